@@ -1,0 +1,1 @@
+"""Anatomical landmarks on head CT, skull meshes and face scans."""

@@ -1,0 +1,1 @@
+"""The nouns of Facemark, as plain arrays."""

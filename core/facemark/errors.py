@@ -1,0 +1,5 @@
+"""The one error that users are shown."""
+
+
+class FacemarkError(Exception):
+    """A fault in the input, as one sentence that names the file or specimen and the cause."""

@@ -1,0 +1,1 @@
+"""One module a file format, and the tables that list them."""

@@ -1,0 +1,1 @@
+"""Computation on surfaces, volumes and points. No files and no learning."""

@@ -1,0 +1,1 @@
+"""Cases, the edit log and reports."""

@@ -1,0 +1,1 @@
+"""From landmarked specimens to a model, and how good it is."""
