@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from facemark.anatomy.space import Frame, Unit
-from facemark.anatomy.surface import Surface
+from facemark.anatomy.surface import Layer, Surface
+from facemark.anatomy.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +17,6 @@ class Scan:
     unit: Unit | None = None
     debris: Surface | None = None  # a CT's table and specks of noise
     notes: tuple[str, ...] = ()  # sentences to show with any result
+    volume: Volume | None = None  # the voxels behind the surface; None for a mesh or a mask
+    layer: Layer | None = None  # which surface of the volume this is
+    threshold: float | None = None  # the volume's value on the surface

@@ -12,8 +12,37 @@ class Layer(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
+class Texture:
+    """One image, and the n triangles of a surface that it covers."""
+
+    image: np.ndarray  # (H, W, 3) uint8, top row first
+    triangles: np.ndarray  # (n,) rows of Surface.triangles
+    uv: np.ndarray  # (n, 3, 2) float32 for each corner; (0, 0) is the image's bottom left
+
+
+@dataclass(frozen=True, eq=False)
 class Surface:
     """Geometry in the frame and unit of its scan. Every vertex is finite."""
 
     vertices: np.ndarray  # (V, 3) float
     triangles: np.ndarray  # (T, 3) int; T is 0 for a point cloud
+    colours: np.ndarray | None = None  # (V, 3) uint8
+    textures: tuple[Texture, ...] = ()  # some triangles may have none
+
+    def part(self, chosen: np.ndarray) -> "Surface":
+        """The triangles where `chosen` (T,) is true, with only the vertices that they use."""
+        triangles = self.triangles.compress(chosen, axis=0)
+        used = np.zeros(len(self.vertices), bool)
+        used[triangles] = True
+        vertex_rows = np.cumsum(used, dtype=triangles.dtype) - 1
+        textures = []
+        for texture in self.textures:
+            kept = chosen[texture.triangles]
+            rows = (np.cumsum(chosen) - 1)[texture.triangles[kept]]
+            textures.append(Texture(texture.image, rows, texture.uv[kept]))
+        return Surface(
+            self.vertices.compress(used, axis=0),
+            vertex_rows[triangles],
+            None if self.colours is None else self.colours[used],
+            tuple(texture for texture in textures if len(texture.triangles)),
+        )

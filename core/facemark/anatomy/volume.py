@@ -1,0 +1,94 @@
+"""A CT or a mask: parallel slices, each at its own place in the patient."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+AIR_HU = -1000.0
+
+
+class Content(StrEnum):
+    CT = "ct"  # Hounsfield units, or the grey values of a cone-beam or micro-CT
+    MRI = "mri"
+    MASK = "mask"  # zero outside, a label inside
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """K slices of R rows and C columns, in patient LPS millimetres.
+
+    Slices may be sheared (gantry tilt) and unevenly spaced; nothing is resampled. They are in
+    order along their normal, either way. An index is (slice, row, column), and may be fractional.
+    """
+
+    values: np.ndarray  # (K, R, C); K is at least 2
+    origins: np.ndarray  # (K, 3) centre of each slice's first voxel
+    row_step: np.ndarray  # (3,) from one row to the next
+    column_step: np.ndarray  # (3,) from one column to the next
+    content: Content = Content.CT
+    notes: tuple[str, ...] = ()  # sentences that hold for every surface made from it
+
+    @property
+    def normal(self) -> np.ndarray:
+        """Unit normal (3,) of the slices, pointing from the first to the last."""
+        normal = np.cross(self.column_step, self.row_step)
+        return normal / np.linalg.norm(normal) * (1 if self.right_handed else -1)
+
+    @property
+    def right_handed(self) -> bool:
+        """Whether columns, rows and slices run like x, y and z."""
+        across = self.origins[-1] - self.origins[0]
+        return bool(np.cross(self.column_step, self.row_step) @ across > 0)
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """Distances (K - 1,) between neighbouring slices."""
+        return np.diff(self.origins @ self.normal)
+
+    @property
+    def spacing(self) -> np.ndarray:
+        """Usual distance (3,) between slices, rows and columns."""
+        in_plane = np.linalg.norm([self.row_step, self.column_step], axis=1)
+        return np.array([np.median(self.gaps), *in_plane])
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Lowest and highest corner (2, 3) of the box around all voxel centres."""
+        _, rows, columns = np.array(self.values.shape) - 1
+        edges = np.array([rows * self.row_step, columns * self.column_step])
+        return np.array(
+            [
+                self.origins.min(axis=0) + edges.clip(max=0).sum(axis=0),
+                self.origins.max(axis=0) + edges.clip(min=0).sum(axis=0),
+            ]
+        )
+
+    def to_patient(self, indices: np.ndarray) -> np.ndarray:
+        """Positions (..., 3) of indices (..., 3)."""
+        steps = np.array([self.row_step, self.column_step])
+        return self._origins_at(indices[..., 0]) + indices[..., 1:] @ steps
+
+    def to_index(self, points: np.ndarray) -> np.ndarray:
+        """Indices (..., 3) of positions (..., 3)."""
+        heights, height = self.origins @ self.normal, points @ self.normal
+        below = np.searchsorted(heights[1:-1], height)
+        slices = below + (height - heights[below]) / self.gaps[below]
+        from_steps = np.linalg.pinv(np.array([self.row_step, self.column_step]))
+        in_plane = (points - self._origins_at(slices)) @ from_steps
+        return np.concatenate([slices[..., None], in_plane], axis=-1)
+
+    def sample(self, points: np.ndarray, outside: float = AIR_HU) -> np.ndarray:
+        """Interpolated values (...) float32 at positions (..., 3); `outside` beyond the voxels."""
+        from scipy.ndimage import map_coordinates  # slow to import, and the window starts without
+
+        indices = self.to_index(np.asarray(points, float).reshape(-1, 3)).T
+        values = map_coordinates(self.values, indices, np.float32, order=1, mode="nearest")
+        for index, size in zip(indices, self.values.shape, strict=True):
+            values[~((index >= -0.5) & (index <= size - 0.5))] = outside
+        return values.reshape(np.shape(points)[:-1])
+
+    def _origins_at(self, slices: np.ndarray) -> np.ndarray:
+        below = np.clip(np.nan_to_num(slices), 0, len(self.origins) - 2).astype(np.intp)
+        steps = np.diff(self.origins, axis=0).take(below, axis=0)
+        return self.origins.take(below, axis=0) + (slices - below)[..., None] * steps

@@ -1,0 +1,1 @@
+"""Meshes, point clouds, volumes and DICOM. `table` is the way in."""

@@ -1,0 +1,1 @@
+"""DICOM as it leaves a hospital: files, their headers, series, and pixels."""

@@ -1,0 +1,146 @@
+"""The scan formats, and the way to read and write them. Importing this loads no large library."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import Frame
+from facemark.anatomy.surface import Layer, Surface
+from facemark.errors import FacemarkError
+from facemark.files import atomic_write
+from facemark.formats.scans.dicom.files import looks_like_dicom, walk
+from facemark.formats.scans.faults import MOST_BYTES, UnreadableError, check_limit
+from facemark.progress import Progress, silent, stage
+
+if TYPE_CHECKING:
+    from facemark.formats.scans.dicom.series import Series
+
+MESH_ENDINGS = (".ply", ".stl", ".obj", ".vtk", ".vtp")
+VOLUME_ENDINGS = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
+DICOM_ENDINGS = (".dcm", ".dicom", ".ima", ".zip")
+SCAN_ENDINGS = MESH_ENDINGS + VOLUME_ENDINGS + DICOM_ENDINGS
+WRITTEN_ENDINGS = (".ply", ".stl", ".obj", ".vtk", ".vtp")
+
+
+def read_scan(
+    path: Path | str,
+    *,
+    layer: Layer = Layer.BONE,
+    threshold: float | None = None,
+    series: str | None = None,
+    progress: Progress | None = None,
+) -> Scan:
+    """Read a mesh, point cloud, volume or DICOM. The options concern volumes only."""
+    path, progress = Path(path), progress or silent
+    name, ending = specimen_name(path), _ending(path)
+    with _naming(path):
+        progress(0, "Reading")
+        if ending in MESH_ENDINGS:
+            import pyvista
+
+            mesh = pyvista.read(path).extract_surface(algorithm=None).triangulate()
+            if not mesh.n_cells:
+                raise UnreadableError("holds no surface")
+            return Scan(name, Surface(np.array(mesh.points), np.array(mesh.regular_faces)))
+        if ending in VOLUME_ENDINGS:
+            from facemark.formats.scans.volumes import read_volume
+
+            volume = read_volume(path)
+        elif ending or path.is_dir() or _is_dicom_file(path):
+            from facemark.formats.scans.dicom.reader import read_dicom
+
+            volume = read_dicom(path, series, stage(progress, 0, 0.5))
+        else:
+            raise UnreadableError("is not a kind of scan that Facemark reads")
+        from facemark.geometry.extraction import extract
+
+        return extract(name, volume, layer, threshold, stage(progress, 0.5, 1))
+
+
+def with_layer(
+    scan: Scan, layer: Layer, threshold: float | None = None, progress: Progress | None = None
+) -> Scan:
+    """The skin, or the surface at another threshold, of a CT that is already read."""
+    from facemark.geometry.extraction import extract
+
+    if scan.volume is None:
+        raise FacemarkError(f"{scan.name} is not a CT, so it has only the one surface.")
+    return extract(scan.name, scan.volume, layer, threshold, progress or silent)
+
+
+def list_series(path: Path | str) -> "list[Series]":
+    """The series to choose from, best first; none if the scan is not DICOM."""
+    path = Path(path)
+    if _ending(path) in MESH_ENDINGS + VOLUME_ENDINGS or not (path.is_dir() or is_scan(path)):
+        return []
+    from facemark.formats.scans.dicom import reader
+
+    with _naming(path):
+        return reader.list_series(path)
+
+
+def write_surface(surface: Surface, path: Path | str, frame: Frame | None = None) -> None:
+    """Write a mesh in the format of the path's ending."""
+    import pyvista
+
+    with atomic_write(Path(path)) as draft:
+        pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles).save(draft)
+
+
+def specimen_name(path: Path | str) -> str:
+    """A file's name without its endings, or a folder's name."""
+    path = Path(path)
+    if path.name.upper() == "DICOMDIR":
+        path = path.parent
+    if path.name in ("", ".."):
+        path = path.resolve()
+    stem = path.name[: len(path.name) - len(_ending(path))]
+    return stem.removesuffix(".seg") or path.name
+
+
+def is_scan(path: Path | str) -> bool:
+    """Whether this is a file of a known kind, or a folder with DICOM somewhere in it."""
+    path = Path(path)
+    if path.is_dir():
+        return any(map(_is_dicom_file, walk(path)))
+    return bool(_ending(path)) or _is_dicom_file(path)
+
+
+def _ending(path: Path) -> str:
+    endings = (ending for ending in SCAN_ENDINGS if path.name.lower().endswith(ending))
+    return "" if path.is_dir() else next(endings, "")
+
+
+def _is_dicom_file(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return looks_like_dicom(file.read(132))
+    except OSError:
+        return False
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Turn what goes wrong with a file into one sentence."""
+    name = path.name or specimen_name(path)
+    try:
+        if not path.exists():
+            raise UnreadableError("does not exist")
+        if not path.is_dir():
+            if not path.stat().st_size:
+                raise UnreadableError("is empty")
+            check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+        yield
+    except UnreadableError as error:
+        raise FacemarkError(f"{name} {error}.") from None
+    except zipfile.BadZipFile:
+        raise FacemarkError(f"{name} is cut short, damaged or not a ZIP.") from None
+    except OSError as error:
+        raise FacemarkError(f"{name} could not be read: {error.strerror}.") from None
+    except MemoryError:
+        raise FacemarkError(f"{name} is too large for this computer's memory.") from None
