@@ -1,7 +1,9 @@
 """The landmarks of one specimen."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +31,8 @@ class LandmarkSet:
     uncertainties_mm: np.ndarray  # (L,) radius that holds the truth 9 times in 10; NaN if unknown
     frame: Frame | None = None
     unit: Unit | None = None
+    model: str = ""  # name and checksum of the model that placed the points, if one did
+    notes: tuple[str, ...] = ()  # sentences that limit how far the points can be trusted
 
     def observed(self, codes: tuple[str, ...]) -> np.ndarray:
         """Positions (len(codes), 3) by name; NaN where absent, missing or only estimated."""
@@ -40,3 +44,26 @@ class LandmarkSet:
             if status not in (Status.MISSING, Status.ESTIMATED)
         }
         return np.array([known.get(code, np.full(3, np.nan)) for code in codes]).reshape(-1, 3)
+
+    def select(self, codes: Sequence[str]) -> Self:
+        """The landmarks `codes` in that order; those that this set lacks are missing."""
+        row_of = {code: row for row, code in enumerate(self.codes)}
+        rows = [row_of.get(code, -1) for code in codes]  # -1 is the blank row appended below
+        statuses = (*self.statuses, Status.MISSING)
+        return replace(
+            self,
+            codes=tuple(codes),
+            positions=np.vstack([self.positions, np.full(3, np.nan)])[rows],
+            statuses=tuple(statuses[row] for row in rows),
+            uncertainties_mm=np.append(self.uncertainties_mm, np.nan)[rows],
+        )
+
+    def in_frame(self, frame: Frame) -> Self:
+        """The same points in `frame`. Coordinates of unknown frame are taken to be in it."""
+        turn = [1, 1, 1] if self.frame in (None, frame) else [-1, -1, 1]
+        return replace(self, positions=self.positions * turn, frame=frame)
+
+    def in_unit(self, unit: Unit) -> Self:
+        """The same points in `unit`. Coordinates of unknown unit are taken to be in it."""
+        scale = (self.unit or unit).millimetres / unit.millimetres
+        return replace(self, positions=self.positions * scale, unit=unit)

@@ -1,0 +1,1 @@
+"""Landmarking many scans: in child processes or on a cluster, and resumably."""

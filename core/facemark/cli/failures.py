@@ -1,0 +1,84 @@
+"""How commands fail: one line an input on standard error, status 1, and 2 for a wrong call."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from facemark.errors import FacemarkError
+
+
+def _printable(text: str) -> str:
+    """On one line, and without the control characters that a name could send to the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def complain(sentence: str) -> None:
+    print(_printable(sentence), file=sys.stderr)
+
+
+def say(sentence: str) -> None:
+    print(_printable(sentence))
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, FacemarkError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for it."
+    return f"An unexpected fault stopped it ({type(error).__name__}: {error})."
+
+
+class Failures:
+    """Reports each failed input at once, and lets the others go on."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def add(self, name: str, cause: str) -> None:
+        self.count += 1
+        complain(cause if cause.startswith(f"{name} ") else f"{name}: {cause}")
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.add(name, cause_of(error))
+
+    def finish(self) -> None:
+        if self.count:
+            raise typer.Exit(1)
+
+
+@contextmanager
+def wrong_call(option: str) -> Iterator[None]:
+    """A fault in this block lies in `option`, not in an input."""
+    try:
+        yield
+    except FacemarkError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from error
+
+
+def prepare_output(
+    output: Path, inputs: Sequence[Path], check_ending: Callable[[Path], object]
+) -> None:
+    """Find out before the work, not after it, that the result has nowhere to go."""
+    with wrong_call("--output"):
+        check_ending(output)
+        if output.is_dir():
+            raise FacemarkError(f"{output.name} is a folder.")
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise FacemarkError(f"{output.name} is also an input, and would be overwritten.")
+    make_folder(output.parent)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FacemarkError(
+            f"The folder {folder.name} cannot be made: {error.strerror}."
+        ) from error

@@ -1,0 +1,35 @@
+"""The `facemark` command. Each subcommand is a plain function in a module of its own."""
+
+import io
+import multiprocessing
+import sys
+
+import typer
+
+from facemark.cli.convert import convert
+from facemark.cli.failures import complain
+from facemark.cli.measure import measure
+from facemark.cli.predict import predict
+from facemark.errors import FacemarkError
+
+app = typer.Typer(
+    help="Anatomical landmarks on head CT, skull meshes and face scans.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # file names with brackets stay text
+)
+app.command()(predict)
+app.command()(convert)
+app.command()(measure)
+
+
+def main() -> None:
+    multiprocessing.freeze_support()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console lacks is no failure
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="facemark")
+    except FacemarkError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,60 @@
+"""`facemark measure`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facemark.anatomy.space import Unit
+from facemark.cli.failures import Failures, prepare_output, say, wrong_call
+
+
+def measure(
+    landmarks: Annotated[
+        list[Path], typer.Argument(help="Landmark files, or folders of them.", readable=False)
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv or .xlsx file.")],
+    units: Annotated[
+        Unit | None,
+        typer.Option(case_sensitive=False, help="The coordinates' unit, whatever the files say."),
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(help="Whose measurements to take (skull); unnamed points go by its order."),
+    ] = None,
+    distance: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Add the distance from A to B.")
+    ] = None,
+    angle: Annotated[
+        list[str] | None, typer.Option(metavar="A,B,C", help="Add the angle at B.")
+    ] = None,
+) -> None:
+    """Take the standard measurements, and your own, from landmark files."""
+    from facemark.anatomy.protocol import Kind, user_measurement
+    from facemark.cli.landmark_inputs import landmark_files, read_all
+    from facemark.cli.measuring import measure_specimen
+    from facemark.formats.measurement_table import check_ending, write_measurements
+    from facemark.formats.protocols import shipped_protocol
+
+    failures = Failures()
+    files = landmark_files(landmarks, failures)
+    prepare_output(output, files, check_ending)
+    with wrong_call("--protocol"):
+        standard = shipped_protocol(protocol or "skull")
+    with wrong_call("--distance or --angle"):
+        own = [
+            user_measurement(kind, [code.strip() for code in text.split(",")])
+            for kind, texts in ((Kind.DISTANCE, distance), (Kind.ANGLE, angle))
+            for text in texts or ()
+        ]
+
+    table = []
+    for path, each in read_all(files, failures):
+        with failures.of(path.name):
+            readings, notes = measure_specimen(each, standard, own, units, by_order=bool(protocol))
+            table.append((each.specimen, readings))
+            for note in notes:
+                say(f"{each.specimen}: {note}")
+    if table:
+        write_measurements(table, output)
+    failures.finish()

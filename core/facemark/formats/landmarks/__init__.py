@@ -1,0 +1,1 @@
+"""Landmark files: one module a format, listed in `table`."""

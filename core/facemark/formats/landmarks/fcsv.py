@@ -1,0 +1,84 @@
+"""3D Slicer's older fiducial list, in the layouts of versions 3, 4 and 5."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.space import Frame
+from facemark.formats.landmarks.markups import slicer_frame
+from facemark.formats.landmarks.points import (
+    NOWHERE,
+    MalformedError,
+    check_count,
+    count,
+    landmark_set,
+    lines_of,
+    one_line,
+    point,
+    read_remark,
+    remarks,
+)
+from facemark.formats.spreadsheet import csv_text, from_text
+
+COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+LABEL, DESCRIPTION, STATUS = 11, 12, 14
+DEFINED, MISSING = "2", "3"
+SETTING = re.compile(r"#([^=]*)=([^,;]*)")  # a spreadsheet pads these lines with separators
+
+
+def read(text: str, name: str) -> list[LandmarkSet]:
+    lines = [(number, line) for number, line in lines_of(text) if line.strip(",;")]
+    comments = [line.strip('"') for _, line in lines if line.lstrip('"').startswith("#")]
+    matches = filter(None, map(SETTING.match, comments))
+    settings = {match[1].strip().lower(): match[2].strip(' "') for match in matches}
+    try:
+        rows = [
+            (f"line {number}", [from_text(cell.strip()) for cell in next(csv.reader([line]))])
+            for number, line in lines
+            if not line.lstrip('"').startswith("#")
+        ]
+    except csv.Error as error:
+        raise MalformedError("it is not a Slicer fiducial list") from error
+
+    # Slicer 3 wrote label,x,y,z,sel,vis in RAS, and no version line.
+    modern = "markups fiducial file version" in settings or any(len(c) > LABEL for _, c in rows)
+    widths = range(DESCRIPTION + 1, STATUS + 3) if modern else range(4, 7)
+    for where, cells in rows:
+        if len(cells) not in widths:
+            raise MalformedError(f"{where} has {len(cells)} cells, so it is damaged or cut short")
+    if "numpoints" in settings:
+        check_count(len(rows), count(settings["numpoints"], "the header"), "points")
+    points = [
+        point(cells[1:4], where) if "".join(cells[STATUS:][:1]) in ("", DEFINED) else NOWHERE
+        for where, cells in rows
+    ]
+    return [
+        landmark_set(
+            name,
+            points,
+            [cells[LABEL if modern else 0] for _, cells in rows],
+            [read_remark(cells[DESCRIPTION]) for _, cells in rows if modern],
+            slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS")),
+        )
+    ]
+
+
+def write(sets: Sequence[LandmarkSet]) -> str:
+    landmarks = sets[0].in_frame(Frame.LPS)
+    header = [
+        "Markups fiducial file version = 5.0",
+        "CoordinateSystem = LPS",
+        f"columns = {COLUMNS}",
+    ]
+    rows = [
+        [
+            *(row + 1, *np.nan_to_num(landmarks.positions[row]), 0, 0, 0, 1, 1, 1, 0),
+            *(one_line(landmarks.codes[row]), remark, ""),
+            *(MISSING if landmarks.statuses[row] is Status.MISSING else DEFINED, 0),
+        ]
+        for row, remark in enumerate(remarks(landmarks))
+    ]
+    return "".join(f"# {line}\n" for line in header) + csv_text(rows)

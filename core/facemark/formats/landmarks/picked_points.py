@@ -1,0 +1,40 @@
+"""MeshLab's picked points (.pp)."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+import numpy as np
+from defusedxml import ElementTree as SafeTree
+
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks.points import NOWHERE, MalformedError, landmark_set, point
+from facemark.formats.spreadsheet import digits
+
+
+def read(text: str, name: str) -> list[LandmarkSet]:
+    try:
+        root = SafeTree.fromstring(text.lstrip())
+    except (ElementTree.ParseError, ValueError) as error:
+        raise MalformedError("its XML is damaged or cut short") from error
+    if root.tag != "PickedPoints":
+        raise MalformedError("it is not a MeshLab picked-points file")
+    elements = list(root.iter("point"))
+    points = [
+        NOWHERE
+        if element.get("active") == "0"
+        else point([element.get(axis) for axis in "xyz" if axis in element.attrib], f"point {row}")
+        for row, element in enumerate(elements, start=1)
+    ]
+    return [landmark_set(name, points, [element.get("name", "") for element in elements])]
+
+
+def write(sets: Sequence[LandmarkSet]) -> str:
+    root = ElementTree.Element("PickedPoints")
+    for code, position in zip(sets[0].codes, sets[0].positions, strict=True):
+        fields = {axis: digits(value, "0") for axis, value in zip("xyz", position, strict=True)}
+        fields["active"] = "0" if np.isnan(position).any() else "1"
+        fields["name"] = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", code)  # XML cannot hold these
+        ElementTree.SubElement(root, "point", fields)
+    ElementTree.indent(root, " ")
+    return f"<!DOCTYPE PickedPoints>\n{ElementTree.tostring(root, encoding='unicode')}\n"

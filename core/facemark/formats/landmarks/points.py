@@ -1,0 +1,136 @@
+"""What every landmark format shares: numbers, rows of coordinates, and building the set."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import isfinite, isnan, nan
+
+import numpy as np
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.space import Frame, Unit
+from facemark.formats.spreadsheet import digits
+
+Point = tuple[float, ...]
+Line = tuple[int, str]  # number, counted from 1, and text
+
+NOWHERE = (nan, nan, nan)
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "?"}
+MISSING_CODES = (9999, -9999, -999)  # in all three coordinates
+MAX_COORDINATE = 1e12
+MAX_BYTES = 128 * 2**20
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+REMARK = re.compile(rf"({'|'.join(Status)})(?: within (\d+(?:\.\d+)?) mm)?")
+
+
+class MalformedError(Exception):
+    """Why a file cannot be read, as a clause. `table` adds the file's name."""
+
+
+def quoted(text: object) -> str:
+    """A piece of the file, short enough for a one-line message."""
+    return repr(str(text)[:40])
+
+
+def lines_of(text: str) -> list[Line]:
+    """The lines that hold something, stripped."""
+    numbered = enumerate(text.split("\n"), start=1)
+    return [(number, line.strip()) for number, line in numbered if line.strip()]
+
+
+def number(word: str, where: str) -> float:
+    """A number with a decimal point or comma; NaN for a word that means 'no value'."""
+    plain = word.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    if plain.lower() in BLANKS:
+        return nan
+    if len(plain) > 64 or not NUMBER.fullmatch(plain) or abs(float(plain)) > MAX_COORDINATE:
+        raise MalformedError(f"{where} has {quoted(word)} where a number belongs")
+    return float(plain)
+
+
+def count(word: str, where: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", word.strip()):
+        raise MalformedError(f"{where} has {quoted(word)} where a count belongs")
+    return int(word)
+
+
+def point(words: Sequence[str], where: str) -> Point:
+    if len(words) != 3:
+        raise MalformedError(f"{where} has {len(words)} values where x, y and z belong")
+    x, y, z = (number(word, where) for word in words)
+    if not isnan(x) == isnan(y) == isnan(z):
+        raise MalformedError(f"{where} gives only some of x, y and z")
+    return NOWHERE if x == y == z and x in MISSING_CODES else (x, y, z)
+
+
+def point_rows(lines: Iterable[Line], expected: int) -> list[Point]:
+    """Exactly `expected` rows of x y z."""
+    points = [point(text.split(), f"line {line}") for line, text in lines]
+    check_count(len(points), expected, "points")
+    return points
+
+
+def check_count(found: int, announced: int, things: str) -> None:
+    if found != announced:
+        cut = ", so it seems cut short" if found < announced else ""
+        raise MalformedError(f"it announces {announced} {things} but holds {found}{cut}")
+
+
+def landmark_set(
+    specimen: str,
+    points: Sequence[Point] | np.ndarray,
+    labels: Sequence[str] = (),
+    remarks: Sequence[tuple[Status, float]] = (),
+    frame: Frame | None = None,
+    unit: Unit | None = None,
+) -> LandmarkSet:
+    """The set that a file describes. Points without a label are numbered from 1."""
+    if not len(points):
+        raise MalformedError("it holds no landmarks")
+    positions = np.array(points, dtype=float)
+    remarks = remarks or [(Status.IMPORTED, nan)] * len(positions)
+    missing = np.isnan(positions).any(axis=1) | [status is Status.MISSING for status, _ in remarks]
+    positions[missing] = nan
+    return LandmarkSet(
+        specimen,
+        _codes(labels or [""] * len(positions)),
+        positions,
+        tuple(
+            Status.MISSING if absent else status
+            for absent, (status, _) in zip(missing, remarks, strict=True)
+        ),
+        np.where(missing, nan, [radius for _, radius in remarks]),
+        frame,
+        unit,
+    )
+
+
+def _codes(labels: Sequence[str]) -> tuple[str, ...]:
+    # Every use of a repeated label is marked, so that neither is measured in place of the other.
+    codes = [label.strip() or str(row) for row, label in enumerate(labels, start=1)]
+    uses = Counter(codes)
+    codes = [f"{c} #{row}" if uses[c] > 1 else c for row, c in enumerate(codes, start=1)]
+    if len(set(codes)) < len(codes):
+        raise MalformedError("it gives several points the same name")
+    return tuple(codes)
+
+
+def read_remark(description: str) -> tuple[Status, float]:
+    """The status and uncertainty that `remarks` left in a point's description."""
+    match = REMARK.fullmatch(description.strip())
+    if not match or match[1] == Status.MISSING:  # a missing point may since have been placed
+        return Status.IMPORTED, nan
+    return Status(match[1]), float(match[2] or nan)
+
+
+def remarks(landmarks: LandmarkSet) -> Iterator[str]:
+    for status, radius in zip(landmarks.statuses, landmarks.uncertainties_mm, strict=True):
+        yield f"{status} within {radius:.4f} mm" if isfinite(radius) else str(status)
+
+
+def rows_of(landmarks: LandmarkSet, blank: str = "NA") -> list[str]:
+    return [" ".join(digits(value, blank) for value in row) for row in landmarks.positions.tolist()]
+
+
+def one_line(name: str) -> str:
+    return " ".join(name.splitlines())

@@ -1,0 +1,166 @@
+"""The landmark formats, and reading and writing by file ending."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.names import distinct_names
+from facemark.errors import FacemarkError
+from facemark.files import atomic_write
+from facemark.formats.landmarks import (
+    amira,
+    fcsv,
+    idav,
+    losses,
+    markups,
+    morphologika,
+    nts,
+    picked_points,
+    sheets,
+    tps,
+)
+from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
+
+Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
+EACH_SPECIMEN = "{specimen}"  # in a file name, asks for one file a specimen
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    endings: tuple[str, ...]  # the first is the usual one
+    read: Reader
+    write: Callable[[Sequence[LandmarkSet]], str | bytes] | None = None
+    holds_status: bool = False
+    one_specimen: bool = False
+    one_matrix: bool = False  # every specimen has the same landmarks
+
+    @property
+    def dialog_filter(self) -> str:
+        return f"{self.name} ({' '.join(f'*{ending}' for ending in self.endings)})"
+
+
+def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
+    def read(data: bytes, name: str) -> list[LandmarkSet]:
+        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        if "\0" in text:
+            raise MalformedError("it is not a text file")
+        # Beside line feeds a carriage return ends no line: real fcsv files have them mid-row.
+        return parse(text.replace("\r", "" if "\n" in text else "\n"), name)
+
+    return read
+
+
+def _read_txt(text: str, name: str) -> list[LandmarkSet]:
+    return (morphologika.read if morphologika.recognises(text) else sheets.read_csv)(text, name)
+
+
+FORMATS = (
+    Format("CSV", (".csv",), _text(sheets.read_csv), sheets.write_long, holds_status=True),
+    Format("Wide CSV", (".wide.csv",), _text(sheets.read_csv), sheets.write_wide, one_matrix=True),
+    Format("Excel", (".xlsx",), sheets.read_xlsx, sheets.write_xlsx, holds_status=True),
+    Format("Slicer markups", (".mrk.json", ".json"), _text(markups.read), markups.write, True),
+    Format("Slicer fiducials", (".fcsv",), _text(fcsv.read), fcsv.write, True, one_specimen=True),
+    Format("TPS", (".tps",), _text(tps.read), tps.write, one_matrix=True),
+    Format("NTS", (".nts", ".dta"), _text(nts.read), nts.write, one_matrix=True),
+    Format("Morphologika", (".txt",), _text(_read_txt), morphologika.write, one_matrix=True),
+    Format("MeshLab", (".pp",), _text(picked_points.read), picked_points.write, one_specimen=True),
+    Format("Tab-separated table", (".tsv",), _text(sheets.read_csv)),
+    Format("IDAV", (".pts",), _text(idav.read)),
+    Format("Amira", (".landmarkAscii",), _text(amira.read)),
+)
+WRITABLE_FORMATS = tuple(each for each in FORMATS if each.write)
+LANDMARK_ENDINGS = tuple(ending for each in FORMATS for ending in each.endings)
+
+
+def _ending(path: Path) -> str:
+    """The longest known ending of the file's name, or none."""
+    fitting = [end for end in LANDMARK_ENDINGS if path.name.lower().endswith(end.lower())]
+    return max(fitting, key=len, default="")
+
+
+def _format(path: Path, choices: Sequence[Format], verb: str) -> Format:
+    for each in choices:
+        if _ending(path) in each.endings:
+            return each
+    endings = ", ".join(each.endings[0] for each in choices)
+    raise FacemarkError(f"{path.name} has none of the endings that Facemark {verb}: {endings}.")
+
+
+def output_format(path: Path) -> Format:
+    return _format(path, WRITABLE_FORMATS, "writes landmarks as")
+
+
+def is_landmark_file(path: Path) -> bool:
+    """By the ending alone."""
+    return bool(_ending(path))
+
+
+def bare_name(path: Path) -> str:
+    """The file's name without its format's ending."""
+    return path.name[: len(path.name) - len(_ending(path))]
+
+
+def read_landmarks(path: Path) -> list[LandmarkSet]:
+    """Every specimen in the file: at least one, each with a name of its own."""
+    reader = _format(path, FORMATS, "reads landmarks from").read
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise MalformedError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")
+        if not (data := path.read_bytes()):
+            raise MalformedError("it is empty")
+        if not (sets := reader(data, bare_name(path) or path.name)):
+            raise MalformedError("it holds no landmarks")
+    except OSError as error:
+        raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
+    except MalformedError as error:
+        raise FacemarkError(f"{path.name} could not be read: {error}.") from error
+    return _named_apart(sets)
+
+
+def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
+    """Write in the format of the ending. Returns sentences on anything that had to change.
+
+    `{specimen}` in the name gives one file a specimen. So does a format that holds only one,
+    when given several: `out.fcsv` becomes `out-A.fcsv` and `out-B.fcsv`.
+    """
+    chosen = output_format(path)
+    assert chosen.write
+    if not sets:
+        raise FacemarkError(f"{path.name} was not written: there are no landmarks.")
+    sets, notes = _named_apart(sets), []
+    if not chosen.holds_status:
+        sets, notes = losses.without_estimates(sets)
+    if chosen.one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
+        path = path.with_name(f"{bare_name(path)}-{EACH_SPECIMEN}{_ending(path)}")
+        notes.append(f"The format holds one specimen, so each was written to {path.name}.")
+    if chosen.one_matrix:
+        sets, matched = losses.as_one_matrix(sets)
+        notes += matched
+
+    files = {path: sets}
+    if EACH_SPECIMEN in path.name:
+        names = distinct_names([file_safe(each.specimen) for each in sets])
+        files = {
+            path.with_name(path.name.replace(EACH_SPECIMEN, name)): [each]
+            for name, each in zip(names, sets, strict=True)
+        }
+    for target, content in files.items():
+        data = chosen.write(content)
+        with atomic_write(target) as draft:
+            draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+    return notes
+
+
+def file_safe(name: str) -> str:
+    """A specimen's name as part of a file name on any system."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", name[:100])
+
+
+def _named_apart(sets: Sequence[LandmarkSet]) -> list[LandmarkSet]:
+    names = distinct_names([each.specimen for each in sets])
+    return [replace(each, specimen=name) for each, name in zip(sets, names, strict=True)]

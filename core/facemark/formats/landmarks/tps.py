@@ -1,0 +1,71 @@
+"""Rohlf's TPS. It has no landmark names, so order is everything."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks.points import (
+    Line,
+    MalformedError,
+    count,
+    landmark_set,
+    lines_of,
+    number,
+    one_line,
+    point_rows,
+    quoted,
+    rows_of,
+)
+
+KEY = re.compile(r"([a-z][a-z0-9]*)\s*=\s*(.*)", re.IGNORECASE)
+
+
+def read(text: str, name: str) -> list[LandmarkSet]:
+    blocks: list[list[Line]] = []
+    for line in lines_of(text):
+        if (key := KEY.match(line[1])) and key[1].upper() in ("LM", "LM3"):
+            blocks.append([])
+        if blocks:
+            blocks[-1].append(line)
+        elif key or line[1][0] in "-0123456789":
+            raise MalformedError(f"line {line[0]} stands before the first LM3= line")
+    return [
+        _specimen(block, name if len(blocks) == 1 else f"{name}-{index}")
+        for index, block in enumerate(blocks, start=1)
+    ]
+
+
+def _specimen(block: list[Line], fallback_name: str) -> LandmarkSet:
+    first_line, opening = block[0]
+    announced, *title = opening.partition("=")[2].split(maxsplit=1) or [""]
+    expected = count(announced, f"line {first_line}")
+    fields: dict[str, Line] = {}
+    rows = []
+    for line, text in block[1:]:
+        if key := KEY.match(text):
+            fields[key[1].upper()] = (line, key[2])
+            if key[1].upper() == "POINTS":  # a curve's points follow the landmarks
+                expected += count(key[2], f"line {line}")
+        else:
+            rows.append((line, text))
+    if rows and all(len(text.split()) == 2 for _, text in rows):
+        raise MalformedError("its landmarks are two-dimensional, and Facemark needs x, y and z")
+    points = np.array(point_rows(rows, expected)).reshape(-1, 3)
+    points[(points == -1).all(axis=1)] = np.nan  # tpsDig's code; other negatives are coordinates
+
+    line, word = fields.get("SCALE", (0, "1"))
+    if not (scale := number(word, f"line {line}")) > 0:
+        raise MalformedError(f"line {line} has the scale {quoted(word)}, not a number above zero")
+    image = PureWindowsPath(fields.get("IMAGE", (0, ""))[1]).stem
+    name = fields.get("ID", (0, ""))[1] or "".join(title) or image or fallback_name
+    return landmark_set(name, points * scale)
+
+
+def write(sets: Sequence[LandmarkSet]) -> str:
+    return "".join(
+        "\n".join([f"LM3={len(each.codes)}", *rows_of(each), f"ID={one_line(each.specimen)}", ""])
+        for each in sets
+    )

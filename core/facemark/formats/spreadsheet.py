@@ -1,0 +1,77 @@
+"""Rows of cells to and from CSV and XLSX, with users' text kept as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from math import isnan
+
+Cell = str | float  # NaN is an empty cell
+Row = tuple[int, list[str]]  # number, counted from 1, and cells
+
+SEPARATORS = ("\t", ";", ",", "|", " ")
+FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+def as_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def digits(value: float, blank: str = "") -> str:
+    """Ten significant digits: finer than any scan, in any unit."""
+    return blank if isnan(value) else f"{value + 0.0:.10g}"  # adding zero turns -0 into 0
+
+
+def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [as_text(cell) if isinstance(cell, str) else digits(cell) for cell in row] for row in rows
+    )
+    return text.getvalue()
+
+
+def csv_rows(text: str, separator: str) -> Iterator[Row]:
+    """The rows that hold something, their cells stripped. Raises csv.Error."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if any(stripped := [from_text(cell.strip()) for cell in cells]):
+            yield reader.line_num, stripped
+
+
+def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet(title)
+    sheet.freeze_panes = "A2"
+
+    def typed(value: Cell) -> object:
+        if not isinstance(value, str):
+            return None if isnan(value) else value
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        cell.data_type, cell.number_format = "s", "@"  # or a leading = would make it a formula
+        return cell if value else None
+
+    for row in rows:
+        sheet.append([typed(value) for value in row])
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def xlsx_sheets(data: bytes) -> Iterator[list[Row]]:
+    """The rows that hold something, for each sheet."""
+    from openpyxl import load_workbook
+
+    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # the size that a sheet claims is often wrong
+        rows = enumerate(sheet.iter_rows(values_only=True), start=1)
+        texts = ((n, ["" if cell is None else str(cell).strip() for cell in r]) for n, r in rows)
+        yield [(number, cells) for number, cells in texts if any(cells)]
