@@ -47,6 +47,11 @@ class Volume:
         return np.diff(self.origins @ self.normal)
 
     @property
+    def has_gap(self) -> bool:
+        """Whether some slices lie much further apart than most."""
+        return bool(self.gaps.max() > 1.4 * np.median(self.gaps))
+
+    @property
     def spacing(self) -> np.ndarray:
         """Usual distance (3,) between slices, rows and columns."""
         in_plane = np.linalg.norm([self.row_step, self.column_step], axis=1)

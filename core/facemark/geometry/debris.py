@@ -42,7 +42,8 @@ def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.
         bare = pieces.mean(around < thresholds.skin) > 0.3  # bone is wrapped in flesh
         apart = pieces.mean(room.body.ravel()[room.cells_of(pieces.centres)]) < 0.5
         tube = (lengths > LONG_MM / 3) & (pieces.areas < TUBE_GIRTH_MM * lengths)
-        debris |= bare & (tube | apart & ~dense)
+        fitting = (lengths > LONG_MM / 2) & (pieces.mean(abs(pieces.normals[:, 2]) < 0.1) > 0.5)
+        debris |= bare & (tube | apart & (fitting | ~dense))
     elif dense.any():
         debris |= ~dense & (lengths > LONG_MM)
     return table | debris[pieces.of_triangle]
@@ -168,7 +169,7 @@ class _Room:
         return wide[:, :, None] & ~self.body
 
     def head_rest(self) -> np.ndarray:
-        """Cells of thin things that may touch the skin, but are too long for an ear and stand off."""
+        """Thin things that may touch the skin, but stand off and are longer than an ear."""
         thin, count = ndimage.label(self.occupied & ~self.body, np.ones((3, 3, 3)))
         boxes = ndimage.find_objects(thin)
         lengths = [np.linalg.norm([side.stop - side.start for side in box]) for box in boxes]

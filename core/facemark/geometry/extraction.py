@@ -67,7 +67,6 @@ def _split(surface: Surface, is_debris: np.ndarray) -> tuple[Surface, Surface | 
 def _slice_notes(volume: Volume) -> list[str]:
     """What about the slices limits the surface, or was corrected."""
     notes = []
-    gaps, usual = volume.gaps, volume.spacing[0]
     across = volume.origins[-1] - volume.origins[0]
     tilt = np.degrees(np.arccos(min(1, across @ volume.normal / np.linalg.norm(across))))
     if tilt > 0.5:
@@ -77,9 +76,9 @@ def _slice_notes(volume: Volume) -> list[str]:
             f"The slices are thick ({coarsest:.1f} mm apart), "
             f"so the surface may be off by {coarsest / 2:.1f} mm."
         )
-    if gaps.max() > 1.4 * usual:
+    if volume.has_gap:
         notes.append(
-            f"Slices are missing or unevenly spaced: the widest gap is {gaps.max():.1f} mm, "
-            "and the surface across it is interpolated."
+            f"Slices are missing or unevenly spaced: the widest gap is {volume.gaps.max():.1f} "
+            "mm, and the surface across it is interpolated."
         )
     return notes

@@ -1,12 +1,13 @@
 """The scan formats, and the way to read and write them. Importing this loads no large library."""
 
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Frame
@@ -15,12 +16,25 @@ from facemark.errors import FacemarkError
 from facemark.files import atomic_write
 from facemark.formats.scans.dicom.files import looks_like_dicom, walk
 from facemark.formats.scans.faults import MOST_BYTES, UnreadableError, check_limit
+from facemark.formats.scans.meshes.raw import repair
 from facemark.progress import Progress, silent, stage
 
 if TYPE_CHECKING:
     from facemark.formats.scans.dicom.series import Series
 
-MESH_ENDINGS = (".ply", ".stl", ".obj", ".vtk", ".vtp")
+# Each mesh ending's module in `meshes`, imported when it is first needed.
+_MESH_MODULES = {
+    ".ply": "ply",
+    ".stl": "stl",
+    ".obj": "obj",
+    ".vtk": "vtk",
+    ".vtp": "vtk",
+    ".glb": "glb",
+    ".off": "off",
+    ".xyz": "xyz",
+    ".asc": "xyz",
+}
+MESH_ENDINGS = tuple(_MESH_MODULES)
 VOLUME_ENDINGS = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
 DICOM_ENDINGS = (".dcm", ".dicom", ".ima", ".zip")
 SCAN_ENDINGS = MESH_ENDINGS + VOLUME_ENDINGS + DICOM_ENDINGS
@@ -41,16 +55,13 @@ def read_scan(
     with _naming(path):
         progress(0, "Reading")
         if ending in MESH_ENDINGS:
-            import pyvista
-
-            mesh = pyvista.read(path).extract_surface(algorithm=None).triangulate()
-            if not mesh.n_cells:
-                raise UnreadableError("holds no surface")
-            return Scan(name, Surface(np.array(mesh.points), np.array(mesh.regular_faces)))
+            mesh = _mesh_module(ending).read(path)
+            progress(0.6, "Checking the mesh")
+            return Scan(name, repair(mesh), mesh.frame, mesh.unit, notes=mesh.notes)
         if ending in VOLUME_ENDINGS:
             from facemark.formats.scans.volumes import read_volume
 
-            volume = read_volume(path)
+            volume = read_volume(path, stage(progress, 0, 0.5))
         elif ending or path.is_dir() or _is_dicom_file(path):
             from facemark.formats.scans.dicom.reader import read_dicom
 
@@ -85,11 +96,18 @@ def list_series(path: Path | str) -> "list[Series]":
 
 
 def write_surface(surface: Surface, path: Path | str, frame: Frame | None = None) -> None:
-    """Write a mesh in the format of the path's ending."""
-    import pyvista
+    """Write the geometry and vertex colours in the format of the path's ending."""
+    path = Path(path)
+    check_written_ending(path)
+    if _ending(path) == ".stl" and not len(surface.triangles):
+        raise FacemarkError(f"{path.name} cannot hold a point cloud; use .ply.")
+    with atomic_write(path) as draft:
+        _mesh_module(_ending(path)).write(surface, draft, frame)
 
-    with atomic_write(Path(path)) as draft:
-        pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles).save(draft)
+
+def check_written_ending(path: Path) -> None:
+    if _ending(path) not in WRITTEN_ENDINGS:
+        raise FacemarkError(f"{path.name} must end in one of {', '.join(WRITTEN_ENDINGS)}.")
 
 
 def specimen_name(path: Path | str) -> str:
@@ -116,6 +134,10 @@ def _ending(path: Path) -> str:
     return "" if path.is_dir() else next(endings, "")
 
 
+def _mesh_module(ending: str) -> ModuleType:
+    return import_module(f"facemark.formats.scans.meshes.{_MESH_MODULES[ending]}")
+
+
 def _is_dicom_file(path: Path) -> bool:
     try:
         with path.open("rb") as file:
@@ -135,12 +157,15 @@ def _naming(path: Path) -> Iterator[None]:
             if not path.stat().st_size:
                 raise UnreadableError("is empty")
             check_limit(path.stat().st_size, MOST_BYTES, "bytes")
-        yield
+        # Libraries warn of what the readers deal with, and pydicom quotes headers in doing so.
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except UnreadableError as error:
         raise FacemarkError(f"{name} {error}.") from None
     except zipfile.BadZipFile:
         raise FacemarkError(f"{name} is cut short, damaged or not a ZIP.") from None
     except OSError as error:
-        raise FacemarkError(f"{name} could not be read: {error.strerror}.") from None
+        cause = error.strerror or "it is damaged"
+        raise FacemarkError(f"{name} could not be read: {cause}.") from None
     except MemoryError:
         raise FacemarkError(f"{name} is too large for this computer's memory.") from None

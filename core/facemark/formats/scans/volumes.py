@@ -1,27 +1,39 @@
-"""NRRD, NIfTI and MetaImage volumes."""
+"""Volumes in one file, which may hold a CT or a mask and do not say which."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import SimpleITK
 
 from facemark.anatomy.volume import Content, Volume
-from facemark.formats.scans.faults import UnreadableError, check_voxels
+from facemark.formats.scans.faults import check_geometry
+from facemark.progress import Progress, silent
+
+_HIGHEST_LABEL = 255
 
 
-def read_volume(path: Path) -> Volume:
-    reader = SimpleITK.ImageFileReader()
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-        check_voxels(*reader.GetSize())
-        image = reader.Execute()
-    except RuntimeError:
-        raise UnreadableError("is cut short, damaged or not a volume") from None
-    values = SimpleITK.GetArrayFromImage(image)
-    if image.GetDimension() != 3 or values.ndim != 3 or min(values.shape) < 2:
-        raise UnreadableError("is not a three-dimensional volume of grey values")
-    columns, rows, slices = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()).T
-    origins = image.GetOrigin() + np.arange(len(values))[:, None] * slices
-    is_mask = values.min() == 0 and values.max() <= 255
-    return Volume(values, origins, rows, columns, Content.MASK if is_mask else Content.CT)
+def read_volume(path: Path, progress: Progress = silent) -> Volume:
+    if path.name.lower().endswith((".nii", ".nii.gz")):
+        from facemark.formats.scans import nifti
+
+        volume = nifti.read(path, progress)
+    else:
+        from facemark.formats.scans import itk
+
+        volume = itk.read(path)
+    check_geometry(volume)
+    return replace(volume, content=Content.MASK) if _is_mask(volume.values) else volume
+
+
+def _is_mask(values: np.ndarray) -> bool:
+    """Zero and one other value, or small labels that stay the same from voxel to voxel."""
+    if values.min() != 0:
+        return False
+    top = values.max()
+    sample = values[:: 1 + len(values) // 32]
+    if ((sample == 0) | (sample == top)).all():
+        return True
+    filled = (sample[..., 1:] != 0) & (sample[..., :-1] != 0)
+    left, right = sample[..., :-1][filled], sample[..., 1:][filled]
+    is_even = np.count_nonzero(left == right) >= 0.8 * len(left)
+    return bool(top <= _HIGHEST_LABEL and is_even and (sample % 1 == 0).all())

@@ -21,6 +21,10 @@ _KEYWORDS = """
 _TAGS = {keyword: Tag(keyword) for keyword in _KEYWORDS.split()}
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
 _HEAD_WORDS = ("HEAD", "SKULL", "BRAIN", "CRAN", "FACE", "FACIAL", "SINUS", "JAW", "KOPF")
+_BODY_WORDS = ("CHEST", "THORA", "LUNG", "ABD", "PELVI", "SPINE", "LEG", "KNEE", "EXTREM")
+_OTHER_MODALITIES = ("PT", "NM", "US", "CR", "MG", "SM", "SEG", "RTDOSE")
+# CT, MRI and cone-beam images, plain and enhanced.
+_STACKED_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("2.1", "2.2", "4.1", "13.1.3")]
 
 
 class DamagedFileError(Exception):
@@ -40,12 +44,12 @@ class Image:
     acquisition: str
     modality: str
     person: int  # a hash that tells two people apart, and means nothing outside this process
-    of_head: bool
+    region: int  # 1 if said to show the head, -1 if another part, else 0
     derived: bool
     shape: tuple[int, int]
     dtype: np.dtype
     bits: int
-    padding: int | None
+    padding: int
     offset: int | None  # where plain little-endian pixels begin; None if they need decoding
 
 
@@ -77,7 +81,10 @@ def read_slices(open_file: Opener) -> list[Slice]:
             start, element = file.tell(), file.read(12)
             syntax = header.file_meta.get("TransferSyntaxUID", ImplicitVRLittleEndian)
             if not element and not syntax.is_deflated:
-                raise DamagedFileError(series)
+                kind = header.file_meta.get("MediaStorageSOPClassUID") or ""
+                if any(known.startswith(kind) for known in _STACKED_CLASSES):
+                    raise DamagedFileError(series)
+                return []  # an index, a report or the like, which never had pixels
             offset = None
             if element.startswith(_PIXEL_DATA) and syntax == ExplicitVRLittleEndian:
                 offset = start + 12
@@ -95,6 +102,9 @@ def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> l
     if "LOCALIZER" in kind or header.get("SamplesPerPixel", 1) != 1:
         return []
     frames = int(_text(header, "NumberOfFrames") or 1)
+    modality = _text(header, "Modality").upper()
+    if modality in _OTHER_MODALITIES or "Rows" not in header:
+        return []
     check_voxels(frames, header.Rows, header.Columns)
     about = (_text(header, "BodyPartExamined") + _text(header, "SeriesDescription")).upper()
     number = _text(header, "SeriesNumber")
@@ -103,14 +113,15 @@ def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> l
         series=_text(header, "SeriesInstanceUID"),
         number=number if number.isdecimal() else "",
         acquisition=_text(header, "AcquisitionNumber"),
-        modality=_text(header, "Modality").upper(),
+        modality=modality,
         person=hash(_text(header, "PatientID") or _text(header, "PatientName")),
-        of_head=any(word in about for word in _HEAD_WORDS),
+        region=any(word in about for word in _HEAD_WORDS)
+        or -any(word in about for word in _BODY_WORDS),
         derived=kind.startswith("DERIVED"),
         shape=(int(header.Rows), int(header.Columns)),
         dtype=np.dtype(f"<{'ui'[header.PixelRepresentation]}{header.BitsAllocated // 8}"),
         bits=int(header.get("BitsStored") or header.BitsAllocated),
-        padding=header.get("PixelPaddingValue"),
+        padding=int(header.get("PixelPaddingValue") or 0),
         offset=offset,
     )
     shared = _flatten(header.get("SharedFunctionalGroupsSequence") or [])

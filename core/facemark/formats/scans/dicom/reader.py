@@ -1,6 +1,6 @@
 """A DICOM folder, ZIP, DICOMDIR or file as a volume."""
 
-import warnings
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,16 +11,26 @@ import numpy as np
 from facemark.anatomy.volume import Content, Volume
 from facemark.formats.scans.dicom.files import Opener, files_in, opener
 from facemark.formats.scans.dicom.headers import DamagedFileError, Slice, read_slices
-from facemark.formats.scans.dicom.pixels import DAMAGED_SLICE, read_values
+from facemark.formats.scans.dicom.pixels import DAMAGED_SLICE, read_planes
 from facemark.formats.scans.dicom.series import Series, Stack, choose, find_stacks
-from facemark.formats.scans.faults import UnreadableError
+from facemark.formats.scans.faults import UnreadableError, check_geometry
+from facemark.formats.scans.planes import gather
 from facemark.progress import Progress, silent, stage
+
+# pydicom logs header values, which may identify the patient, to any handler that a script set up.
+logging.getLogger("pydicom").disabled = True
 
 
 @dataclass(frozen=True)
 class _Survey:
     stacks: list[Stack]  # best first; never empty
-    damaged: list[str]  # for each damaged file its series, or "" if even that is lost
+    damaged: list[str]  # for each damaged file its series, as far as that can be read
+
+    @property
+    def lost(self) -> int:
+        """How many damaged files may belong to any series."""
+        known = {stack.slices[0].image.series for stack in self.stacks} - {""}
+        return sum(series not in known for series in self.damaged)
 
 
 def list_series(path: Path) -> list[Series]:
@@ -34,18 +44,26 @@ def read_dicom(path: Path, series: str | None, progress: Progress) -> Volume:
         first = stack.slices[0]
         if first.image.series and first.image.series in survey.damaged:
             raise UnreadableError(DAMAGED_SLICE)
-        values = read_values(stack.slices, stage(progress, 0.4, 1))
+        shape = (len(stack.slices), *first.image.shape)
+        values = gather(shape, read_planes(stack.slices), stage(progress, 0.4, 1))
     origins = np.array([found.origin for found in stack.slices])
     content = Content.MRI if stack.modality == "MR" else Content.CT
-    return Volume(values, origins, first.steps[0], first.steps[1], content, _notes(survey, stack))
+    volume = Volume(values, origins, first.steps[0], first.steps[1], content, _notes(survey, stack))
+    check_geometry(volume)
+    if survey.lost and volume.has_gap:
+        raise UnreadableError(DAMAGED_SLICE)
+    return volume
 
 
 def _notes(survey: _Survey, stack: Stack) -> tuple[str, ...]:
     notes = []
     if len(survey.stacks) > 1:
         notes.append(f"Of {len(survey.stacks)} series, {stack.series.label} was read.")
-    if lost := survey.damaged.count(""):
-        notes.append(f"{lost} of the DICOM files could not be read, and may be missing slices.")
+    own = stack.slices[0].image.series
+    if sum(other.slices[0].image.series == own for other in survey.stacks) > 1:
+        notes.append("The series has further slices on another grid or from another pass.")
+    if survey.lost:
+        notes.append(f"{survey.lost} of the DICOM files could not be read; none leaves a gap.")
     return tuple(notes)
 
 
@@ -53,8 +71,7 @@ def _notes(survey: _Survey, stack: Stack) -> tuple[str, ...]:
 def _survey(path: Path, progress: Progress) -> Iterator[_Survey]:
     if path.name.upper() == "DICOMDIR":  # the files themselves are surer than their index
         path = path.parent
-    # pydicom's warnings quote header values, which may identify the patient.
-    with warnings.catch_warnings(action="ignore"), files_in(path) as files:
+    with files_in(path) as files:
         slices, damaged = _read_headers(files, progress)
         if len(slices) == 1 and path.is_file() and path.suffix.lower() != ".zip":
             slices, damaged = _series_around(path, slices[0].image.series, progress)

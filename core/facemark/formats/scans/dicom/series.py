@@ -10,7 +10,8 @@ from facemark.formats.scans.faults import UnreadableError
 
 SAME_PLACE_MM = 0.005
 _SAME_GRID_MM = 0.1  # how far the far corners of two slices' grids may differ
-_WHOLE_HEAD_MM = 220.0
+_WHOLE_HEAD_MM = 190.0
+_WIDEST_HEAD_FIELD_MM = 340.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ class Stack:
         sides = np.array([np.ptp(_heights(self.slices)), *(pixel * first.image.shape)])
         covered = np.prod((sides / _WHOLE_HEAD_MM).clip(max=1))
         blur = np.linalg.norm([max(self._gap(), first.thickness), *pixel, 1.0])
-        weight = (4 if first.image.of_head else 1) * (0.7 if first.image.derived else 1)
+        weight = {1: 1.5, 0: 1.0, -1: 0.02}[first.image.region]
+        if sides[1:].min() > _WIDEST_HEAD_FIELD_MM and first.image.region == 0:
+            weight *= 0.3
+        if first.image.derived:
+            weight *= 0.7
         return self.modality == "CT", float(weight * covered**2 / blur)
 
     def _gap(self) -> float:
@@ -64,7 +69,7 @@ def find_stacks(slices: list[Slice]) -> list[Stack]:
         Stack(run[0].image.series, run)
         for grid in _by_grid(slices)
         for run in _by_pass(grid)
-        if len(run) > 1 and run[0].image.modality not in ("PT", "NM", "RTDOSE", "SEG", "US")
+        if len(run) > 1
     ]
     stacks.sort(key=Stack.merit, reverse=True)
     seen: Counter[str] = Counter()

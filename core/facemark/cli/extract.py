@@ -1,0 +1,34 @@
+"""facemark extract: a CT's bone or skin as a mesh."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facemark.anatomy.surface import Layer
+from facemark.errors import FacemarkError
+
+
+def extract(
+    scan: Annotated[Path, typer.Argument(help="A DICOM folder or ZIP, a volume or a mask.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The mesh: .ply, .stl, .obj, .vtk or .vtp.")
+    ],
+    surface: Annotated[Layer, typer.Option(help="Which surface of a CT.")] = Layer.BONE,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="HU", help="The CT value on the surface.")
+    ] = None,
+    series: Annotated[
+        str | None, typer.Option(metavar="UID", help="A DICOM series, by UID or by number.")
+    ] = None,
+) -> None:
+    """Write the bone or skin of a CT as a mesh, without the table and specks of noise."""
+    from facemark.formats.scans.table import check_written_ending, read_scan, write_surface
+
+    check_written_ending(output)
+    if output.exists() and scan.exists() and output.samefile(scan):
+        raise FacemarkError(f"{output.name} is the scan itself, which is never written to.")
+    found = read_scan(scan, layer=surface, threshold=threshold, series=series)
+    write_surface(found.surface, output, found.frame)
+    for note in found.notes:
+        typer.echo(f"{found.name}: {note}")

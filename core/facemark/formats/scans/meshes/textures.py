@@ -1,0 +1,58 @@
+"""The images that lie beside a mesh."""
+
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from PIL import Image
+
+from facemark.anatomy.surface import Texture
+from facemark.formats.scans.faults import MOST_TEXTURE_PIXELS
+
+LONGEST_SIDE = 8192  # what a laptop's graphics can hold; larger images are reduced
+Image.MAX_IMAGE_PIXELS = MOST_TEXTURE_PIXELS  # Pillow's own limit is below a 16K texture
+
+
+def find_beside(folder: Path, name: str) -> Path | None:
+    """A file that a mesh names, perhaps by a path on another computer or in another case.
+
+    Only the mesh's folder and those below it are searched.
+    """
+    parts = PureWindowsPath(name.strip().strip('"')).parts
+    for first in range(len(parts)):
+        found: Path | None = folder
+        for part in parts[first:]:
+            entries = sorted(found.iterdir()) if found and found.is_dir() else []
+            matches = [entry for entry in entries if entry.name.lower() == part.lower()]
+            found = min(matches, key=lambda entry: entry.name != part, default=None)
+        if found and found.is_file():
+            return found
+    return None
+
+
+def load_textures(
+    folder: Path, names: list[str], image_of: np.ndarray, uv: np.ndarray
+) -> tuple[tuple[Texture, ...], tuple[str, ...]]:
+    """Textures, and notes on those not shown. `image_of` (T,) counts in `names`; -1 is none."""
+    textures, notes, pixels = [], [], 0
+    image_of = np.where(np.isfinite(uv).all(axis=(1, 2)), image_of, -1)
+    for number, name in enumerate(names):
+        triangles = np.flatnonzero(image_of == number)
+        if not len(triangles):
+            continue
+        try:
+            if not (path := find_beside(folder, name)):
+                raise FileNotFoundError(name)
+            with Image.open(path, formats=["JPEG", "PNG", "TIFF", "BMP", "TGA", "WEBP"]) as image:
+                pixels += image.width * image.height
+                if pixels > MOST_TEXTURE_PIXELS:
+                    raise Image.DecompressionBombError(name)
+                textures.append(Texture(as_pixels(image), triangles, uv[triangles].astype("f4")))
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            shown = PureWindowsPath(name).name
+            notes.append(f"The texture {shown} is missing, damaged or too large, and is not shown.")
+    return tuple(textures), tuple(notes)
+
+
+def as_pixels(image: Image.Image) -> np.ndarray:
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return np.asarray(image.convert("RGB"))

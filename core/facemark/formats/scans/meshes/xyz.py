@@ -1,0 +1,66 @@
+"""Point clouds as text: x, y and z on each line, perhaps with normals or colours after them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from facemark.formats.scans.faults import UnreadableError
+from facemark.formats.scans.meshes.raw import RawMesh, as_colours, frame_in
+from facemark.formats.scans.meshes.text import is_number, read_rows, read_text, without_comments
+
+_LONGEST_PREAMBLE = 2**16
+
+
+def read(path: Path) -> RawMesh:
+    text = read_text(path).replace(b'"', b" ")
+    start, names, commas_part = _find_table(text[:_LONGEST_PREAMBLE])
+    body = without_comments(text[start:])
+    separator = b"," if commas_part else b";"
+    if hole := re.search(rb"%b *%b *[-+.\d]|\n *%b *[-+.\d]" % ((separator,) * 3), body):
+        line = text.count(b"\n", 0, start) + body.count(b"\n", 0, hole.end()) + 1
+        raise UnreadableError(f"has an empty cell in line {line}")
+    rows = read_rows(body.replace(separator, b" "))
+    width = rows.counts[0]
+    if (rows.counts != width).any():
+        point = np.argmax(rows.counts != width)
+        raise UnreadableError(
+            f"is cut short or damaged: point {point + 1} has {rows.counts[point]} numbers, "
+            f"and the first has {width}"
+        )
+    table = rows.values.reshape(-1, width)
+    if len(names) == width and {b"x", b"y", b"z"} <= set(names):
+        axes = [names.index(axis) for axis in (b"x", b"y", b"z")]
+    elif width > 3 and (np.diff(table[:, 0]) == 1).all():  # numbered points
+        axes = [1, 2, 3]
+    elif commas_part and width == 6 and (table % 1 == 0).all() and table[:, 1::2].min() >= 0:
+        raise UnreadableError("may use commas both between and within numbers; use semicolons")
+    else:
+        axes = [0, 1, 2]
+    colours = _colours(np.delete(table, axes, axis=1))
+    return RawMesh(table[:, axes], colours=colours, frame=frame_in(text[:start]))
+
+
+def _find_table(text: bytes) -> tuple[int, list[bytes], bool]:
+    """Where the numbers begin, the column names above them, and whether commas part them."""
+    start, names = 0, []
+    for line in text.split(b"\n"):
+        cells = without_comments(line)
+        for commas_part, separators in ((False, rb"[;\s]+"), (True, rb"[,\s]+")):
+            words = [word for word in re.split(separators, cells) if word]
+            plain = commas_part or not any(word.endswith(b",") for word in words)
+            if len(words) >= 3 and plain and all(map(is_number, words)):
+                return start, names, commas_part
+        without_units = re.sub(rb"[(\[][^()\[\]]*[)\]]|_[cm]?m\b", b"", line.lower())
+        names = re.findall(rb"\w+", without_units) or names
+        start += len(line) + 1
+    raise UnreadableError("holds no lines of x, y and z")
+
+
+def _colours(extra: np.ndarray) -> np.ndarray | None:
+    """The first three columns in a row that hold bytes; normals and intensities do not."""
+    is_byte = ((extra % 1 == 0) & (extra >= 0) & (extra <= 255)).all(axis=0)
+    for first in range(extra.shape[1] - 2):
+        if is_byte[first : first + 3].all() and extra[:, first : first + 3].max() > 1:
+            return as_colours(extra[:, first : first + 3])
+    return None
