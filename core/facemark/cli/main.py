@@ -7,9 +7,11 @@ import sys
 import typer
 
 from facemark.cli.convert import convert
+from facemark.cli.evaluate import evaluate
 from facemark.cli.failures import complain
 from facemark.cli.measure import measure
 from facemark.cli.predict import predict
+from facemark.cli.train import train
 from facemark.errors import FacemarkError
 
 app = typer.Typer(
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(predict)
 app.command()(convert)
 app.command()(measure)
+app.command()(train)
+app.command()(evaluate)
 
 
 def main() -> None:

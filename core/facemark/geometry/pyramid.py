@@ -1,0 +1,43 @@
+"""The outer surface at five densities, so that a patch is sharp in its middle and wide as well."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from facemark.geometry.outer import exposure
+from facemark.geometry.sampling import Cloud
+
+THINNING = 6  # each level has this many times fewer points than the one before
+_LEVELS = 5
+_FINE_LEVELS = 2  # these keep what can only be glimpsed, such as the depth of an ear canal
+_OPEN_VIEWS = 3
+
+
+class Pyramid:
+    def __init__(self, cloud: Cloud, spacing: float, rng: np.random.Generator) -> None:
+        """Keep the part of `cloud` that is in view; `spacing` is that of its samples."""
+        views = exposure(cloud, spacing)
+        rows = np.flatnonzero(views >= min(1, views.max()))
+        self.rows = rows  # of `cloud`, for each point of the finest level
+        self.levels: list[Cloud] = []
+        self.trees: list[KDTree] = []
+        for level in range(_LEVELS):
+            if level == _FINE_LEVELS:
+                rows = rows[views[rows] >= min(_OPEN_VIEWS, views[rows].max())]
+            self.levels.append(cloud[rows])
+            self.trees.append(KDTree(cloud.points[rows], balanced_tree=False, compact_nodes=False))
+            # The tree's own order runs through space, so a stride through it is an even sample.
+            first = rng.integers(min(THINNING, len(rows)))
+            rows = rows[self.trees[-1].indices[first::THINNING]]
+
+    def patches(
+        self, centres: np.ndarray, levels: range, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Offsets and normals (Q, len(levels), count, 6) of points near centres (Q, 3)."""
+        patches = np.empty((len(centres), len(levels), count, 6), np.float32)
+        for ring, level in enumerate(levels):
+            cloud = self.levels[level]
+            ranks = rng.permutation(count * 5 // 4)[:count] % len(cloud) + 1
+            rows = self.trees[level].query(centres, ranks)[1]
+            patches[:, ring, :, :3] = cloud.points.take(rows, 0) - centres[:, None]
+            patches[:, ring, :, 3:] = cloud.normals.take(rows, 0)
+        return patches

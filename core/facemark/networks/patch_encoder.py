@@ -1,0 +1,53 @@
+"""A small PointNet over a patch of four rings, each wider and sparser than the last."""
+
+import torch
+from torch import Tensor, nn
+
+RINGS = 4
+
+
+class PatchEncoder(nn.Module):
+    """Reads patches (B, RINGS, K, 6) of offsets and normals."""
+
+    radii: Tensor
+
+    def __init__(self, width: int, summary_width: int, inner_radius: float) -> None:
+        super().__init__()
+        radii = inner_radius * 6 ** (torch.arange(RINGS) / 2)
+        self.register_buffer("radii", radii[:, None, None], persistent=False)
+        self.embeddings = nn.Parameter(torch.randn(RINGS, 10, width) * 0.4)
+        self.first = nn.Linear(width, width)
+        self.second = nn.Linear(width, width)
+        self.summarise = nn.Sequential(
+            nn.LayerNorm(2 * RINGS * width), nn.Linear(2 * RINGS * width, summary_width)
+        )
+
+    def forward(self, patches: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Point features (B, RINGS, K, width) and a summary (B, summary_width).
+
+        `hint` (B, RINGS, 1, width) says what to look for.
+        """
+        offsets, normals = patches[..., :3] / self.radii, patches[..., 3:]
+        # A ring around a centre in mid-air lies far off; keep its numbers in range.
+        squared = offsets.square().sum(3, keepdim=True)
+        shrink = (1 + squared / 4).rsqrt()
+        offsets = offsets * shrink
+        height = (offsets * normals).sum(3, keepdim=True)
+        inputs = torch.cat([offsets, normals, height, squared * shrink**2, shrink, shrink**0], 3)
+        features = torch.einsum("brki,riw->brkw", inputs, self.embeddings).contiguous()
+        if hint is not None:
+            features = features.add_(hint)
+        features = self.second(self.first(features.relu_()).relu()).relu()
+        pooled = torch.cat([features.max(2).values, 2 * features.mean(2)], 2)
+        return features, self.summarise(pooled.flatten(1))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)

@@ -1,0 +1,71 @@
+"""The stages in their order, from a sampled surface to an estimate of every landmark."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from facemark.geometry.alignment import Similarity, fit_robustly
+from facemark.geometry.pyramid import Pyramid
+from facemark.placing.coarse import Heat, find_heat, regress
+from facemark.placing.model import Model
+from facemark.placing.pose import likely_poses
+from facemark.placing.refinement import Sightings, look
+from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
+from facemark.placing.view import View
+
+_LOOKS = (1, 1, 2, 8)  # for each pass of the refiner
+_OVERCONFIDENCE = 2.0  # the refiner judges its variance on specimens that it knows
+_ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """What each stage found, in the frame of `view`."""
+
+    view: View
+    regressed: np.ndarray  # (L, 3)
+    heat: Heat
+    sightings: Sightings
+    fusion: Fusion
+
+
+@torch.inference_mode()
+def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
+    """Follow each likely pose to its end, and keep the one in which most landmarks are found."""
+    estimates = [
+        _follow(View(pyramid, pose), model) for pose in likely_poses(pyramid, model.networks)
+    ]
+    return max(estimates, key=lambda estimate: estimate.sightings.presence.sum(), default=None)
+
+
+def _follow(view: View, model: Model) -> Estimate:
+    shape, rng = model.shape, np.random.default_rng(0)
+    view = View(view.pyramid, view.pose.then(_onto_mean(regress(view, model), shape)))
+    regressed, heat = regress(view, model), find_heat(view, model)
+    starts = _first_guess(regressed, heat, shape)
+    for looks in _LOOKS:
+        sightings = look(view, model, starts, looks, rng)
+        covariances = _OVERCONFIDENCE * (sightings.covariances + sightings.scatter)
+        absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
+        vagueness = round_covariances(np.minimum(0.02 * absence, 10))
+        fusion = shape.fuse(sightings.positions, covariances + vagueness)
+        starts = fusion.positions
+    return Estimate(view, regressed, heat, sightings, fusion)
+
+
+def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:
+    """Procrustes, with light anchors that hold the pose where landmarks are too few to."""
+    weights = np.concatenate([np.ones(len(landmarks)), np.full(len(_ANCHORS), 0.1)])
+    return fit_robustly(
+        np.concatenate([landmarks, _ANCHORS]), np.concatenate([shape.mean, _ANCHORS]), weights
+    )
+
+
+def _first_guess(regressed: np.ndarray, heat: Heat, shape: ShapeModel) -> np.ndarray:
+    """Trust a heatmap as far as it has one high peak, and the regressor otherwise."""
+    clarity = (heat.peaks - heat.second_peaks).clip(0, 1)
+    agreed = np.linalg.norm(heat.positions - regressed, axis=1) < 0.4
+    trust = (clarity**2 * agreed)[:, None]
+    guesses = trust * heat.positions + (1 - trust) * regressed
+    return shape.fuse(guesses, round_covariances(0.03 / (0.2 + trust[:, 0]))).positions

@@ -1,0 +1,91 @@
+"""Everything that is learned about one protocol on one anatomy."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from facemark.anatomy.protocol import Protocol
+from facemark.errors import FacemarkError
+from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork
+from facemark.networks.refiner import Refiner, RefinerConfig
+from facemark.networks.regressor import Regressor, RegressorConfig
+from facemark.networks.voter import Voter, VoterConfig
+from facemark.placing.card import Card
+from facemark.placing.options import Device
+from facemark.placing.shape_model import ShapeModel
+
+# At their published widths the papers' networks would see too few scans in minutes of CPU time.
+_SLIM_REGRESSOR = RegressorConfig(widths=(32, 48, 64, 128), head_widths=(256, 192, 128))
+_SLIM_HEATMAP = HeatmapConfig(
+    points=1024,
+    normals=True,
+    neighbours=10,
+    width=32,
+    layers=3,
+    matrices=4,
+    score_width=8,
+    summary_width=128,
+    head_width=96,
+    dropout=0.0,
+)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    voter: VoterConfig = field(default_factory=VoterConfig)
+    regressor: RegressorConfig = _SLIM_REGRESSOR
+    heatmap: HeatmapConfig = _SLIM_HEATMAP
+    refiner: RefinerConfig = field(default_factory=RefinerConfig)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return cls(
+            VoterConfig(**fields["voter"]),
+            RegressorConfig(**fields["regressor"]),
+            HeatmapConfig(**fields["heatmap"]),
+            RefinerConfig(**fields["refiner"]),
+        )
+
+
+class Networks(nn.Module):
+    """The four stages. Parameters whose names hold `landmark_` have rows for each landmark."""
+
+    def __init__(self, landmarks: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.voter = Voter(architecture.voter)
+        self.regressor = Regressor(landmarks, architecture.regressor)
+        self.heatmap = HeatmapNetwork(landmarks, architecture.heatmap)
+        self.refiner = Refiner(landmarks, architecture.refiner)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """An array on the networks' device, with real numbers as float32."""
+        tensor = torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
+        return tensor.to(self.voter.output.weight.device)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    protocol: Protocol
+    shape: ShapeModel
+    networks: Networks
+    card: Card
+    uncertainty_scale: float = 1.0  # from raw doubt to the radius that holds 9 errors in 10
+    checksum: str = ""  # of the file that it was loaded from
+
+
+def torch_device(choice: str) -> torch.device:
+    available = {
+        Device.CUDA: torch.cuda.is_available(),
+        Device.MPS: torch.backends.mps.is_available(),
+        Device.CPU: True,
+    }
+    device = Device(choice)
+    if device is Device.AUTO:
+        device = Device.CUDA if available[Device.CUDA] else Device.CPU
+    if not available[device]:
+        raise FacemarkError(f"This computer has no {device} device that PyTorch can use.")
+    return torch.device(device.value)

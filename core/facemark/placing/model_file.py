@@ -1,0 +1,75 @@
+"""A model as one safetensors file: numbers and JSON, so that loading one never runs code."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load, save
+
+from facemark.files import atomic_write
+from facemark.placing.library import (
+    FORMAT_VERSION,
+    METADATA_KEY,
+    describe_model,
+    model_path,
+    reading_model,
+)
+from facemark.placing.model import Architecture, Model, Networks, torch_device
+from facemark.placing.options import Device
+from facemark.placing.shape_model import ShapeModel
+
+
+def save_model(model: Model, path: Path, run: dict[str, float] | None = None) -> None:
+    """`run` is the state of unfinished training, which only a checkpoint has."""
+    shape = model.shape
+    header = {
+        "format_version": FORMAT_VERSION,
+        "protocol": model.protocol.to_json(),
+        "card": asdict(model.card),
+        "architecture": asdict(model.networks.architecture),
+        "uncertainty_scale": model.uncertainty_scale,
+        "shape": {
+            "size_mm": shape.size_mm,
+            "mean": shape.mean.tolist(),
+            "partners": shape.partners.tolist(),
+            "specimens": shape.specimens,
+        },
+        "run": run,
+    }
+    tensors = {**model.networks.state_dict(), "shape_modes": torch.from_numpy(shape.modes)}
+    largest = torch.finfo(torch.float16).max
+    for name, tensor in tensors.items():
+        halved = tensor.clamp(-largest, largest).half() if tensor.is_floating_point() else tensor
+        tensors[name] = halved.contiguous().cpu()
+    with atomic_write(path) as draft:
+        draft.write_bytes(save(tensors, {METADATA_KEY: json.dumps(header)}))
+
+
+def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
+    """Load a shipped model by its name, or any model by its file."""
+    target = torch_device(device)
+    path = model_path(name_or_path)
+    info = describe_model(path)
+    count = len(info.protocol.landmarks)
+    with reading_model(path) as header:
+        tensors = load(path.read_bytes())
+        fields = header["shape"]
+        shape = ShapeModel(
+            float(fields["size_mm"]),
+            np.array(fields["mean"], float).reshape(count, 3),
+            tensors.pop("shape_modes").double().numpy().reshape(-1, count, 3),
+            np.array(fields["partners"], int).reshape(count),
+            int(fields["specimens"]),
+        )
+        scale = float(header["uncertainty_scale"])
+        numbers = [shape.mirrored(shape.mean)[shape.partners >= 0], shape.modes, *tensors.values()]
+        if not (
+            all(np.isfinite(np.asarray(array)).all() for array in [shape.mean, *numbers])
+            and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
+        ):
+            raise ValueError("a number is out of range")
+        networks = Networks(count, Architecture.from_json(header["architecture"]))
+        networks.load_state_dict(tensors)
+    return Model(info.protocol, shape, networks.to(target).eval(), info.card, scale, info.checksum)

@@ -1,0 +1,16 @@
+"""The choices that callers make. No torch here: the window and `--help` read this."""
+
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    FULL = "full"
+    HEATMAP = "heatmap"  # Wang et al. alone, once the pose is found
+    REGRESSOR = "regressor"  # Jiao et al. alone, likewise
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+    MPS = "mps"

@@ -1,0 +1,84 @@
+"""From a scan in any pose and unit to its landmarks, in the scan's own coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import Unit
+from facemark.errors import FacemarkError
+from facemark.geometry.sampling import Sampler
+from facemark.placing.judgement import judge, recognised
+from facemark.placing.locating import Estimate, locate
+from facemark.placing.model import Model
+from facemark.placing.options import Method
+from facemark.placing.sampled_scan import SampledScan
+
+_USUAL_SCALES = (0.8, 1.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    landmarks: LandmarkSet
+    notes: tuple[str, ...]  # sentences to show with the result
+    heat_points: np.ndarray  # (N, 3) in the scan's coordinates
+    heat: np.ndarray  # (N, L)
+
+
+def place(
+    scan: Scan, model: Model, method: Method = Method.FULL, unit: Unit | None = None
+) -> Placement:
+    """Place the model's landmarks, or refuse a scan that is not what the model knows.
+
+    `unit` counts only where the scan does not state one; without either, it is worked out.
+    """
+    stated = scan.unit or unit
+    unit, sampled, estimate = _recognise(scan, model, stated)
+    positions = {
+        Method.FULL: estimate.fusion.positions,
+        Method.HEATMAP: estimate.heat.positions,
+        Method.REGRESSOR: estimate.regressed,
+    }[method]
+    statuses, uncertainties_mm = judge(estimate, model, positions)
+    back = estimate.view.pose.inverse()
+    positions = back(positions)
+    present = np.array([status is not Status.MISSING for status in statuses])
+    on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
+    if on_surface.any():
+        positions[on_surface] = sampled.projected(positions[on_surface])
+    positions[~present] = np.nan
+
+    notes = []
+    if stated is None and unit is not Unit.MM:
+        notes.append(f"The scan states no unit; it has the right size in {unit}.")
+    if not _USUAL_SCALES[0] < back.scale < _USUAL_SCALES[1]:
+        notes.append(
+            f"The specimen is {back.scale:.0%} of the size that the model knows: it may be "
+            "immature or wrongly scaled, so check every point."
+        )
+        statuses = tuple(Status.DOUBTFUL if here else Status.MISSING for here in present)
+    landmarks = LandmarkSet(
+        scan.name,
+        model.protocol.codes,
+        sampled.to_scan(positions),
+        statuses,
+        uncertainties_mm,
+        scan.frame,
+        unit,
+    )
+    heat_points = sampled.to_scan(back(estimate.heat.points))
+    return Placement(landmarks, tuple(notes), heat_points, estimate.heat.values)
+
+
+def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, SampledScan, Estimate]:
+    sampler = Sampler(scan.surface)
+    cause = f"its size does not fit in {stated or 'mm, cm or m'}"
+    for unit in [stated] if stated else list(Unit):
+        sampled = SampledScan(sampler, model.shape.size_mm / unit.millimetres)
+        if sampled.plausible:
+            estimate = locate(sampled.pyramid, model)
+            if estimate is not None and recognised(estimate, model):
+                return unit, sampled, estimate
+            cause = "too few landmarks could be found on it"
+    raise FacemarkError(f"{scan.name} is not what the {model.card.name} model knows: {cause}.")

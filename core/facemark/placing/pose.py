@@ -1,0 +1,88 @@
+"""Stage 1: which way the scan faces, from the votes of many patches."""
+
+import numpy as np
+import torch
+
+from facemark.geometry.alignment import Similarity, fit_similarity
+from facemark.geometry.pyramid import Pyramid
+from facemark.networks.voter import Votes
+from facemark.placing.model import Networks
+from facemark.placing.view import WIDE_RINGS, View
+
+_VOTERS = 500
+_TRIALS = 1500
+_SCALES = (0.6, 1.6)  # of a specimen, against the mean
+_STRAY_DENSITY = 0.05  # of a vote that says nothing, such as one from the neck
+_RIVALS = 3
+_RIVAL_SUPPORT = 0.5
+_SAME_POSE_DEGREES = 25
+
+
+def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
+    """The pose that most votes agree on, then any close rivals. Empty if there is none."""
+    rng = np.random.default_rng(0)
+    points = pyramid.levels[2].points
+    points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // 12)]]
+    votes = _votes(View(pyramid, Similarity.of()), points, networks, rng)
+    # Only the surest are compared, which keeps a head from drowning in a whole body.
+    sureness = (votes.log_shares - 2 * votes.spreads.log()).logsumexp(1)
+    surest = sureness.argsort(descending=True, stable=True)[:_VOTERS]
+    points, votes = points[surest.numpy()], Votes(*(field[surest] for field in votes))
+
+    trials = _trial_poses(points, votes, rng)
+    plausible = np.flatnonzero(_plausible(trials))[:300]
+    support = _support(votes, trials(points)[plausible])
+    distinct: list[Similarity] = []
+    for index in plausible[np.argsort(-support)[:40]]:
+        if len(distinct) < 2 * _RIVALS and _is_new(trials[index], distinct):
+            distinct.append(trials[index])
+
+    settled = [pose for trial in distinct if _plausible(pose := _settled(trial, points, votes))]
+    supports = [float(_support(votes, pose(points))) for pose in settled]
+    poses: list[Similarity] = []
+    for index in np.argsort(supports)[::-1]:
+        if supports[index] >= _RIVAL_SUPPORT * max(supports) and _is_new(settled[index], poses):
+            poses.append(settled[index])
+    return poses[:_RIVALS]
+
+
+def _votes(view: View, points: np.ndarray, networks: Networks, rng: np.random.Generator) -> Votes:
+    count = networks.voter.config.ring_points
+    parts = [
+        networks.voter(networks.tensor(view.patches(block, WIDE_RINGS, count, rng)))
+        for block in np.array_split(points, 1 + len(points) // 128)
+    ]
+    return Votes(*(torch.cat(fields).cpu() for fields in zip(*parts, strict=True)))
+
+
+def _trial_poses(points: np.ndarray, votes: Votes, rng: np.random.Generator) -> Similarity:
+    """A batch of poses, each from three guesses drawn by how sure they are."""
+    chances = (votes.log_shares.exp() / votes.spreads**2).double().numpy()
+    drawn = rng.choice(chances.size, (_TRIALS, 3), p=chances.ravel() / chances.sum())
+    voters, guesses = np.unravel_index(drawn, chances.shape)
+    return fit_similarity(points[voters].astype(float), votes.places.numpy()[voters, guesses])
+
+
+def _support(votes: Votes, moved: np.ndarray) -> np.ndarray:
+    """How well the votes agree with the voters lying at `moved` (..., N, 3)."""
+    densities = votes.log_densities(torch.from_numpy(moved).float()).exp().sum(-1)
+    return torch.log1p(densities / _STRAY_DENSITY).mean(-1).numpy()
+
+
+def _settled(pose: Similarity, points: np.ndarray, votes: Votes) -> Similarity:
+    places = votes.places.numpy()
+    sources = np.broadcast_to(points[:, None], places.shape).reshape(-1, 3)
+    for _ in range(8):
+        densities = votes.log_densities(torch.from_numpy(pose(points))).exp()
+        belief = densities / (densities.sum(1, keepdim=True) + 10 * _STRAY_DENSITY)
+        weights = (belief / votes.spreads**2).numpy().ravel() + 1e-12
+        pose = fit_similarity(sources, places.reshape(-1, 3), weights)
+    return pose
+
+
+def _plausible(pose: Similarity) -> np.ndarray:
+    return (_SCALES[0] < pose.scale) & (pose.scale < _SCALES[1])
+
+
+def _is_new(pose: Similarity, others: list[Similarity]) -> bool:
+    return all(pose.degrees_from(other) > _SAME_POSE_DEGREES for other in others)

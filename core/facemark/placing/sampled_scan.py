@@ -1,0 +1,55 @@
+"""The way from a scan's own coordinates to samples in sizes, and back onto its full surface."""
+
+from functools import cached_property
+
+import numpy as np
+
+from facemark.geometry.outer import face_outward
+from facemark.geometry.projection import project_onto_cloud, project_onto_mesh
+from facemark.geometry.pyramid import Pyramid
+from facemark.geometry.sampling import Cloud, Sampler
+from facemark.placing.view import SPACING
+
+# Areas in sizes squared. A CT skull has about 60, and a whole skeleton about 500.
+_SMALLEST_AREA, _LARGEST_AREA = 0.3, 1500
+
+
+class SampledScan:
+    def __init__(self, sampler: Sampler, size: float) -> None:
+        """`size` is the anatomy's, in the unit of the scan."""
+        self.sampler, self.size = sampler, size
+
+    @property
+    def plausible(self) -> bool:
+        return _SMALLEST_AREA < self.sampler.area / self.size**2 < _LARGEST_AREA
+
+    @cached_property
+    def cloud(self) -> Cloud:
+        cloud = self.sampler.sample(SPACING * self.size)
+        cloud = Cloud(cloud.points / np.float32(self.size), cloud.normals)
+        return cloud if self.sampler.is_mesh else face_outward(cloud, SPACING)
+
+    @cached_property
+    def pyramid(self) -> Pyramid:
+        return Pyramid(self.cloud, SPACING, np.random.default_rng(0))
+
+    def from_scan(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.sampler.origin) / self.size
+
+    def to_scan(self, points: np.ndarray) -> np.ndarray:
+        return points * self.size + self.sampler.origin
+
+    def projected(self, points: np.ndarray) -> np.ndarray:
+        """The closest points (Q, 3) of the full outer surface; both are in sizes."""
+        sampler, pyramid = self.sampler, self.pyramid
+        ranks = np.arange(8) % len(pyramid.rows) + 1
+        near = pyramid.trees[0].query(points, ranks)[1]
+        flat = project_onto_cloud(points, pyramid.levels[0][near[:, 0]])
+        if not sampler.is_mesh:
+            return flat
+        seeds = sampler.elements(SPACING * self.size)[pyramid.rows[near]]
+        reach = 3 * SPACING * self.size
+        exact = project_onto_mesh(
+            points * self.size, sampler.vertices, sampler.triangles, seeds, reach
+        )
+        return exact / self.size

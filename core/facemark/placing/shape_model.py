@@ -1,0 +1,114 @@
+"""How a protocol's landmarks lie, and vary together, in the model's frame.
+
+In that frame the mean shape is centred, a mirror plane is x = 0, and the unit of length is the
+anatomy's size, so that a mouse and a head train alike.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag, cho_factor, cho_solve
+from scipy.spatial.distance import cdist
+
+from facemark.geometry.symmetry import MIRROR, UNPAIRED
+
+_SMOOTH_REACH = 0.7  # landmarks this close tend to move together
+_POSE_SLACK = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    positions: np.ndarray  # (L, 3) the likeliest shape, given all the evidence
+    covariances: np.ndarray  # (L, 3, 3) of each position
+    conflicts: np.ndarray  # (L,) how far each sighting is from where the others put it
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    size_mm: float
+    mean: np.ndarray  # (L, 3)
+    modes: np.ndarray  # (M, L, 3) principal components, each times its standard deviation
+    partners: np.ndarray  # (L,) the landmark that each one mirrors into, or UNPAIRED
+    specimens: int
+
+    @property
+    def symmetric(self) -> bool:
+        return bool((self.partners != UNPAIRED).any())
+
+    @property
+    def midline(self) -> np.ndarray:
+        return self.partners == np.arange(len(self.mean))
+
+    @property
+    def folded(self) -> np.ndarray:
+        """A mask (L,) of the landmarks that the refiner sees in a mirror."""
+        return self.symmetric & (self.mean[:, 0] < 0) & ~self.midline
+
+    @property
+    def identities(self) -> np.ndarray:
+        """The landmark (L,) that the refiner takes each for: both of a pair are one lesson."""
+        own = np.arange(len(self.mean))
+        return np.where(self.folded & (self.partners != UNPAIRED), self.partners, own)
+
+    def mirrored(self, landmarks: np.ndarray) -> np.ndarray:
+        """The landmarks (L, 3) of a specimen's mirror image; NaN for unpaired ones."""
+        paired = (self.partners != UNPAIRED)[:, None]
+        return np.where(paired, landmarks[self.partners] * MIRROR, np.nan)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """(3L, 3L): what was seen, widened by smooth changes that a small sample cannot show."""
+        count = len(self.mean)
+        modes = self.modes.reshape(-1, 3 * count)
+        seen = modes.T @ modes
+        closeness = np.exp(-cdist(self.mean, self.mean) / _SMOOTH_REACH)
+        local = np.kron(closeness, np.ones((3, 3)))
+        novelty = 6 / (6 + self.specimens)
+        turns = np.cross(np.eye(3)[:, None], self.mean)
+        shifts = np.broadcast_to(np.eye(3)[:, None], turns.shape)
+        pose = _POSE_SLACK * np.concatenate([turns, shifts, self.mean[None]]).reshape(7, -1)
+        return (
+            seen * (1 - novelty + novelty * local)
+            + novelty * np.kron(0.035**2 * closeness + 0.015**2 * np.eye(count), np.eye(3))
+            + 0.005**2 * np.eye(3 * count)
+            + pose.T @ pose
+        )
+
+    def fuse(self, sightings: np.ndarray, covariances: np.ndarray) -> Fusion:
+        """Weigh sightings (L, 3), NaN where there is none, with their covariances (L, 3, 3).
+
+        A sighting that contradicts the rest is trusted less, so that it drags no others along.
+        """
+        count = len(self.mean)
+        seen = np.isfinite(sightings).all(1)
+        deviations = np.where(seen[:, None], sightings - self.mean, 0).ravel()
+        covariances = np.where(seen[:, None, None], covariances, 100 * np.eye(3))
+        rows = np.arange(count)
+        distrust = np.ones(count)
+        for _ in range(3):
+            noise = covariances * distrust[:, None, None]
+            factor = cho_factor(self.covariance + block_diag(*noise))
+            precision = cho_solve(factor, np.eye(3 * count))
+            pulls = (precision @ deviations).reshape(count, 3, 1)
+            own = precision.reshape(count, 3, count, 3)[rows, :, rows]
+            conflicts = np.linalg.solve(own, pulls)
+            surprise = (conflicts * pulls).sum((1, 2))
+            distrust = distrust * np.maximum(surprise / 12, 1) ** 2
+        return Fusion(
+            self.mean + (self.covariance @ pulls.ravel()).reshape(count, 3),
+            noise - noise @ own @ noise,
+            np.linalg.norm(conflicts[..., 0], axis=1),
+        )
+
+    def completed(self, landmarks: np.ndarray) -> np.ndarray:
+        """Landmarks (L, 3) with the NaN ones put where the others suggest."""
+        if np.isfinite(landmarks).all():
+            return landmarks
+        guesses = self.fuse(landmarks, round_covariances(np.full(len(landmarks), 0.005))).positions
+        return np.where(np.isfinite(landmarks), landmarks, guesses)
+
+
+def round_covariances(deviations: np.ndarray) -> np.ndarray:
+    """Covariances (L, 3, 3) with these standard deviations (L,) along every axis."""
+    return deviations[:, None, None] ** 2 * np.eye(3)

@@ -1,0 +1,63 @@
+"""Scaling a model's doubt so that nine errors in ten fall within it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from facemark.placing.judgement import found, raw_doubt
+from facemark.placing.locating import locate
+from facemark.placing.model import Model
+from facemark.training.specimens import Specimen
+
+_FEWEST_POINTS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model's result on one specimen; NaN where either it or the labels have no point."""
+
+    errors_mm: np.ndarray  # (L,)
+    doubts_mm: np.ndarray  # (L,) before calibration
+
+
+def try_on(specimen: Specimen, model: Model) -> Trial:
+    estimate = locate(specimen.pyramid, model)
+    if estimate is None:
+        nothing = np.full(len(specimen.labels), np.nan)
+        return Trial(nothing, nothing)
+    pose, size_mm = estimate.view.pose, model.shape.size_mm
+    errors = np.linalg.norm(pose.inverse()(estimate.fusion.positions) - specimen.labels, axis=1)
+    errors = np.where(found(estimate, model), errors, np.nan)
+    return Trial(errors * size_mm, raw_doubt(estimate) / pose.scale * size_mm)
+
+
+def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:
+    """Set the scale from the held-out specimens, and tell the card how it was found."""
+    trials = [try_on(specimen, model) for specimen in held_out]
+    errors, doubts = (
+        np.array([[trial.errors_mm, trial.doubts_mm] for trial in trials])
+        .reshape(len(trials), 2, len(model.shape.mean))
+        .swapaxes(0, 1)
+    )
+    placed = np.isfinite(errors)
+    if placed.sum() < _FEWEST_POINTS:
+        scale = _cautious_scale(taught)
+        measured = (
+            "Nothing: too few specimens could be kept out of training. The uncertainties are "
+            "not calibrated, and are set wide to be cautious."
+        )
+    else:
+        level = min(1, 0.9 * (1 + 1 / placed.sum()))  # conformal prediction's correction
+        scale = float(np.quantile(errors[placed] / doubts[placed], level))
+        labelled = sum(np.isfinite(specimen.labels[:, 0]).sum() for specimen in held_out)
+        measured = (
+            f"On {len(held_out)} specimens kept out of training, {placed.sum()} of {labelled} "
+            f"labelled points were placed, a mean {errors[placed].mean():.3g} mm from their "
+            "labels. The uncertainties are calibrated on those points."
+        )
+    return replace(model, uncertainty_scale=scale, card=replace(model.card, measured=measured))
+
+
+def _cautious_scale(specimens: int) -> float:
+    """The fewer specimens a refiner has seen, the more it overrates itself."""
+    return 2.0 + 3.0 / specimens**0.5

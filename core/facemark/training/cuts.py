@@ -1,0 +1,64 @@
+"""Damaged copies of a specimen: cut off, sliced, holed or broken to a fragment."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from facemark.geometry.sampling import Cloud, unit
+from facemark.placing.view import SPACING
+
+Depth = Callable[[np.ndarray], np.ndarray]  # how deep (N,) points (N, 3) lie in what is kept
+
+
+def random_cut(
+    cloud: Cloud, outline: np.ndarray, solid: bool, rng: np.random.Generator
+) -> tuple[Cloud, Depth]:
+    """Cut `cloud`, guided by a few of its points (N, 3). A solid is closed where a plane cuts."""
+    if rng.random() < 0.25:
+        depth = _hole(outline, rng) if rng.random() < 0.5 else _fragment(outline, rng)
+        return cloud[depth(cloud.points) > 0], depth
+
+    normal = unit(rng.standard_normal(3))
+    heights = outline @ normal
+    low = np.quantile(heights, rng.uniform(0.05, 0.8))
+    high = low + rng.uniform(0.45, 1.0) if rng.random() < 0.25 else np.inf
+
+    def between(points: np.ndarray) -> np.ndarray:
+        return np.minimum(points @ normal - low, high - points @ normal)
+
+    parts = [cloud[between(cloud.points) > 0]]
+    if solid:
+        parts += [_cut_face(cloud, -normal, -low, rng), _cut_face(cloud, normal, high, rng)]
+    points, normals = (
+        np.concatenate([getattr(p, f) for p in parts]) for f in ("points", "normals")
+    )
+    return Cloud(points, normals), between
+
+
+def _hole(outline: np.ndarray, rng: np.random.Generator) -> Depth:
+    centres = rng.choice(outline, 4)
+    radius = rng.uniform(0.1, 0.5) * min(1, outline.std(0).max())
+    return lambda points: KDTree(centres).query(points)[0] - radius
+
+
+def _fragment(outline: np.ndarray, rng: np.random.Generator) -> Depth:
+    centre, radius = rng.choice(outline), rng.uniform(0.7, 1.4)
+    return lambda points: radius - np.linalg.norm(points - centre, axis=1)
+
+
+def _cut_face(cloud: Cloud, normal: np.ndarray, height: float, rng: np.random.Generator) -> Cloud:
+    """The part of a plane that lies inside the bone."""
+    thickest = 5 * SPACING
+    band = cloud[np.abs(cloud.points @ normal - height) < thickest]
+    if len(band) == 0:
+        return band
+    across = np.linalg.svd(normal[None])[2][1:]
+    flat = band.points @ across.T
+    count = int(np.ptp(flat, axis=0).prod() / SPACING**2)
+    points = rng.uniform(flat.min(0), flat.max(0), (count, 2)) @ across + height * normal
+    gaps, rows = KDTree(band.points).query(points, distance_upper_bound=thickest)
+    points, nearest = points[gaps < thickest], band[rows[gaps < thickest]]
+    behind = (unit(points - nearest.points) * nearest.normals).sum(1) < -0.5
+    points = points[behind].astype(np.float32)
+    return Cloud(points, np.broadcast_to(normal.astype(np.float32), points.shape))

@@ -1,0 +1,67 @@
+"""Starting from an existing model, whose protocol may differ."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from facemark.errors import FacemarkError
+from facemark.geometry.alignment import fit_robustly, fixes_a_frame
+from facemark.placing.model import Model, Networks
+from facemark.placing.pose import likely_poses
+from facemark.placing.shape_model import ShapeModel
+from facemark.training.shape_fitting import find_partners, fit_shape_model
+from facemark.training.specimens import Specimen, mean_shape
+
+_NEW = -1
+
+
+def base_rows(base: Model, codes: tuple[str, ...]) -> np.ndarray:
+    """Where (L,) each landmark stands in the base's protocol."""
+    rows = {code: row for row, code in enumerate(base.protocol.codes)}
+    return np.array([rows.get(code, _NEW) for code in codes])
+
+
+def onto_base(specimens: list[Specimen], base: Model, rows: np.ndarray) -> list[Specimen]:
+    """Move aligned specimens into the frame that the base's networks know."""
+    mean, old = mean_shape(specimens), _inherited_mean(base, rows)
+    if fixes_a_frame(mean + 0 * old):
+        motion = fit_robustly(mean, old)
+    else:
+        with torch.inference_mode():
+            poses = likely_poses(specimens[0].pyramid, base.networks)
+        if not poses:
+            raise FacemarkError(f"{specimens[0].name} is not what {base.card.name} was trained on.")
+        motion = specimens[0].pose.inverse().then(poses[0])
+    return [specimen.moved(motion) for specimen in specimens]
+
+
+def inherit_shape(specimens: list[Specimen], base: Model, rows: np.ndarray) -> ShapeModel:
+    """The new specimens' mean, with the base's variation where that knows more."""
+    old, mean = base.shape, mean_shape(specimens)
+    unplaced = np.isnan(mean)
+    if (rows != _NEW).all() and (old.specimens > len(specimens) or unplaced.any()):
+        mean = np.where(unplaced, old.mean[rows], mean)
+        partners = find_partners(mean, specimens, old.symmetric)
+        return replace(old, mean=mean, modes=old.modes[:, rows], partners=partners)
+    stand_ins = specimens[0].pose.inverse()(_inherited_mean(base, rows))
+    first = replace(specimens[0], labels=np.where(unplaced, stand_ins, specimens[0].labels))
+    return fit_shape_model([first, *specimens[1:]], old.size_mm, old.symmetric)
+
+
+def inherit_networks(base: Model, rows: np.ndarray) -> Networks:
+    """A copy of the base's networks, in which new landmarks start afresh."""
+    networks = Networks(len(rows), base.networks.architecture)
+    state, kept = networks.state_dict(), rows != _NEW
+    for name, old in base.networks.state_dict().items():
+        if "landmark_" not in name:
+            state[name].copy_(old)
+            continue
+        sources = base.shape.identities[rows[kept]] if name.startswith("refiner") else rows[kept]
+        by_landmark = old.cpu().reshape(len(base.shape.mean), -1)
+        state[name].view(len(rows), -1)[kept] = by_landmark[sources]
+    return networks
+
+
+def _inherited_mean(base: Model, rows: np.ndarray) -> np.ndarray:
+    return np.where((rows != _NEW)[:, None], base.shape.mean[rows], np.nan)

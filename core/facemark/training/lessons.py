@@ -1,0 +1,64 @@
+"""The changing stock of whole and damaged views that the networks learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facemark.geometry.pyramid import Pyramid
+from facemark.placing.shape_model import ShapeModel
+from facemark.placing.view import SPACING, View
+from facemark.training.cuts import random_cut
+from facemark.training.specimens import Specimen
+
+_DAMAGED_SHARE = 0.35
+_DAMAGED_KEPT = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A view and its answers, in the model's frame."""
+
+    view: View
+    truth: np.ndarray  # (L, 3), also where a cut took the bone; NaN where there is no label
+    expected: np.ndarray  # (L, 3) the truth, and the shape model's guess where there is none
+    presence: np.ndarray  # (L,) 1 on the view, 0 off it, NaN where that cannot be told
+
+
+class Lessons:
+    def __init__(self, specimens: list[Specimen], shape: ShapeModel) -> None:
+        self.specimens, self.shape = specimens, shape
+        self._whole = [_whole_lesson(specimen, shape) for specimen in specimens]
+        self._damaged: list[Lesson] = []
+        # Rare landmarks, such as a jaw's among crania, must come up about as often as the rest.
+        present = np.array([lesson.presence == 1 for lesson in self._whole])
+        worth = np.sqrt((present / np.maximum(present.sum(0), 1)).sum(1))
+        self._chances = worth / worth.sum()
+
+    def draw(self, rng: np.random.Generator) -> Lesson:
+        damaged = self._damaged
+        if rng.random() < _DAMAGED_SHARE * min(1, len(damaged) / 8):
+            return damaged[rng.integers(len(damaged))]
+        return self._whole[rng.choice(len(self._whole), p=self._chances)]
+
+    def renew_one(self, rng: np.random.Generator) -> None:
+        """Add a newly cut and resampled view in place of the oldest."""
+        index = rng.choice(len(self._whole), p=self._chances)
+        specimen, whole = self.specimens[index], self._whole[index]
+        solid = rng.random() < 0.5  # as CT gives; a surface scanner sees a shell
+        cloud = specimen.cloud if solid else specimen.pyramid.levels[0]
+        cloud, depth = random_cut(cloud, specimen.pyramid.levels[2].points, solid, rng)
+        if len(cloud) < 100:
+            return
+        depths = depth(specimen.pose.inverse()(whole.expected))
+        presence = np.select([depths < 0, depths < SPACING], [0, np.nan], whole.presence)
+        view = View(Pyramid(cloud, SPACING, rng), specimen.pose)
+        lesson = Lesson(view, whole.truth, whole.expected, presence)
+        self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], lesson]
+
+
+def _whole_lesson(specimen: Specimen, shape: ShapeModel) -> Lesson:
+    view, truth = specimen.view, specimen.truth
+    expected = shape.completed(truth)
+    # A missing label over intact bone may only mean that nobody placed it.
+    unplaced = np.where(view.gaps(expected) < SPACING, np.nan, 0)
+    return Lesson(view, truth, expected, np.where(np.isfinite(truth[:, 0]), 1, unplaced))

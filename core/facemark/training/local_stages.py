@@ -1,0 +1,103 @@
+"""Endless streams of losses for the two networks that look at patches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, normalize
+
+from facemark.geometry.symmetry import MIRROR
+from facemark.networks.losses import masked_mean
+from facemark.networks.refiner import Finding
+from facemark.placing.model import Networks
+from facemark.placing.refinement import mirror_signs
+from facemark.placing.view import FINE_RINGS, SPACING, WIDE_RINGS
+from facemark.training.lessons import Lesson, Lessons
+from facemark.training.warps import Strength, Warp
+
+_BATCH = 128
+_LESSONS_AT_ONCE = 48  # their patches are shuffled together
+_VOTER_WARP = Strength(degrees=0, scale=0.1, stretch=0.04, ripple=0.04, wave_numbers=(1, 10))
+_REFINER_WARP = Strength(degrees=5, scale=0.07, stretch=0.05, ripple=0.05, wave_numbers=(2, 30))
+_START_ERRORS = (0.008, 0.07)  # the least and greatest deviation of a patch's centre, in sizes
+_DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
+
+
+def voter_losses(
+    networks: Networks, lessons: Lessons, rng: np.random.Generator
+) -> Iterator[Tensor]:
+    def patches_of(lesson: Lesson) -> tuple[np.ndarray, ...]:
+        places = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, 48))
+        patches = lesson.view.patches(places, WIDE_RINGS, networks.voter.config.ring_points, rng)
+        sign = MIRROR if lessons.shape.symmetric and rng.random() < 0.5 else np.abs(MIRROR)
+        return patches * np.tile(sign, 2), places * sign
+
+    while True:
+        drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
+        for patches, places in _batches(drawn, networks, rng):
+            patches = _roughened(
+                Warp(len(patches), _VOTER_WARP, rng, patches.device).cloud(patches)
+            )
+            yield -networks.voter(patches).log_densities(places).logsumexp(1).mean()
+
+
+def refiner_losses(
+    networks: Networks, lessons: Lessons, rng: np.random.Generator
+) -> Iterator[Tensor]:
+    shape, count = lessons.shape, networks.refiner.config.ring_points
+
+    def patches_of(lesson: Lesson) -> tuple[np.ndarray, ...]:
+        # Absence is hard to tell only close to the surface; a landmark far from it is seldom asked.
+        known = np.isfinite(lesson.presence)
+        close = (lesson.presence == 1) | (lesson.view.gaps(lesson.expected) < 0.15)
+        chances = known * np.where(close, 1, 0.05) * min(1, 80 / len(known))
+        landmarks = np.flatnonzero(rng.random(len(known)) < chances)
+        targets, presence = lesson.expected[landmarks], lesson.presence[landmarks]
+        errors = np.exp(rng.uniform(*np.log(_START_ERRORS), (len(landmarks), 1)))
+        centres = targets + errors * rng.standard_normal(targets.shape)
+        elsewhere = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, len(targets)))
+        decoys = np.linalg.norm(elsewhere - targets, axis=1) > 0.35
+        decoys &= rng.random(len(targets)) < _DECOY_SHARE
+        # The mirror image of a landmark looks just like it, so it is no decoy.
+        decoys &= np.linalg.norm(elsewhere * MIRROR - targets, axis=1) > 0.1
+        centres[decoys], presence[decoys] = elsewhere[decoys], 0
+        signs = mirror_signs(shape, landmarks, rng.random(len(landmarks)) < 0.5)
+        patches = lesson.view.patches(centres, FINE_RINGS, count, rng)
+        patches *= np.tile(signs, 2)[:, None, None]
+        return patches, shape.identities[landmarks], (targets - centres) * signs, presence
+
+    while True:
+        drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
+        for patches, identities, offsets, presence in _batches(drawn, networks, rng):
+            warp = Warp(len(patches), _REFINER_WARP, rng, patches.device)
+            finding = networks.refiner(_roughened(warp.cloud(patches)), identities)
+            yield _refiner_loss(finding, warp.points(offsets[:, None])[:, 0], presence)
+
+
+def _refiner_loss(finding: Finding, offsets: Tensor, presence: Tensor) -> Tensor:
+    errors = finding.offsets - offsets
+    distance = (errors.square().sum(1) + 1e-6).sqrt()
+    # Student's t again. The error is detached, or hard landmarks would be given up on.
+    whitened = (finding.whitening @ errors.detach()[..., None]).square().sum((1, 2))
+    volume = (finding.whitening.diagonal(dim1=1, dim2=2) * SPACING).log().sum(1)
+    surprise = 4 * torch.log1p(whitened / 5) - volume
+    placing = masked_mean(distance / SPACING + 0.1 * surprise, presence)
+    return placing + binary_cross_entropy_with_logits(finding.presence, presence)
+
+
+def _batches(
+    drawn: list[tuple[np.ndarray, ...]], networks: Networks, rng: np.random.Generator
+) -> Iterator[list[Tensor]]:
+    columns = [np.concatenate(column) for column in zip(*drawn, strict=True)]
+    order = rng.permutation(len(columns[0]))
+    for rows in np.array_split(order, max(1, len(order) // _BATCH)):
+        yield [networks.tensor(column[rows]) for column in columns]
+
+
+def _roughened(patches: Tensor) -> Tensor:
+    """Add a scanner's noise, from none to much, to patches (B, RINGS, K, 6)."""
+    amount = torch.rand(len(patches), 1, 1, 1, device=patches.device).square()
+    noise = (torch.rand_like(patches) - 0.5) * amount
+    points = patches[..., :3] + 0.7 * SPACING * noise[..., :3]
+    return torch.cat([points, normalize(patches[..., 3:] + 0.8 * noise[..., 3:], dim=3)], 3)

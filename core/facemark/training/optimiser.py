@@ -1,0 +1,52 @@
+"""Muon for the hidden matrices and AdamW for the rest."""
+
+import torch
+from torch import Tensor, nn
+
+_DECAY = 0.02
+_MOMENTUM = 0.9
+
+
+class Optimiser:
+    """torch's own Muon works in bfloat16, which most laptop processors only emulate."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._parameters = list(network.parameters())
+        self._velocities = {
+            weights: torch.zeros_like(weights)
+            for name, weights in network.named_parameters()
+            if weights.ndim == 2
+            and min(weights.shape) >= 16
+            and "output" not in name
+            and "landmark_" not in name
+        }
+        rest = [weights for weights in self._parameters if weights not in self._velocities]
+        self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True)
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        for weights in self._parameters:
+            weights.grad = None
+        loss.backward()
+        if not nn.utils.clip_grad_norm_(self._parameters, 5.0).isfinite():
+            return
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        with torch.no_grad():
+            for weights, velocity in self._velocities.items():
+                assert weights.grad is not None
+                velocity.lerp_(weights.grad, 1 - _MOMENTUM)
+                update = _orthogonalised(weights.grad.lerp(velocity, _MOMENTUM))
+                weights.mul_(1 - rate * _DECAY)
+                weights.sub_(update, alpha=0.2 * rate * max(weights.shape) ** 0.5)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Push every singular value toward 1, by Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
+    return matrix

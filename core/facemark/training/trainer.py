@@ -1,0 +1,154 @@
+"""The one trainer: it makes the shipped models and users' own."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from facemark.anatomy.protocol import Protocol
+from facemark.errors import FacemarkError
+from facemark.placing.card import Card
+from facemark.placing.library import reading_model
+from facemark.placing.model import Model, torch_device
+from facemark.placing.model_file import load_model, save_model
+from facemark.placing.options import Device
+from facemark.training.calibration import calibrated, try_on
+from facemark.training.examples import Example, Guard
+from facemark.training.lessons import Lessons
+from facemark.training.loop import Loop, falling_pace
+from facemark.training.preparation import Prepared, prepare
+
+_ROUND_SECONDS = 20.0  # between checkpoints
+_READING_SHARE = 0.4  # of the budget, at most
+_FINE_TUNING_PACE = 0.2
+
+
+@dataclass(frozen=True)
+class Settings:
+    minutes: float
+    card: Card
+    protocol: Protocol | None = None  # lends names and definitions to the files' landmarks
+    base: str | Path | None = None  # the model to fine-tune
+    resume: bool = False
+    seed: int = 0
+    device: Device = Device.AUTO
+    started: float = field(default_factory=time.monotonic)  # when the budget began to run
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a checkpoint remembers beside the model."""
+
+    budget_seconds: float
+    spent_seconds: float
+    pace: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Report:
+    spent_seconds: float
+    budget_seconds: float
+    losses: dict[str, float]  # by stage
+    validation_mm: float | None  # mean error on a held-out specimen
+
+
+def checkpoint_path(model_path: Path) -> Path:
+    return model_path.with_name(f"{model_path.name}.checkpoint")
+
+
+def train(
+    examples: Sequence[Example],
+    path: Path,
+    settings: Settings,
+    report: Callable[[Report], None] = lambda _: None,
+    guard: Guard = nullcontext,
+) -> Model:
+    """Train until the budget is spent, then write the model to `path` and return it."""
+    device, checkpoint = torch_device(settings.device), checkpoint_path(path)
+    run, base = _starting_point(checkpoint, settings)
+    began = settings.started - run.spent_seconds
+    torch.manual_seed(run.seed)
+    card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
+    reading_ends = settings.started + _READING_SHARE * run.budget_seconds
+    prepared = prepare(examples, card, settings.protocol, base, run.seed, reading_ends, guard)
+    model = prepared.model
+    model.networks.to(device)
+    loop = Loop(
+        model.networks, Lessons(prepared.training, model.shape), [run.seed, int(run.spent_seconds)]
+    )
+
+    learning_starts = time.monotonic() - run.spent_seconds
+    learning_ends = began + run.budget_seconds - 2 - len(prepared.held_out)
+
+    def pace() -> float:
+        span = max(learning_ends - learning_starts, 1e-3)
+        return run.pace * falling_pace((time.monotonic() - learning_starts) / span)
+
+    save_model(model, checkpoint, asdict(run))  # an unwritable folder shows now, not at the end
+    while True:
+        loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, _ROUND_SECONDS), pace)
+        run = replace(run, spent_seconds=time.monotonic() - began)
+        save_model(model, checkpoint, asdict(run))
+        if time.monotonic() > learning_ends - 2:
+            break
+        losses = {name: stage.loss for name, stage in loop.stages.items()}
+        report(Report(run.spent_seconds, run.budget_seconds, losses, _validation_mm(prepared)))
+
+    model = calibrated(model, prepared.held_out, len(prepared.training))
+    summary = _summary(prepared, examples, run, device)
+    save_model(replace(model, card=replace(model.card, training=summary)), path)
+    checkpoint.unlink()
+    return load_model(path, settings.device)
+
+
+def _starting_point(checkpoint: Path, settings: Settings) -> tuple[Run, Model | None]:
+    if settings.resume:
+        if not checkpoint.is_file():
+            raise FacemarkError(f"There is nothing to resume: {checkpoint.name} does not exist.")
+        with reading_model(checkpoint) as header:
+            return Run(**header["run"]), load_model(checkpoint, Device.CPU)
+    base = load_model(settings.base, Device.CPU) if settings.base else None
+    return Run(60 * settings.minutes, 0, _FINE_TUNING_PACE if base else 1, settings.seed), base
+
+
+def _inherit_terms(card: Card, base: Model | None) -> Card:
+    """A fine-tuned model owes its base's credit, and is bound by its terms."""
+    if base is None:
+        return card
+    return replace(
+        card,
+        data=card.data or f"Fine-tuned from {base.card.name}. {base.card.data}".strip(),
+        terms=card.terms or base.card.terms,
+    )
+
+
+def _validation_mm(prepared: Prepared) -> float | None:
+    for specimen in prepared.held_out[:1]:
+        errors = try_on(specimen, prepared.model).errors_mm
+        if np.isfinite(errors).any():
+            return float(np.nanmean(errors))
+    return None
+
+
+def _summary(
+    prepared: Prepared, examples: Sequence[Example], run: Run, device: torch.device
+) -> str:
+    shape = prepared.model.shape
+    mirroring = "with mirroring" if shape.symmetric else "without mirroring"
+    sentences = [
+        f"{run.budget_seconds / 60:g} minutes on {device.type}, on {len(prepared.training)} "
+        f"specimens with {len(shape.mean)} landmarks, {mirroring}."
+    ]
+    if unread := len(examples) - len(prepared.training) - len(prepared.held_out):
+        sentences.append(
+            f"{unread} more had no landmarks, were faulty or could not be read in the time."
+        )
+    named = dict.fromkeys(code for example in examples for code in example.labels.codes)
+    if dropped := [code for code in named if code not in prepared.model.protocol.codes]:
+        sentences.append(f"Never placed, so not learned: {', '.join(dropped)}.")
+    return " ".join(sentences)
