@@ -1,0 +1,24 @@
+"""Make the environment if need be, and run every check: python packaging/check.py [PYTEST ARGS]"""
+
+import sys
+
+from environment import PYTHON, prepare, succeeds
+
+CHECKS = {
+    "linter": ["-m", "ruff", "check"],
+    "formatter": ["-m", "ruff", "format", "--check"],
+    "type checker": ["-m", "mypy"],
+    "import contracts": ["-c", "from importlinter.cli import lint_imports_command as run; run()"],
+    "tests": ["-m", "pytest", *sys.argv[1:]],
+}
+
+if __name__ == "__main__":
+    prepare(for_tests=True)
+    failed = []
+    for name, arguments in CHECKS.items():
+        print(f"\n== {name}", flush=True)
+        if not succeeds(PYTHON, *arguments):
+            failed.append(name)
+    if failed:
+        sys.exit(f"\nFailed: {', '.join(failed)}.")
+    print("\nAll checks passed.")

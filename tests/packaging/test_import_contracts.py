@@ -1,0 +1,36 @@
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PLANTS = {
+    "Imports run one way": ("facemark/anatomy", "facemark.geometry"),
+    "The core imports no Qt": ("facemark/study", "qtpy"),
+    "The window's process imports no torch": ("facemark_gui", "facemark.placing.model_file"),
+    "Networks, placing and training import no VTK or ITK": ("facemark/training", "pyvista"),
+}
+
+
+def broken_contracts(tree):
+    lint = "from importlinter.cli import lint_imports_command as run; run(['--no-cache'])"
+    output = subprocess.run(
+        [sys.executable, "-X", "utf8", "-c", lint], cwd=tree, capture_output=True, encoding="utf-8"
+    ).stdout
+    assert "Contracts:" in output
+    return {name for name in PLANTS if f"{name} BROKEN" in output}
+
+
+def test_each_contract_fails_on_a_planted_import(tmp_path):
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    assert {contract["name"] for contract in settings["contracts"]} == set(PLANTS)
+    for package in (ROOT / "core" / "facemark", ROOT / "facemark_gui"):
+        shutil.copytree(package, tmp_path / package.name)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+
+    for contract, (package, module) in PLANTS.items():
+        plant = tmp_path / package / "planted.py"
+        plant.write_text(f"import {module}\n")
+        assert broken_contracts(tmp_path) == {contract}
+        plant.unlink()
