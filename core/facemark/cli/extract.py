@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from facemark.anatomy.surface import Layer
-from facemark.errors import FacemarkError
+from facemark.cli.failures import prepare_output, say
 
 
 def extract(
@@ -25,10 +25,8 @@ def extract(
     """Write the bone or skin of a CT as a mesh, without the table and specks of noise."""
     from facemark.formats.scans.table import check_written_ending, read_scan, write_surface
 
-    check_written_ending(output)
-    if output.exists() and scan.exists() and output.samefile(scan):
-        raise FacemarkError(f"{output.name} is the scan itself, which is never written to.")
+    prepare_output(output, [scan], check_written_ending)
     found = read_scan(scan, layer=surface, threshold=threshold, series=series)
     write_surface(found.surface, output, found.frame)
     for note in found.notes:
-        typer.echo(f"{found.name}: {note}")
+        say(f"{found.name}: {note}")

@@ -8,6 +8,7 @@ import typer
 
 from facemark.cli.convert import convert
 from facemark.cli.evaluate import evaluate
+from facemark.cli.extract import extract
 from facemark.cli.failures import complain
 from facemark.cli.measure import measure
 from facemark.cli.predict import predict
@@ -22,6 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # file names with brackets stay text
 )
 app.command()(predict)
+app.command()(extract)
 app.command()(convert)
 app.command()(measure)
 app.command()(train)

@@ -33,6 +33,11 @@ MESHES = TEXT_MESHES | {
     "binary.glb": BALL.export(file_type="glb"),
     "text.vtk": _by_vtk(".vtk", binary=False),
     "binary.vtk": _by_vtk(".vtk", binary=True),
+    "old.vtk": b"# vtk DataFile Version 3.0\nball\nASCII\nDATASET POLYDATA\n"
+    + b"POINTS %d float\n" % len(BALL.vertices)
+    + b"".join(b"%f %f %f\n" % tuple(vertex) for vertex in BALL.vertices)
+    + b"POLYGONS %d %d\n" % (len(BALL.faces), 4 * len(BALL.faces))
+    + b"".join(b"3 %d %d %d\n" % tuple(face) for face in BALL.faces),
     "text.vtp": _by_vtk(".vtp", binary=False),
     "binary.vtp": _by_vtk(".vtp", binary=True),
 }

@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -28,7 +29,7 @@ _MESH_MODULES = {
     ".stl": "stl",
     ".obj": "obj",
     ".vtk": "vtk",
-    ".vtp": "vtk",
+    ".vtp": "vtp",
     ".glb": "glb",
     ".off": "off",
     ".xyz": "xyz",
@@ -162,7 +163,7 @@ def _naming(path: Path) -> Iterator[None]:
             yield
     except UnreadableError as error:
         raise FacemarkError(f"{name} {error}.") from None
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, zlib.error, EOFError):
         raise FacemarkError(f"{name} is cut short, damaged or not a ZIP.") from None
     except OSError as error:
         cause = error.strerror or "it is damaged"

@@ -19,7 +19,7 @@ Opener = Callable[[], BinaryIO]
 def files_in(path: Path) -> Iterator[list[Opener]]:
     """Every file below a folder or in a ZIP, or the one file given, in a fixed order."""
     if path.suffix.lower() == ".zip" and path.is_file():
-        with zipfile.ZipFile(path) as archive:
+        with _open_archive(path) as archive:
             yield [partial(_open_member, archive, member) for member in _members(archive)]
         return
     files = list(islice(walk(path), MOST_FILES + 1)) if path.is_dir() else [path]
@@ -44,6 +44,13 @@ def looks_like_dicom(start: bytes) -> bool:
     return start[128:132] == b"DICM" or bare
 
 
+def _open_archive(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except (NotImplementedError, ValueError):
+        raise zipfile.BadZipFile from None
+
+
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     members = [member for member in archive.infolist() if not member.is_dir()]
     check_limit(len(members), MOST_FILES, "files")
@@ -54,8 +61,13 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
             raise UnreadableError("holds a file that would unpack outside its folder")
         if member.flag_bits & 1:
             raise UnreadableError("is locked with a password; unpack it first")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise UnreadableError("is packed in an unusual way; unpack it first")
     return sorted(members, key=lambda member: member.filename)
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(cast(io.RawIOBase, archive.open(member))))
+    try:
+        return cast(BinaryIO, io.BufferedReader(cast(io.RawIOBase, archive.open(member))))
+    except (NotImplementedError, ValueError):
+        raise zipfile.BadZipFile from None

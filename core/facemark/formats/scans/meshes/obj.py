@@ -46,7 +46,7 @@ def read(path: Path) -> RawMesh:
         raise UnreadableError("holds no vertices")
     vertices, corners = np.concatenate(parts.vertices), np.concatenate(parts.corners)
     header = text[:_HEADER_BYTES]
-    _check_whole(text, parts, len(vertices), corners[..., 0])
+    _check_whole(text, parts, vertices, corners[..., 0])
     colours = np.concatenate(parts.colours)
     textures, notes = _textures(path, parts, corners[..., 1])
     return RawMesh(
@@ -130,8 +130,8 @@ def _faces(text: bytes) -> tuple[np.ndarray, np.ndarray]:
     return sizes, np.column_stack([rows.values[firsts], uv]).astype(np.int64)
 
 
-def _check_whole(text: bytes, parts: _Parts, vertex_count: int, triangles: np.ndarray) -> None:
-    """OBJ has no end mark, so a cut shows only in counting comments and in unused vertices."""
+def _check_whole(text: bytes, parts: _Parts, vertices: np.ndarray, triangles: np.ndarray) -> None:
+    """OBJ has no end mark, so only counts, unused vertices or a wild last face show a cut."""
     stated = re.search(rb"(?im)^#+ *faces: *(\d{1,18}) *$", text[:_HEADER_BYTES])
     if stated and int(stated[1]) > max(parts.faces, len(triangles)):
         check_mesh(0, int(stated[1]))
@@ -142,6 +142,11 @@ def _check_whole(text: bytes, parts: _Parts, vertex_count: int, triangles: np.nd
         if broken_off or any(map(len, parts.uv)):
             raise UnreadableError("is cut short: it ends before its faces")
         return
+    vertex_count = len(vertices)
+    if broken_off and len(triangles) > 20:
+        sizes = np.ptp(vertices.take(triangles[-1000:], axis=0, mode="clip"), axis=1).max(axis=1)
+        if sizes[-1] > 1.5 * sizes[:-1].max():  # its last index has lost a digit
+            raise UnreadableError(CUT_SHORT)
     used = np.zeros(vertex_count, bool)
     used[triangles.clip(0, vertex_count - 1)] = True
     unused = vertex_count - used.sum()

@@ -108,7 +108,7 @@ def _parse_header(header: str) -> tuple[bool, list[_Element]]:
     except (KeyError, IndexError, ValueError):
         raise UnreadableError(DAMAGED_HEADER) from None
     for element in elements:
-        check_mesh(element.count, 0) if element.name != "face" else check_mesh(0, element.count)
+        check_mesh(element.count, element.count if element.name == "face" else 0)
     elements = [element for element in elements if element.count]
     if not order or not all(element.properties for element in elements):
         raise UnreadableError(DAMAGED_HEADER)

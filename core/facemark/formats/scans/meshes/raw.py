@@ -47,6 +47,15 @@ def fans(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
     return corners[np.column_stack([np.repeat(starts, counts), second, second + 1])]
 
 
+def unstrip(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """Triangles (T, 3) of the strips whose corners follow one another."""
+    counts = (sizes - 2).clip(min=0)
+    triangles = corners[spans(np.cumsum(sizes) - sizes, counts)[:, None] + np.arange(3)]
+    odd = spans(np.zeros_like(counts), counts) % 2 == 1
+    triangles[odd] = triangles[odd, ::-1]
+    return triangles
+
+
 def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges of `counts` numbers from each of `starts`, one after another."""
     return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())

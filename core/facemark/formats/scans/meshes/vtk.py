@@ -1,169 +1,135 @@
-"""VTK's legacy (.vtk) and XML (.vtp) meshes."""
+"""VTK's legacy format. VTK's own reader of it can crash on a damaged file."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from array import array
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import (
-    vtkOutputWindow,
-    vtkPoints,
-    vtkStringArray,
-    vtkStringOutputWindow,
-)
-from vtkmodules.vtkCommonDataModel import (
-    VTK_POLYGON,
-    VTK_QUAD,
-    VTK_TRIANGLE,
-    vtkCellArray,
-    vtkPolyData,
-    vtkUnstructuredGrid,
-)
-from vtkmodules.vtkIOLegacy import vtkDataSetReader, vtkPolyDataWriter
-from vtkmodules.vtkIOXML import vtkXMLPolyDataReader, vtkXMLPolyDataWriter
 
 from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
-from facemark.formats.scans.faults import (
-    CUT_OR_DAMAGED,
-    CUT_SHORT,
-    UnreadableError,
-    check_mesh,
-    quiet,
+from facemark.formats.scans.faults import CUT_OR_DAMAGED, CUT_SHORT, UnreadableError, check_mesh
+from facemark.formats.scans.meshes.raw import (
+    RawMesh,
+    as_colours,
+    fans,
+    frame_in,
+    frame_mark,
+    unstrip,
 )
-from facemark.formats.scans.meshes.raw import RawMesh, fans, frame_in, frame_mark, spans
+from facemark.formats.scans.meshes.text import read_rows
 
-_LEGACY_COUNTS = (
-    rb"\n(POINTS|POLYGONS|CELLS|TRIANGLE_STRIPS|VERTICES|LINES) +(\d{1,18}) +(\d{0,18})"
+_HEADER = re.compile(
+    rb"(?i)# vtk.*\n.*\n\s*(ASCII|BINARY)\s+DATASET +(?:POLYDATA|UNSTRUCTURED_GRID)"
 )
-_XML_COUNTS = rb"NumberOf(Points|Polys|Strips|Verts|Lines) *= *[\"'] *(\d{1,18})"
+_SECTION = re.compile(
+    rb"(?m)^(POINTS|POLYGONS|TRIANGLE_STRIPS|VERTICES|LINES|CELLS|CELL_TYPES|OFFSETS|CONNECTIVITY"
+    rb"|POINT_DATA|CELL_DATA|COLOR_SCALARS) ([ -~]*)\r?\n"
+)
+_WORD = re.compile(rb"\n[A-Z_]{4}")  # begins a section; "NAN" and "INF" are shorter
+_TYPES = {b"float": ">f4", b"double": ">f8", b"int": ">i4", b"vtktypeint32": ">i4"}
+_TYPES |= {b"vtktypeint64": ">i8", b"vtkIdType": ">i4", b"unsigned_char": "u1"}
+_SURFACE_CELLS = (5, 7, 9)  # triangle, polygon, quadrilateral
+
+
+class _Sections:
+    """A position in the file."""
+
+    def __init__(self, data: bytes, at: int, is_text: bool) -> None:
+        self.data, self.at, self.is_text = data, at, is_text
+
+    def next(self) -> tuple[bytes, list[bytes]]:
+        """The next known keyword and its arguments; an empty keyword at the end."""
+        if not (found := _SECTION.search(self.data, self.at)):
+            return b"", []
+        self.at = found.end()
+        return found[1], found[2].split()
+
+    def numbers(self, count: int, kind: bytes) -> np.ndarray:
+        start, dtype = self.at, np.dtype(_TYPES[kind])
+        if self.is_text:
+            word = _WORD.search(self.data, start - 1)
+            self.at = word.start() if word else len(self.data)
+            values = read_rows(self.data[start : self.at]).values
+        else:
+            self.at += count * dtype.itemsize
+            values = np.frombuffer(self.data[start : self.at], dtype)
+        if len(values) != count:
+            raise UnreadableError(CUT_OR_DAMAGED)
+        return values if self.is_text else values.astype(dtype.newbyteorder("="))
+
+    def cells(self, count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's size, and the corners of all."""
+        check_mesh(0, count)
+        if not self.data.startswith(b"OFFSETS", self.at):
+            return _counted_cells(self.numbers(size, b"int").astype(np.int64), count)
+        sizes = np.diff(self.numbers(count, self.next()[1][0]).astype(np.int64))
+        corners = self.numbers(size, self.next()[1][0])
+        if (sizes < 0).any() or sizes.sum() != size:
+            raise UnreadableError(CUT_OR_DAMAGED)
+        return sizes, corners
 
 
 def read(path: Path) -> RawMesh:
     data = path.read_bytes()
-    reader: Any
-    if path.suffix.lower() == ".vtp":
-        _check_xml(data)
-        reader, header = vtkXMLPolyDataReader(), b""
-    else:
-        _check_legacy(data)
-        reader, header = vtkDataSetReader(), data[:512]
-        reader.ReadAllColorScalarsOn()
-    del data
-    reader.SetFileName(str(path))
-    with _complaints() as complaints:
-        reader.Update()
-    mesh = reader.GetOutput()
-    if complaints.GetOutput() or not mesh or not mesh.GetNumberOfPoints():
-        raise UnreadableError(CUT_OR_DAMAGED)
-    if not header and (space := mesh.GetFieldData().GetAbstractArray("SPACE")):
-        header = f"SPACE={space.GetVariantValue(0).ToString()}".encode()
-    if header.startswith(b"#") and not mesh.GetNumberOfCells():
-        raise UnreadableError("is cut short: it ends before its faces")
-    vertices = vtk_to_numpy(mesh.GetPoints().GetData())
-    return RawMesh(vertices, _triangles(mesh), _colours(mesh), frame=frame_in(header))
+    if not (header := _HEADER.match(data[:1024])):
+        raise UnreadableError("is not a VTK mesh")
+    sections = _Sections(data, header.end(), is_text=header[1].upper() == b"ASCII")
+    vertices, colours, triangles, owner = np.empty((0, 3)), None, [], b""
+    try:
+        for keyword, arguments in iter(sections.next, (b"", [])):
+            match keyword, arguments:
+                case b"POINTS", [count, kind]:
+                    check_mesh(int(count), 0)
+                    vertices = sections.numbers(3 * int(count), kind).reshape(-1, 3)
+                case b"POLYGONS" | b"CELLS", [count, size]:
+                    triangles.append(fans(*sections.cells(int(count), int(size))))
+                case b"TRIANGLE_STRIPS", [count, size]:
+                    triangles.append(unstrip(*sections.cells(int(count), int(size))))
+                case b"VERTICES" | b"LINES", [count, size]:
+                    sections.cells(int(count), int(size))
+                    triangles.append(np.empty((0, 3), np.int32))
+                case b"CELL_TYPES", [count]:
+                    if not np.isin(sections.numbers(int(count), b"int"), _SURFACE_CELLS).all():
+                        raise UnreadableError("holds cells that are not a surface")
+                case b"POINT_DATA" | b"CELL_DATA", _:
+                    owner = keyword
+                case b"COLOR_SCALARS", [_, b"3" | b"4" as width] if owner == b"POINT_DATA":
+                    values = sections.numbers(int(width) * len(vertices), b"unsigned_char")
+                    colours = as_colours(values.reshape(-1, int(width))[:, :3])
+    except (ValueError, KeyError, IndexError):
+        raise UnreadableError(CUT_OR_DAMAGED) from None
+    if not triangles:
+        raise UnreadableError(CUT_SHORT)
+    return RawMesh(vertices, np.concatenate(triangles), colours, frame=frame_in(header[0]))
 
 
 def write(surface: Surface, path: Path, frame: Frame | None) -> None:
-    mesh, points, cells = vtkPolyData(), vtkPoints(), vtkCellArray()
-    points.SetData(numpy_to_vtk(surface.vertices))
-    mesh.SetPoints(points)
-    if len(surface.triangles):
-        cells.SetData(3, numpy_to_vtk(surface.triangles.astype(np.int32).ravel(), deep=True))
-        mesh.SetPolys(cells)
-    else:
-        cells.SetData(1, numpy_to_vtk(np.arange(len(surface.vertices), dtype=np.int32), deep=True))
-        mesh.SetVerts(cells)
-    if surface.colours is not None:
-        colours = numpy_to_vtk(surface.colours)
-        colours.SetName("RGB")
-        mesh.GetPointData().SetScalars(colours)
-    writer: Any
-    if path.suffix.lower() == ".vtp":
-        writer = vtkXMLPolyDataWriter()
-        if frame:
-            space = vtkStringArray()
-            space.SetName("SPACE")
-            space.InsertNextValue(str(frame))
-            mesh.GetFieldData().AddArray(space)
-    else:
-        writer = vtkPolyDataWriter()
-        writer.SetFileTypeToBinary()
-        writer.SetFileVersion(42)  # many programs read nothing later
-        writer.SetHeader(frame_mark(frame))
-    path.touch()  # says why a folder cannot be written to, which VTK does not
-    writer.SetFileName(str(path))
-    writer.SetInputData(mesh)
-    with _complaints() as complaints:
-        writer.Write()
-    if complaints.GetOutput() or writer.GetErrorCode():
-        raise OSError(0, "the disk may be full")
+    """In version 4.2, as many programs read nothing later."""
+    count = len(surface.vertices)
+    kind = b"float" if surface.vertices.dtype == np.float32 else b"double"
+    keyword, cells = b"POLYGONS", surface.triangles
+    if not len(cells):
+        keyword, cells = b"VERTICES", np.arange(count)[:, None]
+    cells = np.insert(cells, 0, cells.shape[1], axis=1).astype(">i4")
+    with path.open("wb") as file:
+        file.write(f"# vtk DataFile Version 4.2\n{frame_mark(frame)}\nBINARY\n".encode())
+        file.write(b"DATASET POLYDATA\nPOINTS %d %b\n" % (count, kind))
+        file.write(surface.vertices.astype(_TYPES[kind]).tobytes())
+        file.write(b"\n%b %d %d\n%b\n" % (keyword, len(cells), cells.size, cells.tobytes()))
+        if surface.colours is not None:
+            file.write(b"POINT_DATA %d\nCOLOR_SCALARS RGB 3\n" % count)
+            file.write(surface.colours.tobytes() + b"\n")
 
 
-def _check_xml(data: bytes) -> None:
-    if b"<VTKFile" not in data[:1024]:
-        raise UnreadableError("is not a VTP file")
-    for kind, count in re.findall(_XML_COUNTS, data):
-        check_mesh(int(count), 0 if kind == b"Points" else int(count))
-        if int(count) > 1000 * len(data):  # beyond what compression achieves
-            raise UnreadableError(CUT_SHORT)
-    if b"</VTKFile>" not in data[-1024:]:
-        raise UnreadableError(CUT_SHORT)
-
-
-def _check_legacy(data: bytes) -> None:
-    if not re.search(rb"(?i)^# vtk.*\n.*\n\s*\w+\s+DATASET +(POLYDATA|UNSTRUCTURED)", data[:1024]):
-        raise UnreadableError("is not a VTK mesh")
-    for kind, count, numbers in re.findall(_LEGACY_COUNTS, data):
-        check_mesh(int(count), 0 if kind == b"POINTS" else int(count))
-        if max(int(count), int(numbers or 0)) > len(data):
-            raise UnreadableError(CUT_SHORT)
-
-
-@contextmanager
-def _complaints() -> Iterator[vtkStringOutputWindow]:
-    """VTK only prints its errors, and goes on with half a mesh."""
-    before, window = vtkOutputWindow.GetInstance(), vtkStringOutputWindow()
-    with quiet():
-        vtkOutputWindow.SetInstance(window)
-        try:
-            yield window
-        finally:
-            vtkOutputWindow.SetInstance(before)
-
-
-def _triangles(mesh: vtkPolyData | vtkUnstructuredGrid) -> np.ndarray:
-    if isinstance(mesh, vtkUnstructuredGrid):
-        kinds = vtk_to_numpy(mesh.GetDistinctCellTypesArray())
-        if not np.isin(kinds, [VTK_TRIANGLE, VTK_QUAD, VTK_POLYGON]).all():
-            raise UnreadableError("holds cells that are not a surface")
-        return fans(*_cells(mesh.GetCells()))
-    sizes, corners = _cells(mesh.GetStrips())
-    counts = (sizes - 2).clip(min=0)
-    strips = corners[spans(np.cumsum(sizes) - sizes, counts)[:, None] + np.arange(3)]
-    odd = spans(np.zeros_like(counts), counts) % 2 == 1
-    strips[odd] = strips[odd, ::-1]
-    return np.concatenate([fans(*_cells(mesh.GetPolys())), strips])
-
-
-def _cells(cells: vtkCellArray) -> tuple[np.ndarray, np.ndarray]:
-    corners = np.empty(0, np.int32)
-    sizes = np.empty(0, np.int64)
-    if cells.GetNumberOfCells() > 0:
-        sizes = np.diff(vtk_to_numpy(cells.GetOffsetsArray())).astype(np.int64)
-        corners = vtk_to_numpy(cells.GetConnectivityArray())
-    if (sizes < 0).any() or sizes.sum() != len(corners):
+def _counted_cells(numbers: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The layout before version 5, where each cell's size comes before its corners."""
+    if len(numbers) == 4 * count and (numbers[::4] == 3).all():
+        return numbers[::4], numbers.reshape(-1, 4)[:, 1:].ravel()
+    starts, at = array("q"), 0
+    while at < len(numbers) and numbers[at] >= 0:
+        starts.append(at)
+        at += int(numbers[at]) + 1
+    if (at, len(starts)) != (len(numbers), count):
         raise UnreadableError(CUT_OR_DAMAGED)
-    return sizes, corners
-
-
-def _colours(mesh: vtkPolyData | vtkUnstructuredGrid) -> np.ndarray | None:
-    data = mesh.GetPointData()
-    for array in filter(None, map(data.GetArray, range(data.GetNumberOfArrays()))):
-        is_colour = array.IsA("vtkUnsignedCharArray") and array.GetNumberOfComponents() in (3, 4)
-        if is_colour and array.GetNumberOfTuples() == mesh.GetNumberOfPoints():
-            return vtk_to_numpy(array)[:, :3].copy()
-    return None
+    return numbers[starts], np.delete(numbers, starts)
