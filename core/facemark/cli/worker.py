@@ -1,0 +1,93 @@
+"""The child process that places landmarks for the window: one JSON object a line, each way.
+
+It takes {"source", "model", "scale"}. It answers any number of {"progress", "text"}, then either
+{"error"} or {"facts", "prediction", "heat"}. It ends as soon as its input closes.
+"""
+
+import base64
+import json
+import os
+import threading
+from dataclasses import replace
+from functools import lru_cache
+from importlib.metadata import version
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, TextIO
+
+from facemark.anatomy.space import Unit
+from facemark.cli.failures import cause_of
+from facemark.progress import Progress, stage
+from facemark.study.case import ScanFacts
+from facemark.study.edits import points_of
+from facemark.study.prediction import Prediction, pack_heat
+from facemark.study.source import Source
+
+if TYPE_CHECKING:
+    from facemark.placing.model import Model
+
+
+def serve() -> None:
+    # Both pipes become private: libraries print to standard output, and on Windows a library
+    # cannot load while a thread waits on standard input.
+    lines, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+
+    def send(message: dict[str, Any]) -> None:
+        print(json.dumps(message), file=answers, flush=True)
+
+    requests: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(lines, requests), daemon=True).start()
+    while True:
+        request = json.loads(requests.get())
+        try:
+            send(answer(request, lambda fraction, text: send({"progress": fraction, "text": text})))
+        except Exception as error:
+            send({"error": cause_of(error)})
+
+
+def _listen(lines: TextIO, requests: SimpleQueue[str]) -> None:
+    for line in lines:
+        requests.put(line)
+    os._exit(0)  # the window is gone, and nobody is left to take the result
+
+
+def answer(request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    progress(0, "Loading the model")
+    from facemark.placing.library import describe_model
+    from facemark.placing.pipeline import place
+
+    model = _model(request["model"], describe_model(request["model"]).checksum)
+    scan, source = Source.from_json(request["source"]).read(stage(progress, 0.2, 0.7))
+    facts = ScanFacts.of(scan, source)
+
+    progress(0.7, "Placing landmarks")
+    scan = replace(scan, volume=None, debris=None)  # frees the voxels before the networks run
+    if scale := request["scale"]:
+        surface = replace(scan.surface, vertices=scan.surface.vertices * scale)
+        scan = replace(scan, surface=surface, unit=Unit.MM)
+    placement = place(scan, model)
+    if not scale:
+        scale, facts = 1, replace(facts, unit=placement.landmarks.unit)
+    points = points_of(
+        replace(placement.landmarks, positions=placement.landmarks.positions / scale)
+    )
+    card, release = model.card, version("facemark")
+    prediction = Prediction(
+        card.name, model.checksum, release, points, placement.notes, card.text()
+    )
+    heat = base64.b64encode(pack_heat(placement.heat_points / scale, placement.heat)).decode()
+    return {"facts": facts.to_text(), "prediction": prediction.to_json(), "heat": heat}
+
+
+@lru_cache(maxsize=1)
+def _model(name_or_path: str, checksum: str) -> "Model":
+    """The checksum is part of the key, so that a replaced file is loaded afresh."""
+    from facemark.placing.model_file import load_model
+
+    return load_model(name_or_path)
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,118 @@
+"""Stepping through the landmarks, and deciding on each."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facemark.anatomy.landmarks import Status
+from facemark.study.mirror import mirrored
+from facemark.study.sheet import Sheet
+from facemark_gui.session import Session
+
+if TYPE_CHECKING:
+    from facemark_gui.viewer.view import View
+
+_NUDGE = 1 / 1200  # of the specimen's size, at most: a quarter of a millimetre on a skull
+
+
+def step(session: Session, by: int) -> None:
+    order = session.order
+    place = order.index(session.selected) + by if session.selected else min(by, 0)
+    session.select(order[place % len(order)], follow=True)
+
+
+def confirm(session: Session) -> None:
+    """With nothing selected, this begins the review."""
+    if code := session.selected:
+        if code not in session.sheet.points:
+            session.hinted.emit(f"{code} is not placed: click it on the surface, or press M.")
+            return
+        if not session.edit(lambda sheet: sheet.confirm(code)):
+            return
+    _advance(session)
+
+
+def mark_missing(session: Session) -> None:
+    if (code := session.selected) and session.edit(lambda sheet: sheet.mark_missing(code)):
+        _advance(session)
+
+
+def confirm_all(session: Session) -> None:
+    order, before = session.order, len(_open(session))
+    if session.edit(lambda sheet: sheet.confirm_all(order)):
+        left = _open(session)
+        doubtful = session.landmarks().statuses.count(Status.DOUBTFUL)
+        remark = f"Confirmed {before - len(left)} as one bulk action"
+        session.hinted.emit(f"{remark}; {doubtful} doubtful left for you" if doubtful else remark)
+
+
+def place(session: Session, position: np.ndarray) -> None:
+    """A first placing moves on to the next landmark; a correction stays, to be looked at."""
+    if code := session.selected:
+        is_first = code not in session.sheet.points
+        if session.edit(lambda sheet: sheet.place(code, position)) and is_first:
+            _advance(session, follow=False)
+
+
+def nudge(view: "View", right: int, up: int, steps: int = 1) -> None:
+    session, camera = view.session, view.camera
+    if (start := session.position) is None or (landmark := session.landmark) is None:
+        return
+    length = steps * min(_NUDGE * view.sight.mesh.size, 2 * camera.pixel)
+    target = start + length * (np.array([right, up]) @ camera.axes[:2])
+    if not landmark.on_surface:
+        found: np.ndarray | None = target
+    elif view.sight.sees(start[None])[0]:
+        found = view.sight.slide(start, camera.project(target))
+    else:
+        session.hinted.emit(f"{landmark.code} is hidden from here. F faces it.")
+        return
+    if found is None:
+        session.hinted.emit(f"{landmark.code} is at the edge. Turn the view to go on.")
+    else:
+        session.edit(lambda sheet: sheet.place(landmark.code, found, nudged=True))
+
+
+def mirror(session: Session) -> None:
+    if code := session.selected:
+        position = mirrored(session.landmarks(), code)
+        if session.edit(lambda sheet: sheet.estimate(code, position)):
+            session.hinted.emit(f"{code} is an estimate: marked as one, and never measured")
+
+
+def undo(session: Session) -> None:
+    _retrace(session, undoing=True)
+
+
+def redo(session: Session) -> None:
+    _retrace(session, undoing=False)
+
+
+def escape(session: Session) -> None:
+    if session.dragging:
+        session.end_drag(keep=False)
+    else:
+        session.measured = None
+        session.select(None)
+
+
+def _retrace(session: Session, *, undoing: bool) -> None:
+    """Select the landmark that changed, so that no change goes unseen."""
+    if session.edit(Sheet.undo if undoing else Sheet.redo):
+        codes = list(session.sheet.log[-1].changes.points)
+        if len(codes) == 1 and codes[0] != session.selected:
+            session.select(codes[0], follow=True)
+
+
+def _open(session: Session) -> list[str]:
+    """What is left to review, from the selected landmark onwards and round again."""
+    order = session.order
+    start = order.index(session.selected) + 1 if session.selected else 0
+    return [code for code in order[start:] + order[:start] if not session.sheet.is_reviewed(code)]
+
+
+def _advance(session: Session, *, follow: bool = True) -> None:
+    left = _open(session)
+    session.select(left[0] if left else None, follow=follow)
+    if not left:
+        session.hinted.emit("Every landmark is reviewed. Export, or Page Down for the next case.")

@@ -1,0 +1,1 @@
+"""Questions to the user. They ask; commands do."""

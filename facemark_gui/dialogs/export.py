@@ -1,0 +1,103 @@
+"""What to export, of which cases, in which format and frame."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+
+from facemark.anatomy.landmarks import Status
+from facemark.formats.landmarks.table import WRITABLE_FORMATS
+from facemark.study.case import Case
+from facemark.study.exports import Coordinates
+from facemark_gui import widgets
+from facemark_gui.dialogs.ask import Dialog
+from facemark_gui.preferences import Preferences
+from facemark_gui.session import Session
+
+
+class Content(Enum):
+    LANDMARKS = "Landmarks"
+    MEASUREMENTS = "Measurements"
+
+
+_ENDINGS = {
+    Content.LANDMARKS: {each.endings[0]: each.name for each in WRITABLE_FORMATS},
+    Content.MEASUREMENTS: {".csv": "CSV", ".xlsx": "Excel"},
+}
+_WITH_STATUS = {each.endings[0] for each in WRITABLE_FORMATS if each.holds_status}
+
+
+@dataclass(frozen=True)
+class Wish:
+    content: Content
+    cases: list[Case]
+    ending: str
+    coordinates: Coordinates
+
+
+class ExportDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session, preferences: Preferences) -> None:
+        super().__init__(parent, "Export", "Export…")
+        assert session.study
+        self._session, self._preferences = session, preferences
+        self.content, self.cases, self.format, self.coordinates = (QComboBox() for _ in range(4))
+        self.caution = widgets.label(role="alert")
+        self.caution.setMinimumHeight(3 * self.fontMetrics().height())
+        self.content.addItems([each.value for each in Content])
+        self.coordinates.addItems([each.value for each in Coordinates])
+        started = [case for case in session.study.cases if case.sheet(session.observer).points]
+        self._selections = [started]
+        if session.case in started:
+            self._selections.insert(0, [session.case])
+            self.cases.addItem(f"This case, {session.case.name}")
+        self.cases.addItem(f"All with landmarks: {len(started)} of {len(session.study.cases)}")
+        self.yes.setEnabled(bool(started))
+        self._list_formats()
+        self.content.currentIndexChanged.connect(self._list_formats)
+        for box in (self.cases, self.format, self.coordinates):
+            box.currentIndexChanged.connect(self._warn)
+
+    def ask(self) -> Wish | None:
+        form = QFormLayout()
+        form.addRow("&What", self.content)
+        form.addRow("&Cases", self.cases)
+        form.addRow("&Format", self.format)
+        form.addRow("C&oordinates", self.coordinates)
+        if not self.run(form, self.caution):
+            return None
+        self._preferences.set("format", self._wish.ending)
+        return self._wish
+
+    @property
+    def _wish(self) -> Wish:
+        return Wish(
+            Content(self.content.currentText()),
+            self._selections[self.cases.currentIndex()],
+            self.format.currentData(),
+            Coordinates(self.coordinates.currentText()),
+        )
+
+    def _list_formats(self) -> None:
+        content = Content(self.content.currentText())
+        self.format.clear()
+        for ending, name in _ENDINGS[content].items():
+            self.format.addItem(f"{name} ({ending})", ending)
+        self.format.setCurrentIndex(max(0, self.format.findData(self._preferences.text("format"))))
+        self.coordinates.setEnabled(content is Content.LANDMARKS)
+        self._warn()
+
+    def _warn(self) -> None:
+        wish, observer = self._wish, self._session.observer
+        statuses = [p.status for case in wish.cases for p in case.sheet(observer).points.values()]
+        lines = [] if wish.cases else ["No case has landmarks yet."]
+        if count := statuses.count(Status.PREDICTED) + statuses.count(Status.DOUBTFUL):
+            can = (
+                "The file will say so"
+                if wish.ending in _WITH_STATUS
+                else "This format cannot say so"
+            )
+            lines.append(f"{count} landmarks have not been reviewed. {can}.")
+        is_raw = wish.content is Content.LANDMARKS and wish.coordinates is Coordinates.SCAN
+        if is_raw and any(case.landmarks().unit is None for case in wish.cases):
+            lines.append("The scan's own coordinates are in no known unit, so cannot be measured.")
+        self.caution.setText("\n".join(lines))

@@ -1,0 +1,90 @@
+"""Asking for a measurement of the user's own, and for the scale of a scan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QRegularExpression
+from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+
+from facemark.anatomy.protocol import Kind, Landmark, Measurement, Protocol, user_measurement
+from facemark.anatomy.space import Unit
+from facemark.study.case import Case
+from facemark_gui import widgets
+from facemark_gui.dialogs.ask import Dialog
+
+_UNITS = {"Millimetres": Unit.MM, "Centimetres": Unit.CM, "Metres": Unit.M}
+_KNOWN_DISTANCE = "Scale it from a known distance"
+
+
+def ask_measurement(parent: QWidget, protocol: Protocol, first: str | None) -> Measurement | None:
+    dialog, kind, form = Dialog(parent, "Add a measurement", "Add"), QComboBox(), QFormLayout()
+    kind.addItems(["Distance", "Angle"])
+    start, vertex, end = (_landmark_box(protocol.landmarks, row) for row in range(3))
+    start.setCurrentIndex(max(0, start.findData(first)))
+    for title, box in (("&Kind", kind), ("&From", start), ("&Angle at", vertex), ("&To", end)):
+        form.addRow(title, box)
+
+    def codes() -> list[str]:
+        boxes = (start, vertex, end) if kind.currentIndex() else (start, end)
+        return [box.currentData() for box in boxes]
+
+    def check() -> None:
+        vertex.setEnabled(bool(kind.currentIndex()))
+        dialog.yes.setEnabled(len(set(codes())) == len(codes()))
+
+    for box in (kind, start, vertex, end):
+        box.currentIndexChanged.connect(check)
+    check()
+    if not dialog.run(form, widgets.label("It is taken on every case of the study.", "quiet")):
+        return None
+    return user_measurement(Kind.ANGLE if kind.currentIndex() else Kind.DISTANCE, codes())
+
+
+def ask_scale(parent: QWidget, case: Case) -> tuple[float, str] | None:
+    """Millimetres to a unit of the scan, and how that was found."""
+    dialog, how, form = Dialog(parent, "Set the scale"), QComboBox(), QFormLayout()
+    positions = dict(
+        zip(case.protocol.codes, case.landmarks().observed(case.protocol.codes), strict=True)
+    )
+    placed = [each for each in case.protocol.landmarks if np.isfinite(positions[each.code]).all()]
+    how.addItems([*_UNITS, _KNOWN_DISTANCE])
+    start, end = _landmark_box(placed, 0), _landmark_box(placed, 1)
+    length = QLineEdit(placeholderText="as measured on the specimen")
+    # Either decimal mark, and no thousands mark that could be mistaken for one.
+    length.setValidator(QRegularExpressionValidator(QRegularExpression(r"\d{0,4}([.,]\d{0,4})?")))
+    outcome = widgets.label(role="quiet")
+    for title, field in (("&Unit", how), ("&From", start), ("&To", end), ("&Length in mm", length)):
+        form.addRow(title, field)
+
+    def answer() -> tuple[float, str] | None:
+        if unit := _UNITS.get(how.currentText()):
+            return unit.millimetres, f"to {unit}"
+        a, b = start.currentData(), end.currentData()
+        known = float("0" + length.text().replace(",", "."))
+        span = float(np.linalg.norm(positions[a] - positions[b])) if placed else 0
+        return (known / span, f"so that {a} to {b} is {known:g} mm") if known and span else None
+
+    def check() -> None:
+        for field in (start, end, length):
+            field.setEnabled(how.currentText() == _KNOWN_DISTANCE)
+        found = answer()
+        dialog.yes.setEnabled(found is not None)
+        wanted = "Place two landmarks, and give the distance between them."
+        outcome.setText(f"One unit of the scan will be {found[0]:.6g} mm." if found else wanted)
+
+    if case.mm_per_unit:
+        how.setCurrentText(_KNOWN_DISTANCE)
+    for box in (how, start, end):
+        box.currentIndexChanged.connect(check)
+    length.textChanged.connect(check)
+    check()
+    return answer() if dialog.run(form, outcome) else None
+
+
+def _landmark_box(landmarks: Sequence[Landmark], row: int) -> QComboBox:
+    box = QComboBox()
+    for each in landmarks:
+        box.addItem(f"{each.code}   {each.name}", each.code)
+    box.setCurrentIndex(min(row, len(landmarks) - 1))
+    return box

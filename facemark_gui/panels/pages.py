@@ -1,0 +1,108 @@
+"""What the middle of the window shows when it has no surface to show."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QLabel, QPushButton, QWidget
+
+from facemark_gui import theme, widgets
+from facemark_gui.commands.opening import Opening
+
+if TYPE_CHECKING:
+    from facemark_gui.window import Window
+
+_MOST_RECENT = 5
+
+
+class _Page(QWidget):
+    def centre(self, *parts: widgets.Part) -> None:
+        middle = QWidget()
+        middle.setFixedWidth(420)
+        layout = widgets.column(*parts)
+        layout.setSpacing(9)
+        middle.setLayout(layout)
+        for each in middle.findChildren(QLabel):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        stretch = widgets.STRETCH
+        self.setLayout(widgets.row(stretch, widgets.column(stretch, middle, stretch), stretch))
+
+
+class WelcomePage(_Page):
+    def __init__(self, window: "Window") -> None:
+        super().__init__()
+        self._window, actions = window, window.actions_by_name
+        self._logo = widgets.label()
+        self.example = widgets.bound(QPushButton("Try it on the example skull"), actions["example"])
+        self.example.setProperty("primary", True)
+        self._recent_title = widgets.label(role="quiet")
+        self._recent = [
+            widgets.button("", partial(self._open_recent, row), "link")
+            for row in range(_MOST_RECENT)
+        ]
+        links = widgets.column(*self._recent)
+        links.setSpacing(0)
+        self.centre(
+            self._logo,
+            widgets.label("Facemark", "title"),
+            widgets.label(
+                "Drop a head CT, a skull mesh or a face scan here.\n"
+                "Every edit is saved as you make it, and nothing leaves this computer.",
+                "quiet",
+            ),
+            widgets.label(),
+            self.example,
+            widgets.row(
+                widgets.bound(QPushButton("Open scans…"), actions["open"]),
+                widgets.bound(QPushButton("DICOM folder…"), actions["open_folder"]),
+                widgets.bound(QPushButton("Open a study…"), actions["open_study"]),
+            ),
+            self._recent_title,
+            links,
+        )
+
+    def refresh(self) -> None:
+        self._logo.setPixmap(theme.icon("skull-scan", theme.current().accent).pixmap(72, 72))
+        self._paths: list[Path] = self._window.preferences.recent[:_MOST_RECENT]
+        self._recent_title.setText("\nRecent" if self._paths else "")
+        for row, link in enumerate(self._recent):
+            link.setVisible(row < len(self._paths))
+            if row < len(self._paths):
+                link.setText(widgets.literal(self._paths[row].name))
+                link.setToolTip(widgets.tip(str(self._paths[row])))
+
+    def _open_recent(self, row: int) -> None:
+        self._window.open_paths([self._paths[row]])
+
+
+class LoadingPage(_Page):
+    def __init__(self, opening: Opening) -> None:
+        super().__init__()
+        self._opening = opening
+        self._title, self._step = widgets.label(role="heading"), widgets.label(role="quiet")
+        self.bar = widgets.progress_bar()
+        self.cancel = widgets.button("Cancel", opening.cancel)
+        buttons = widgets.row(widgets.STRETCH, self.cancel, widgets.STRETCH)
+        self.centre(self._title, self.bar, self._step, buttons)
+        opening.background.progressed.connect(self._show)
+
+    def _show(self, fraction: float, text: str) -> None:
+        self._title.setText(f"Loading {self._opening.subject}")
+        self._step.setText(text or " ")
+        self.bar.setValue(round(100 * fraction))
+
+
+class UnloadedPage(_Page):
+    def __init__(self, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self.centre(
+            widgets.label("This case's scan is not loaded", "heading"),
+            widgets.label("Its landmarks and measurements can still be exported.", "quiet"),
+            widgets.row(
+                widgets.bound(QPushButton("Load it"), actions["reload"]),
+                widgets.bound(QPushButton("Find the scan…"), actions["find_scan"]),
+            ),
+        )

@@ -1,0 +1,53 @@
+"""What the open case rests on, and who changed what."""
+
+from datetime import datetime
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from facemark.study.exports import describe
+from facemark_gui import widgets
+from facemark_gui.session import Session
+
+_MOST_ROWS = 500  # the report has them all
+
+
+class RecordPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.facts = widgets.label(role="quiet")
+        self.list = widgets.table(("When", "Who", "Change"), stretched=2)
+        self.list.setSelectionMode(self.list.SelectionMode.NoSelection)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.setLayout(widgets.column(self.facts, self.list, margin=8))
+        session.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        session, case = self._session, self._session.case
+        log = session.sheet.log[: -_MOST_ROWS - 1 : -1] if case else []
+        scale, facts = case.mm_per_unit if case else None, []
+        if case and case.facts.checksum:
+            facts.append(f"Scan checksum {case.facts.checksum[:12]}")
+            if case.prediction:
+                facts.append(f"Model {case.prediction.title}")
+            facts += case.notes(session.observer)
+        self.facts.setText("\n".join(facts))
+        times = [datetime.fromisoformat(edit.time).astimezone() for edit in log]
+        rows = [
+            (_short(time), edit.author, describe(edit, scale))
+            for time, edit in zip(times, log, strict=True)
+        ]
+        for item, time in zip(widgets.fill(self.list, rows), times, strict=True):
+            item.setToolTip(0, f"{time:%Y-%m-%d %H:%M:%S %Z}")
+            item.setToolTip(2, widgets.tip(item.text(2)))
+
+
+def _short(time: datetime) -> str:
+    return f"{time:%H:%M}" if time.date() == datetime.now().date() else f"{time:%Y-%m-%d}"

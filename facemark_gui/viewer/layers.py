@@ -1,0 +1,186 @@
+"""What is drawn on and around the surface. Each is made in a thread when first asked for."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from vtkmodules.vtkRenderingCore import vtkActor
+
+from facemark.anatomy.surface import Layer
+from facemark.formats.scans.table import with_layer
+from facemark.progress import Progress
+from facemark_gui.background import Background
+from facemark_gui.session import Session, Shown
+from facemark_gui.viewer import scene as drawing
+from facemark_gui.viewer.mesh import Mesh
+from facemark_gui.viewer.paints import density_colours, heat_patch
+from facemark_gui.viewer.pegs import Peg, find_pegs
+from facemark_gui.viewer.scene import Body, Scene
+
+
+class Show(Enum):
+    LABELS = "Labels"
+    COLOURS = "Colours and textures"
+    SKIN = "Skin"
+    DEBRIS = "Table and specks"
+    DENSITY = "CT density"
+    SLICES = "CT slices"
+    HEAT = "Heatmap"
+    PEGS = "Tissue-depth pegs"
+
+
+class _Made:
+    """A value that is made in the background, again whenever what it depends on changes."""
+
+    def __init__(self, owner: "Layers", session: Session) -> None:
+        self.background = Background(owner, session.fail)
+        self.background.busy_changed.connect(owner.busy_changed)
+        self._ready = owner.refresh
+        self._basis: object = None
+        self._value: Any = None
+
+    def get(self, basis: object, work: Callable[[], Callable[[Progress], Any]]) -> Any:
+        """None until it is ready. `work` gathers its inputs here, and gives the thread's job."""
+        if basis != self._basis:
+            self._basis, self._value = basis, None
+            self.background.run(work(), self._keep)
+        return self._value
+
+    def forget(self) -> None:
+        self._basis = self._value = None
+        self.background.cancel()
+
+    def _keep(self, value: object) -> None:
+        self._value = value
+        self._ready()
+
+
+class Layers(QObject):
+    changed = Signal()
+    busy_changed = Signal()
+
+    def __init__(self, parent: QObject, session: Session, scene: Scene) -> None:
+        super().__init__(parent)
+        self.wanted = {Show.LABELS, Show.COLOURS, Show.SLICES}
+        self.pegs: list[Peg] = []
+        self._session, self._scene = session, scene
+        self._shown: Shown | None = None
+        self._colours: object = None
+        slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.HEAT, Show.PEGS)
+        self._made = {option: _Made(self, session) for option in slow}
+
+    @property
+    def busy(self) -> bool:
+        return any(made.background.busy for made in self._made.values())
+
+    def available(self, option: Show) -> bool:
+        session = self._session
+        if not session.shown or not session.case:
+            return False
+        scan, landmarks = session.shown.scan, session.case.protocol.landmarks
+        has_sites = any(each.tissue_depth_mm for each in landmarks)
+        return {
+            Show.LABELS: True,
+            Show.COLOURS: scan.surface.colours is not None or bool(scan.surface.textures),
+            Show.SKIN: scan.layer is Layer.BONE,
+            Show.DEBRIS: scan.debris is not None,
+            Show.DENSITY: scan.layer is Layer.BONE,
+            Show.SLICES: scan.volume is not None,
+            Show.HEAT: not session.blind and session.case.prediction is not None,
+            Show.PEGS: has_sites and session.case.mm_per_unit is not None,
+        }[option]
+
+    def shows(self, option: Show) -> bool:
+        return option in self.wanted and self.available(option)
+
+    def toggle(self, option: Show) -> None:
+        self.wanted ^= {option}
+        self._session.changed.emit()
+
+    def refresh(self) -> None:
+        shown, scene = self._session.shown, self._scene
+        if shown is not self._shown:
+            self._shown, self._colours = shown, None
+            for made in self._made.values():
+                made.forget()
+            on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
+            colour = drawing.SKIN if on_skin else drawing.BONE
+            scene.put("own", shown and Body(shown.mesh, colour))
+        scene.put("skin", self._skin() if self.shows(Show.SKIN) else None)
+        scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
+        scene.put_patch(self._heat() if self.shows(Show.HEAT) else None)
+        self.pegs = self._pegs() if self.shows(Show.PEGS) else []
+        if shown:
+            self._paint(shown)
+        self.changed.emit()
+
+    def shut_down(self) -> None:
+        for made in self._made.values():
+            made.background.shut_down()
+
+    def _paint(self, shown: Shown) -> None:
+        body, natural = self._scene.bodies["own"], self.shows(Show.COLOURS)
+        colours = shown.scan.surface.colours if natural else None
+        if self.shows(Show.DENSITY) and (volume := shown.scan.volume):
+            colours = self._made[Show.DENSITY].get(
+                shown, lambda: lambda progress: density_colours(shown.mesh, volume, progress)
+            )
+        if colours is not self._colours or natural != body.shows_textures:
+            self._colours, body.shows_textures = colours, natural
+            body.paint(colours)
+            self._scene.redraw()
+
+    def _skin(self) -> Body | None:
+        assert self._shown
+        scan = self._shown.scan
+
+        def make(progress: Progress) -> Body:
+            skin = with_layer(scan, Layer.SKIN, progress=progress)
+            return Body(Mesh(skin.surface), drawing.SKIN, opacity=0.4)
+
+        return self._made[Show.SKIN].get(scan, lambda: make)
+
+    def _debris(self) -> Body | None:
+        assert self._shown
+        debris = self._shown.scan.debris
+        assert debris
+        return self._made[Show.DEBRIS].get(
+            debris, lambda: lambda _: Body(Mesh(debris), drawing.DEBRIS)
+        )
+
+    def _heat(self) -> vtkActor | None:
+        case, code, shown = self._session.case, self._session.selected, self._shown
+        if not (case and code and shown):
+            return None
+
+        def work() -> Callable[[Progress], vtkActor | None]:
+            heat = case.heat(code)
+            return lambda _: heat and _patch_actor(shown.mesh, heat)
+
+        return self._made[Show.HEAT].get((code, case.sheet().prediction), work)
+
+    def _pegs(self) -> list[Peg]:
+        session, shown = self._session, self._shown
+        assert shown and session.case and session.case.mm_per_unit
+        protocol, scale, flesh = session.case.protocol, session.case.mm_per_unit, None
+        if shown.scan.volume and self.available(Show.SKIN):
+            if (skin := self._skin()) is None:
+                return []
+            flesh = skin.mesh, shown.scan.volume
+        landmarks = session.case.landmarks(session.observer)
+        pegs = self._made[Show.PEGS].get(
+            (landmarks.positions.tobytes(), scale),
+            lambda: lambda report: find_pegs(shown.mesh, landmarks, protocol, scale, flesh, report),
+        )
+        return pegs or []
+
+
+def _patch_actor(mesh: Mesh, heat: tuple) -> vtkActor | None:
+    if (found := heat_patch(mesh, *heat)) is None:
+        return None
+    actor = drawing.actor_of(found[0], "white")
+    actor.GetProperty().SetLighting(False)
+    actor.GetProperty().SetPointSize(4)
+    drawing.paint(actor, found[1])
+    return actor

@@ -1,0 +1,162 @@
+"""The fixed parts of the overlay: definition, orientation, scale bar and hints."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPen
+
+from facemark.anatomy.landmarks import Status
+from facemark_gui import theme
+from facemark_gui.session import Session
+from facemark_gui.viewer.markers import status_icon
+from facemark_gui.viewer.pointer import qpoint
+
+if TYPE_CHECKING:
+    from facemark_gui.viewer.view import View
+
+_MARGIN, _PADDING, _CARD_WIDTH = 10, 8, 290
+_WRAPPED = Qt.TextFlag.TextWordWrap
+LETTERS = ("LR", "PA", "SI")  # the two ends of the axes left, back and up
+
+
+def draw(painter: QPainter, view: "View", selected_is_hidden: bool) -> list[QRectF]:
+    """Gives the boxes that labels must keep out of."""
+    hint = view.remark or _hint(view.session, selected_is_hidden)
+    bar = _hint_bar(painter, view, hint)
+    boxes = [bar, _card(painter, view), _compass(painter, view), _scale_bar(painter, view, bar)]
+    painter.setFont(view.font())
+    return boxes
+
+
+def scaled(font: QFont, factor: float, *, bold: bool = False) -> QFont:
+    result = QFont(font)
+    result.setPointSizeF(font.pointSizeF() * factor)
+    result.setBold(bold)
+    return result
+
+
+def state_of(session: Session, code: str) -> str:
+    """A landmark's status in a few words."""
+    if (point := session.sheet.points.get(code)) is None:
+        return "not placed"
+    if point.status is Status.MISSING and not point.settled:
+        return "not found"
+    return point.status
+
+
+def round_length(most: float) -> float:
+    """The greatest of 1, 2, 5, 10, 20... that is no more than `most`."""
+    power = 10 ** np.floor(np.log10(most))
+    return float(max(step * power for step in (1, 2, 5) if step * power <= most * 1.0001))
+
+
+def _hint(session: Session, selected_is_hidden: bool) -> str:
+    if session.dragging:
+        return "Release to keep it  ·  Esc puts it back"
+    if not session.writable:
+        return "Drag to turn  ·  Shift+drag to pan  ·  Wheel to zoom"
+    if session.selected is None:
+        if not session.sheet.points:
+            start = "Space: place by hand" if session.blind else "A: auto-place  ·  Space: by hand"
+        else:
+            start = "Space: review  ·  Drag a point to move it"
+        return f"{start}  ·  Drag to turn  ·  Shift+drag to pan  ·  Wheel to zoom"
+    if session.position is None:
+        return f"Click to place {session.selected}  ·  M: missing  ·  N: skip"
+    if selected_is_hidden:
+        return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
+    return "Space: confirm  ·  Click, drag or arrows: move  ·  M: missing  ·  N, P: step"
+
+
+def _panel(painter: QPainter, box: QRectF, colour: QColor | None = None) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour or theme.faded(theme.current().window, 0.92))
+    painter.drawRoundedRect(box, 6, 6)
+
+
+def _hint_bar(painter: QPainter, view: "View", text: str) -> QRectF:
+    colours, flags = theme.current(), _WRAPPED | Qt.AlignmentFlag.AlignHCenter
+    painter.setFont(view.font())
+    room = QRectF(view.rect()).adjusted(2 * _MARGIN, 0, -2 * _MARGIN, 0)
+    words = painter.boundingRect(room, flags, text)
+    words.moveBottom(view.height() - _MARGIN - 4)
+    box = words.adjusted(-_MARGIN, -4, _MARGIN, 4)
+    _panel(painter, box, QColor(colours.accent) if view.remark else None)
+    painter.setPen(QColor("white" if view.remark else colours.text))
+    painter.drawText(words, flags, text)
+    return box
+
+
+def _card(painter: QPainter, view: "View") -> QRectF:
+    """The selected landmark's name, definition and state."""
+    session, colours = view.session, theme.current()
+    if (landmark := session.landmark) is None:
+        return QRectF()
+    point, state = session.sheet.points.get(landmark.code), state_of(session, landmark.code)
+    if point and point.uncertainty_mm is not None:
+        state += f", model expects ± {point.uncertainty_mm:.1f} mm"
+    title = f"{landmark.code}   {landmark.name}".strip()
+    edge, lines = _MARGIN + _PADDING, []
+    top = float(edge)
+    for text, font, colour, indent in (
+        (title, scaled(view.font(), 1.15, bold=True), colours.text, 0),
+        (landmark.definition, view.font(), colours.text, 0),
+        (state, view.font(), colours.quiet, 20),
+    ):
+        if text:
+            painter.setFont(font)
+            room = QRectF(edge + indent, top, _CARD_WIDTH - 2 * _PADDING - indent, 400)
+            room.setHeight(painter.boundingRect(room, _WRAPPED, text).height())
+            lines.append((room, text, font, colour))
+            top = room.bottom() + 4
+    box = QRectF(_MARGIN, _MARGIN, _CARD_WIDTH, top - _MARGIN + _PADDING - 4)
+    _panel(painter, box)
+    for room, text, font, colour in lines:
+        painter.setFont(font)
+        painter.setPen(QColor(colour))
+        painter.drawText(room, _WRAPPED, text)
+    status_icon(point and point.status).paint(painter, edge, round(lines[-1][0].top()) - 1, 16, 16)
+    return box
+
+
+def _compass(painter: QPainter, view: "View") -> QRectF:
+    """Letters only where the axes are anatomical: a guess could swap left and right."""
+    axes, basis = view.head_axes()
+    colours = theme.current()
+    box = QRectF(view.width() - _MARGIN - 92, _MARGIN, 92, 104)
+    centre = QPointF(box.center().x(), box.top() + 44)
+    _panel(painter, box)
+    painter.setFont(scaled(view.font(), 1, bold=True))
+    if not basis:
+        axes = np.eye(3)
+    seen = np.concatenate([axes, -axes]) @ view.camera.axes.T
+    names = [pair[end] for end in (0, 1) for pair in LETTERS] if basis else "xyz"
+    for name, (right, up, near) in zip(names, seen, strict=False):
+        if np.hypot(right, up) > 0.4:
+            tip = qpoint(np.array([right, -up]))
+            painter.setPen(QPen(QColor(colours.text if near > -0.1 else colours.quiet), 1.2))
+            painter.drawLine(centre, centre + tip * 21)
+            letter = QRectF(-9, -9, 18, 18).translated(centre + tip * 32)
+            painter.drawText(letter, Qt.AlignmentFlag.AlignCenter, name)
+    painter.setFont(scaled(view.font(), 0.88))
+    painter.setPen(QColor(colours.quiet))
+    caption = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+    painter.drawText(box.adjusted(0, 0, 0, -5), caption, basis or "File axes")
+    return box
+
+
+def _scale_bar(painter: QPainter, view: "View", hint_bar: QRectF) -> QRectF:
+    assert view.session.case
+    scale = view.session.case.mm_per_unit
+    pixel = view.camera.pixel * (scale or 1)
+    length = round_length(130 * pixel)
+    box = QRectF(_MARGIN, hint_bar.top() - 40, length / pixel + 2 * _PADDING, 34)
+    _panel(painter, box)
+    painter.setFont(view.font())
+    painter.setPen(QPen(QColor(theme.current().text), 2, c=Qt.PenCapStyle.FlatCap))
+    inner = box.adjusted(_PADDING, 4, -_PADDING, -8)
+    painter.drawLine(inner.bottomLeft(), inner.bottomRight())
+    flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextDontClip
+    painter.drawText(inner, flags, f"{length:g} {'mm' if scale else 'units'}")
+    return box

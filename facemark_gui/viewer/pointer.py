@@ -1,0 +1,80 @@
+"""Mouse gestures as generators: one runs from a press to its release."""
+
+from collections.abc import Generator
+from contextlib import suppress
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent, QSinglePointEvent
+from PySide6.QtWidgets import QWidget
+
+# Is sent each position of the cursor, and None at the release.
+Gesture = Generator[None, np.ndarray | None, None]
+
+_CLICK_PIXELS = 4.0
+GRAB_PIXELS = 9.0
+
+
+class GestureWidget(QWidget):
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._gesture: Gesture | None = None
+        self._button = Qt.MouseButton.NoButton
+        self.setMouseTracking(True)
+
+    @property
+    def holding(self) -> bool:
+        return self._gesture is not None
+
+    def begin(self, event: QMouseEvent) -> Gesture:
+        raise NotImplementedError
+
+    def hover(self, screen: np.ndarray) -> None:
+        """The cursor moved with no button held."""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() != event.button():
+            return  # a second button during a gesture
+        self._abandon()
+        self._gesture, self._button = self.begin(event), event.button()
+        self._send(None, first=True)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not event.buttons() & self._button:
+            self._abandon()  # another window took the release
+        if self._gesture:
+            self._send(screen_of(event))
+        else:
+            self.hover(screen_of(event))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == self._button:
+            self._send(None)
+
+    def _send(self, screen: np.ndarray | None, *, first: bool = False) -> None:
+        if gesture := self._gesture:
+            if screen is None and not first:
+                self._gesture = None
+            with suppress(StopIteration):
+                gesture.send(screen)
+
+    def _abandon(self) -> None:
+        if self._gesture:
+            self._gesture.close()
+            self._gesture = None
+
+
+def until_moved(start: np.ndarray) -> Generator[None, np.ndarray | None, np.ndarray | None]:
+    """Gives the position at which a press becomes a drag, or None if it was a click."""
+    while (screen := (yield)) is not None:
+        if np.linalg.norm(screen - start) >= _CLICK_PIXELS:
+            return screen
+    return None
+
+
+def screen_of(event: QSinglePointEvent) -> np.ndarray:
+    return np.array([event.position().x(), event.position().y()])
+
+
+def qpoint(screen: np.ndarray) -> QPointF:
+    return QPointF(screen[0], screen[1])

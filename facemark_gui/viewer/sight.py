@@ -1,0 +1,92 @@
+"""What the eye can see of the landmarks' own layer, and where the cursor meets it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facemark.geometry.sampling import unit
+from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.mesh import Mesh
+
+# As shares of the specimen's size.
+_SKIN_DEEP = 0.004  # a point this little under the surface still counts as seen
+_CLIFF = 0.015  # a drop that a sliding point may always take
+
+_STEEPEST = 4.0  # the greatest further drop for each unit that it slides sideways
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A clipping plane. The side that the normal points to is kept."""
+
+    origin: np.ndarray
+    normal: np.ndarray
+
+    def heights(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) @ self.normal
+
+    def span(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From where to where along each ray the surface is kept."""
+        climb = directions @ self.normal
+        crossing = -self.heights(origins) / np.where(climb == 0, 1e-30, climb)
+        return np.where(climb >= 0, crossing, -np.inf), np.where(climb < 0, crossing, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    mesh: Mesh
+    camera: Camera
+    cut: Cut | None = None
+
+    def pick(self, screen: np.ndarray) -> np.ndarray | None:
+        """The first surface point under a screen position."""
+        origin, direction = self.camera.unproject(screen), -self.camera.eye
+        distance = self._cast(origin, direction, -np.inf)[0]
+        return origin + distance * direction if np.isfinite(distance) else None
+
+    def slide(self, start: np.ndarray, screen: np.ndarray) -> np.ndarray | None:
+        """Where a point at `start` goes; None past the silhouette, or over a rim into the deep."""
+        if (found := self.pick(screen)) is None:
+            return None
+        drop = (start - found) @ self.camera.eye
+        sideways = np.linalg.norm(self.camera.axes[:2] @ (found - start))
+        return found if abs(drop) <= _CLIFF * self.mesh.size + _STEEPEST * sideways else None
+
+    def sees(self, points: np.ndarray) -> np.ndarray:
+        """For points (N, 3), whether nothing hides them. NaN rows are not seen."""
+        seen = np.isfinite(points).all(axis=1)
+        if self.cut:
+            seen &= self.cut.heights(points) > -self._slack
+        seen[seen] = np.isinf(self._cast(points[seen], self.camera.eye, self._slack))
+        return seen
+
+    def open_direction(self, point: np.ndarray) -> np.ndarray:
+        """The direction from which a point is seen best: the middle of its open sky."""
+        free = _SKY[np.isinf(self._cast(point, _SKY, self._slack))]
+        outward = unit(point - self.mesh.centre + 1e-9 * self.mesh.size)
+        if not len(free):
+            return outward
+        middle = unit(free.mean(axis=0) + 0.15 * outward)  # breaks the tie on a thin sheet
+        if np.isinf(self._cast(point, middle, self._slack)[0]):
+            return middle
+        return free[(free @ middle).argmax()]
+
+    @property
+    def _slack(self) -> float:
+        return _SKIN_DEEP * self.mesh.size + 3 * self.mesh.rays.ball_radius
+
+    def _cast(self, origins: np.ndarray, directions: np.ndarray, near: float) -> np.ndarray:
+        if self.cut is None:
+            return self.mesh.rays.distances(origins, directions, near)
+        start, end = self.cut.span(origins, directions)
+        return self.mesh.rays.distances(origins, directions, np.maximum(start, near), end)
+
+
+def _spread_directions(count: int) -> np.ndarray:
+    """A Fibonacci lattice on the sphere."""
+    heights = 1 - (2 * np.arange(count) + 1) / count
+    angles, radii = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
+
+
+_SKY = _spread_directions(96)

@@ -1,0 +1,126 @@
+"""Small widgets, set up once the way that the whole window needs them."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QBoxLayout,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+STRETCH = None  # in a row or column, takes the space that is left
+Part = QWidget | QLayout | None
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
+    """Always plain text, so that a name with angle brackets stays a name."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def tip(text: str) -> str:
+    """Plain text for a tooltip, which Qt would otherwise take for HTML."""
+    return text and f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>"
+
+
+def literal(text: str) -> str:
+    """Plain text for a menu or button, where & marks a key."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, clicked: Callable[[], object], look: str = "") -> QPushButton:
+    """`look` is "primary", "link" or nothing."""
+    widget = QPushButton(literal(text))
+    widget.clicked.connect(lambda: clicked())
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if look:
+        widget.setProperty(look, True)
+    return widget
+
+
+def bound(widget: QAbstractButton, action: QAction) -> QAbstractButton:
+    """Make a button or check box stand for an action."""
+
+    def follow() -> None:
+        widget.setEnabled(action.isEnabled())
+        widget.setChecked(action.isChecked())
+
+    widget.setToolTip(action.toolTip())
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(action.trigger)
+    action.changed.connect(follow)
+    follow()
+    return widget
+
+
+def progress_bar() -> QProgressBar:
+    bar = QProgressBar()
+    bar.setTextVisible(False)
+    return bar
+
+
+def table(headers: Sequence[str], stretched: int) -> QTreeWidget:
+    """It never takes the keyboard, so the review keys work wherever the last click was."""
+    widget = QTreeWidget()
+    widget.setHeaderLabels(list(headers))
+    widget.setRootIsDecorated(False)
+    widget.setUniformRowHeights(True)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.header().setStretchLastSection(False)
+    widget.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    widget.header().setSectionResizeMode(stretched, QHeaderView.ResizeMode.Stretch)
+    return widget
+
+
+def fill(widget: QTreeWidget, rows: Sequence[Sequence[str]]) -> list[QTreeWidgetItem]:
+    """Show `rows`, reusing the items so that the list keeps its scroll position."""
+    while widget.topLevelItemCount() > len(rows):
+        widget.takeTopLevelItem(len(rows))
+    root = widget.invisibleRootItem()
+    items = [root.child(row) or QTreeWidgetItem(widget) for row in range(len(rows))]
+    for item, cells in zip(items, rows, strict=True):
+        for place, cell in enumerate(cells):
+            item.setText(place, cell)
+    return items
+
+
+def highlight(widget: QTreeWidget, item: QTreeWidgetItem | None) -> None:
+    if item is None:
+        widget.setCurrentIndex(widget.rootIndex())
+    elif item is not widget.currentItem() or not item.isSelected():
+        widget.setCurrentItem(item)
+
+
+def row(*parts: Part, margin: int = 0) -> QBoxLayout:
+    return _lined_up(QHBoxLayout(), parts, margin)
+
+
+def column(*parts: Part, margin: int = 0) -> QBoxLayout:
+    return _lined_up(QVBoxLayout(), parts, margin)
+
+
+def _lined_up(layout: QBoxLayout, parts: Sequence[Part], margin: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout

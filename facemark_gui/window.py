@@ -1,0 +1,185 @@
+"""The main window. It only puts the parts together."""
+
+from collections.abc import Collection, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+
+from facemark_gui import theme, widgets
+from facemark_gui.commands.exchange import Exchange
+from facemark_gui.commands.opening import Opening
+from facemark_gui.commands.placing import Placing
+from facemark_gui.commands.studies import Studies
+from facemark_gui.dialogs import sheets
+from facemark_gui.dialogs.ask import Dialog
+from facemark_gui.dialogs.files import Files
+from facemark_gui.menus import Menus
+from facemark_gui.panels.cases import CasesPanel
+from facemark_gui.panels.display import DisplayPanel
+from facemark_gui.panels.landmarks import LandmarksPanel
+from facemark_gui.panels.measurements import MeasurementsPanel
+from facemark_gui.panels.messages import Messages
+from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
+from facemark_gui.panels.record import RecordPanel
+from facemark_gui.panels.status import Status
+from facemark_gui.preferences import Preferences
+from facemark_gui.session import Session
+from facemark_gui.viewer.viewer import Viewer
+
+_ABOUT = (
+    "Anatomical landmarks on head CT, skull meshes and face scans.\n"
+    "Each model has its own terms: see Help, Model card."
+)
+
+
+class Window(QMainWindow):
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self.session = session = Session(self)
+        self.files = Files(self, preferences)
+        self.studies, self.opening = Studies(self), Opening(self)
+        self.placing, self.exchange = Placing(self), Exchange(self)
+        self.viewer = Viewer(session)
+        self.menus = Menus(self)
+        self.actions_by_name = actions = self.menus.by_name
+
+        self.messages, self.pages = Messages(session), QStackedWidget()
+        self.welcome, self.loading = WelcomePage(self), LoadingPage(self.opening)
+        self.unloaded = UnloadedPage(actions)
+        for page in (self.welcome, self.loading, self.unloaded, self.viewer):
+            self.pages.addWidget(page)
+        layout = widgets.column(self.messages, self.pages)
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+        self.setCentralWidget(QWidget())
+        self.centralWidget().setLayout(layout)
+
+        self.cases, self.display = CasesPanel(self), DisplayPanel(session, self.viewer, actions)
+        self.landmarks = LandmarksPanel(session, actions)
+        self.measurements, self.record = MeasurementsPanel(session, actions), RecordPanel(session)
+        self.tabs = QTabWidget(focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs.addTab(self.landmarks, "Landmarks")
+        self.tabs.addTab(self.measurements, "Measurements")
+        self.tabs.addTab(self.record, "Record")
+        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+        self._docks = [
+            self._dock("Cases", self.cases, left),
+            self._dock("Display", self.display, left),
+            self._dock("Results", self.tabs, right),
+        ]
+        self._docks[2].setTitleBarWidget(QWidget())  # its tabs are its title
+        self.setStatusBar(Status(self))
+        self.setAcceptDrops(True)
+
+        session.changed.connect(self._refresh)
+        self._restore()
+
+    @property
+    def is_dark(self) -> bool:
+        return self.preferences.text("theme", "dark" if theme.system_is_dark() else "") == "dark"
+
+    def start(self, paths: Sequence[Path]) -> None:
+        """Open what was named, or else list the scans that were opened on their own before."""
+        if paths:
+            self.open_paths(paths)
+        elif self.preferences.default_study.exists():
+            with self.session.reporting():
+                self.studies.open_default()
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        with self.session.reporting():
+            self.studies.open_paths(paths)
+
+    def leave_study(self) -> None:
+        self.opening.cancel()
+        self.placing.placer.stop()
+        self.placing.failures.clear()
+        self.clear_messages()
+
+    def clear_messages(self, keep: Collection[str] = ()) -> None:
+        self.messages.clear(keep)
+
+    def show_measurements(self) -> None:
+        self.tabs.setCurrentWidget(self.measurements)
+
+    def show_shortcuts(self) -> None:
+        sheets.show_shortcuts(self, self.menus.shortcuts())
+
+    def show_about(self) -> None:
+        title = widgets.label(f"Facemark {version('facemark')}", "title")
+        Dialog(self, "About Facemark", "").run(title, widgets.label(_ABOUT))
+
+    def toggle_theme(self) -> None:
+        self.preferences.set("theme", "light" if self.is_dark else "dark")
+        self._follow_theme()
+
+    def reset_layout(self) -> None:
+        self.restoreState(self._first_layout)
+        self.resizeDocks(self._docks[::2], [236, 330], Qt.Orientation.Horizontal)
+        self.viewer.setSizes([480, 170])
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # a move would delete the scan
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        QTimer.singleShot(0, self, lambda: self.open_paths(paths))  # lets the file manager go
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.preferences.set("geometry", self.saveGeometry())
+        self.preferences.set("layout", self.saveState())
+        self.preferences.set("slices", self.viewer.saveState())
+        self.hide()
+        self.leave_study()
+        self.session.use(None)
+        self.exchange.background.shut_down(finish=True)
+        self.opening.background.shut_down()
+        self.viewer.shut_down()
+        event.accept()
+
+    def _dock(self, title: str, panel: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(title, self, objectName=title)
+        dock.setWidget(panel)
+        dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
+        self.addDockWidget(side, dock)
+        return dock
+
+    def _restore(self) -> None:
+        self.resize(1366, 740)
+        self._first_layout = self.saveState()
+        self.reset_layout()
+        for key, restore in (
+            ("geometry", self.restoreGeometry),
+            ("layout", self.restoreState),
+            ("slices", self.viewer.restoreState),
+        ):
+            if state := self.preferences.get(key):
+                restore(state)
+        self._follow_theme()
+
+    def _follow_theme(self) -> None:
+        theme.apply(theme.DARK if self.is_dark else theme.LIGHT)
+        self.setWindowIcon(theme.icon("skull-scan", theme.current().accent))
+        for part in (self.menus, self.messages, self.viewer.view):
+            part.follow_theme()
+        self.session.changed.emit()
+
+    def _refresh(self) -> None:
+        session = self.session
+        names = [session.case and session.case.name, session.study and session.study.path.stem]
+        self.setWindowTitle(" - ".join(filter(None, [*names, "Facemark"])))
+        page = self.viewer if session.shown else self.unloaded if session.case else self.welcome
+        page = self.loading if session.loading else page
+        if page is self.welcome:
+            self.welcome.refresh()
+        if page is not self.pages.currentWidget():
+            self.pages.setCurrentWidget(page)
+            self.viewer.view.setFocus()
