@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
-from facemark.anatomy.surface import Layer
+from facemark.anatomy.surface import Layer, Surface
 from facemark.anatomy.volume import Content
 from facemark.errors import FacemarkError
 from facemark.geometry import contour
 from facemark.geometry.extraction import extract
+from facemark.geometry.pieces import Pieces
 from tests.formats.scans.phantoms import (
     BONE_CENTRE,
     BONE_RADIUS,
@@ -65,6 +67,16 @@ def test_debris_is_set_aside_and_evidence_stays(setting):
         assert not reaches(scan.surface, place, within)
 
 
+def test_dry_bone_on_the_table():
+    volume = mortuary(False, 53.5)
+    points = volume.to_patient(np.stack(np.indices(volume.values.shape), axis=-1)) - FLESH_CENTRE
+    volume.values[ball(points, (45, 49, 45), 2.5) > 0.5] = 1500
+    scan = extract("a", volume)
+    assert reaches(scan.surface, (45, 49, 45), 4)
+    assert not reaches(scan.debris, (45, 49, 45), 3.3)
+    assert scan.surface.vertices[:, 1].max() - FLESH_CENTRE[1] < 55
+
+
 @pytest.mark.parametrize("setting", [(70,), (61, -100), (61, 100, 14)])
 def test_skin_leaves_the_table_behind(setting):
     scan = extract("a", mortuary(True, *setting), Layer.SKIN)
@@ -86,6 +98,26 @@ def test_grey_values_that_are_not_hounsfield_units(scale, offset):
 def test_dry_bone_is_cut_halfway_to_air(air, bone):
     volume = scan_of(lambda points: air + (bone - air) * ball(points, BONE_CENTRE, BONE_RADIUS))
     assert distance_from(extract("a", volume).surface) < 0.4
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_a_thin_layer_of_flesh_is_not_taken_for_bone(offset):
+    def shape(points):
+        flesh, bone = (ball(points, FLESH_CENTRE, radius) for radius in (25, 22))
+        return offset - 1000 + 1040 * flesh + 900 * bone
+
+    assert distance_from(extract("a", scan_of(shape)).surface, FLESH_CENTRE, 22) < 0.75
+
+
+def test_an_mri_that_does_not_say_so_is_refused():
+    noise = np.random.default_rng(0).normal(1, 0.1, (41, 56, 68))
+    volume = scan_of(
+        lambda points: (20 + 500 * ball(points, FLESH_CENTRE, 75)) * noise,
+        heights=np.arange(-80, 81, 4),
+        pixel=(3, 3),
+    )
+    with pytest.raises(FacemarkError, match="looks like an MRI"):
+        extract("a", volume)
 
 
 def test_flesh_without_bone_is_refused():
@@ -112,6 +144,22 @@ def test_any_volume_gives_one_closed_surface_however_it_is_cut_into_slabs(seed, 
     assert joined.vertices.shape == whole.vertices.shape
     assert enclosed(joined) == pytest.approx(enclosed(whole), rel=1e-3)
     assert enclosed(joined) > 0
+
+
+def test_vertices_that_round_onto_a_seam(monkeypatch):
+    monkeypatch.setattr(contour, "SLAB_VOXELS", 1)
+    values = np.random.default_rng(0).choice([-1e-9, 1e-9, -1, 1], (41, 6, 7))
+    assert is_closed(contour.contour(replace(scan_of(), values=values), 0))
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_pieces_are_those_of_a_graph(seed):
+    triangles = np.random.default_rng(seed).integers(300, size=(90, 3))
+    found = Pieces.of(Surface(np.zeros((300, 3)), triangles)).of_triangle
+    edges = triangles[:, [0, 0]].ravel(), triangles[:, 1:].ravel()
+    graph = sparse.coo_array((np.ones(180), edges), (300, 300))
+    expected = sparse.csgraph.connected_components(graph)[1][triangles[:, 0]]
+    assert np.array_equal(found[:, None] == found, expected[:, None] == expected)
 
 
 def test_a_mask_has_no_staircase():

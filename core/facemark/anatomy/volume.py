@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -29,13 +30,13 @@ class Volume:
     content: Content = Content.CT
     notes: tuple[str, ...] = ()  # sentences that hold for every surface made from it
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
         """Unit normal (3,) of the slices, pointing from the first to the last."""
         normal = np.cross(self.column_step, self.row_step)
         return normal / np.linalg.norm(normal) * (1 if self.right_handed else -1)
 
-    @property
+    @cached_property
     def right_handed(self) -> bool:
         """Whether columns, rows and slices run like x, y and z."""
         across = self.origins[-1] - self.origins[0]

@@ -57,28 +57,44 @@ def _by_slabs(
     count, rows, columns = volume.values.shape
     depth = max(2, SLAB_VOXELS // (rows * columns))
     vertices, triangles = [np.empty((0, 3), np.float32)], [np.empty((0, 3), np.int32)]
-    seam, total = np.empty(0, np.int32), 0
+    seam = _Seam()
     for first in range(0, count - 1, depth):
         progress(first / count, "Finding the surface")
         last = min(first + depth, count - 1)
         indices, corners = _contour_slab(slices(first, last + 1), level, first, count)
-        # Both slabs make the vertices of the slice that they share; the earlier one keeps them.
-        shared = _on_slice(indices, first) if first else seam
-        own = np.ones(len(indices), bool)
-        own[shared] = False
-        numbers = np.cumsum(own, dtype=np.int32) + np.int32(total - 1)
-        numbers[shared] = seam
-        seam = numbers[_on_slice(indices, last)]
-        total += len(indices) - len(shared)
-        vertices.append(volume.to_patient(indices.compress(own, axis=0)).astype(np.float32))
-        triangles.append(numbers[corners if volume.right_handed else corners[:, ::-1]])
+        numbers, is_new = seam.number(indices, first, last)
+        new = indices.compress(is_new, axis=0)
+        vertices.append(volume.to_patient(new).astype(np.float32))
+        triangles.append(numbers.take(corners if volume.right_handed else corners[:, ::-1]))
     return Surface(np.concatenate(vertices), np.concatenate(triangles))
 
 
-def _on_slice(indices: np.ndarray, number: int) -> np.ndarray:
-    """The vertices within one slice, in an order that does not depend on the slab."""
-    found = np.flatnonzero(indices[:, 0] == number)
-    return found[np.lexsort(indices[found, 1:].T)]
+class _Seam:
+    """Numbers the vertices slab after slab, once for each place in the slice that two share."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self.places = np.empty(0, np.complex64)  # row + column * 1j, sorted
+        self.numbers = np.empty(0, np.int32)
+
+    def number(self, indices: np.ndarray, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each vertex's number (V,), and whether it is the first to have it."""
+        below, above = (np.flatnonzero(indices[:, 0] == end) for end in (first, last))
+        below = below[np.isin(_places(indices[below]), self.places)]
+        places, leaders, groups = np.unique(_places(indices[above]), True, True)
+        is_new = np.ones(len(indices), bool)
+        is_new[below] = is_new[above] = False
+        is_new[above[leaders]] = True
+        numbers = np.cumsum(is_new, dtype=np.int32) + np.int32(self.total - 1)
+        numbers[below] = self.numbers[np.searchsorted(self.places, _places(indices[below]))]
+        self.places, self.numbers = places, numbers[above[leaders]]
+        numbers[above] = self.numbers[groups]
+        self.total += np.count_nonzero(is_new)
+        return numbers, is_new
+
+
+def _places(indices: np.ndarray) -> np.ndarray:
+    return indices[:, 1] + indices[:, 2] * np.complex64(1j)
 
 
 def _contour_slab(

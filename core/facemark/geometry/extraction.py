@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Frame, Unit
@@ -15,6 +16,7 @@ from facemark.geometry.thresholds import find_thresholds
 from facemark.progress import Progress, silent, stage
 
 THICK_SLICE_MM = 2.0
+SOLID_MM = 60.0
 
 
 def extract(
@@ -39,6 +41,11 @@ def extract(
     if threshold is None:
         threshold = thresholds.bone if layer == Layer.BONE else thresholds.skin
         if not thresholds.hounsfield:
+            if layer == Layer.BONE and _has_solid_block(volume, threshold):
+                raise FacemarkError(
+                    f"{name} looks like an MRI, as no bone stands out; "
+                    "if it is a CT, give a threshold."
+                )
             notes += (
                 "The grey values are not Hounsfield units; "
                 f"the {layer} threshold of {threshold:.4g} was estimated from them.",
@@ -56,6 +63,14 @@ def extract(
         is_debris, is_hollow = skin_debris(surface, volume, thresholds)
         surface, debris = _split(surface.part(~is_hollow), is_debris[~is_hollow])
     return Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, volume, Layer(layer), threshold)
+
+
+def _has_solid_block(volume: Volume, threshold: float) -> bool:
+    """Whether some cube is filled that is thicker than any bone of the head."""
+    strides = (SOLID_MM / 10 / volume.spacing).round().astype(int).clip(min=1)
+    filled = volume.values[tuple(slice(None, None, stride) for stride in strides)] >= threshold
+    size = np.ceil(SOLID_MM / (strides * volume.spacing)).astype(int)
+    return bool(ndimage.uniform_filter(filled, size, np.float32, "constant").max() > 0.9)
 
 
 def _split(surface: Surface, is_debris: np.ndarray) -> tuple[Surface, Surface | None]:

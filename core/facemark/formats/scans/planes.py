@@ -24,7 +24,11 @@ def gather(shape: tuple[int, int, int], planes: Iterable[Plane], progress: Progr
     values = np.zeros(shape, np.int16)  # takes memory only as it is filled
     for done, plane in enumerate(planes):
         progress(done / shape[0], "Reading slices")
-        real = _rescale(plane)
+        if values.dtype == np.int16 and _only_shifts_within_int16(plane):
+            shift = np.int16(plane.intercept)
+            np.add(plane.stored, shift, out=values[plane.place], dtype="i2", casting="unsafe")
+            continue
+        real = finite((plane.stored * float(plane.slope) + plane.intercept).astype(np.float32))
         if values.dtype == np.int16 and not _suits_int16(real, plane):
             values = values.astype(np.float32) if done else np.zeros(shape, np.float32)
         if values.dtype == np.int16:
@@ -33,12 +37,12 @@ def gather(shape: tuple[int, int, int], planes: Iterable[Plane], progress: Progr
     return values
 
 
-def _rescale(plane: Plane) -> np.ndarray:
-    stored, intercept = plane.stored, plane.intercept
-    small = stored.dtype.kind in "iu" and stored.itemsize <= 2 and abs(intercept) < 2**20
-    if small and plane.slope == 1 and intercept == round(intercept):
-        return np.add(stored, int(intercept), dtype=np.int32)
-    return finite((stored * plane.slope + intercept).astype(np.float32))
+def _only_shifts_within_int16(plane: Plane) -> bool:
+    """True of nearly every CT, which then needs no arithmetic in floats."""
+    if plane.stored.dtype.kind not in "iu" or plane.slope != 1 or plane.intercept % 1:
+        return False
+    ends = np.array([0, plane.stored.min(), plane.stored.max()]) + plane.intercept
+    return bool(_INT16.min <= ends.min() and ends.max() <= _INT16.max)
 
 
 def _suits_int16(real: np.ndarray, plane: Plane) -> bool:

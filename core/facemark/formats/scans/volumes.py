@@ -22,7 +22,16 @@ def read_volume(path: Path, progress: Progress = silent) -> Volume:
 
         volume = itk.read(path)
     check_geometry(volume)
-    return replace(volume, content=Content.MASK) if _is_mask(volume.values) else volume
+    if not _is_mask(volume.values):
+        return volume
+    sample = _some_slices(volume.values)
+    if (sample[sample != 0] != sample.max()).any():
+        volume = replace(volume, notes=(*volume.notes, "The mask's labels were joined into one."))
+    return replace(volume, content=Content.MASK)
+
+
+def _some_slices(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + len(values) // 32]
 
 
 def _is_mask(values: np.ndarray) -> bool:
@@ -30,7 +39,7 @@ def _is_mask(values: np.ndarray) -> bool:
     if values.min() != 0:
         return False
     top = values.max()
-    sample = values[:: 1 + len(values) // 32]
+    sample = _some_slices(values)
     if ((sample == 0) | (sample == top)).all():
         return True
     filled = (sample[..., 1:] != 0) & (sample[..., :-1] != 0)

@@ -1,0 +1,84 @@
+"""The connected pieces of a surface."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facemark.anatomy.surface import Surface
+
+_SAMPLED_TRIANGLES = 4000  # of each piece, or one in fifty if that is more
+_CHUNK = 2**18
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The P connected pieces of a surface, described by S of their triangles."""
+
+    of_triangle: np.ndarray  # (T,)
+    of_sample: np.ndarray  # (S,)
+    centres: np.ndarray  # (S, 3)
+    normals: np.ndarray  # (S, 3)
+    areas: np.ndarray  # (P,)
+    volumes: np.ndarray  # (P,) negative for a cavity
+
+    @classmethod
+    def of(cls, surface: Surface, joining: np.ndarray | None = None) -> "Pieces":
+        """Only the triangles where `joining` (T,) is true hold a piece together."""
+        triangles = surface.triangles
+        links = triangles if joining is None else triangles.compress(joining, axis=0)
+        count, of_vertex = _connect(links, len(surface.vertices))
+        of_triangle = of_vertex.take(triangles[:, 0])
+
+        shares = _SAMPLED_TRIANGLES / np.bincount(of_triangle, minlength=count).clip(min=1)
+        shares = shares.clip(0.02, 1).astype(np.float32)
+        chosen = np.random.default_rng(0).random(len(triangles), np.float32) < shares[of_triangle]
+        pieces = of_triangle[chosen]
+        a, b, c = surface.vertices[triangles[chosen].T].astype(float)
+        centres, normals = (a + b + c) / 3, np.cross(b - a, c - a) / 2
+        areas = np.linalg.norm(normals, axis=1)
+        anchors = np.zeros((count, 3))
+        anchors[pieces] = centres
+        cones = np.einsum("ij,ij->i", centres - anchors[pieces], normals) / 3
+        return cls(
+            of_triangle,
+            pieces,
+            centres,
+            normals / areas.clip(min=1e-12)[:, None],
+            np.bincount(pieces, areas, count) / shares,
+            np.bincount(pieces, cones, count) / shares,
+        )
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Each piece's mean (P,) of values (S,)."""
+        totals = np.bincount(self.of_sample, values, len(self.areas))
+        return totals / np.bincount(self.of_sample, minlength=len(self.areas)).clip(min=1)
+
+    def lengths(self) -> np.ndarray:
+        """Each piece's length (P,), were it a straight rod."""
+        variances = [self.mean(axis**2) - self.mean(axis) ** 2 for axis in self.centres.T]
+        return np.sqrt(12 * np.sum(variances, axis=0).clip(min=0))
+
+
+def _connect(triangles: np.ndarray, vertex_count: int) -> tuple[int, np.ndarray]:
+    """The number of pieces, and each vertex's piece (V,).
+
+    Vertices point to their lowest neighbour until none has a lower one. On millions of triangles
+    this takes a fraction of the time and memory of a sparse graph.
+    """
+    roots = np.arange(vertex_count, dtype=np.int32)
+    chunks = np.array_split(triangles, 1 + len(triangles) // _CHUNK)
+    while any(map(len, chunks)):
+        for a, b, c in (chunk.T for chunk in chunks):
+            lowest = np.minimum(np.minimum(a, b), c).astype(np.int32, copy=False)
+            for corner in (a, b, c):
+                np.minimum.at(roots, corner, lowest)
+        while not np.array_equal(roots, further := roots.take(roots)):
+            roots = further
+        chunks = [_still_apart(roots.take(chunk)) for chunk in chunks]
+    is_root = roots == np.arange(vertex_count, dtype=np.int32)
+    return np.count_nonzero(is_root), (np.cumsum(is_root, dtype=np.int32) - 1).take(roots)
+
+
+def _still_apart(corners: np.ndarray) -> np.ndarray:
+    a, b, c = corners.T
+    return corners.compress((a != b) | (a != c), axis=0)
