@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.formats.landmarks.markups import stated_unit
 from facemark.formats.landmarks.points import (
     Line,
     MalformedError,
     landmark_set,
     lines_of,
     point_rows,
+    stated_unit,
 )
 
 MARKERS = re.compile(r"(?:define +Markers|nMarkers) +(\d{1,9})", re.IGNORECASE)

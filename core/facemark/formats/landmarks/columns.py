@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks.points import MalformedError, quoted
@@ -35,13 +36,21 @@ class Columns:
     frame: Frame | None = None
     unit: Unit | None = None
 
+    @property
+    def is_wide(self) -> bool:
+        return "" not in self.triples
+
+    @cached_property
+    def coordinates(self) -> list[int]:
+        return [column for triple in self.triples.values() for column in triple]
+
 
 def find_columns(header: list[str]) -> Columns | None:
     """None if the row is not a header."""
-    header = [cell[:200].lstrip("# ") for cell in header]
+    header = [cell[:200] for cell in (header[0].lstrip("# "), *header[1:])]
     units = {(m[1] or m[2]).lower() for cell in header if (m := UNIT_SUFFIX.search(cell))}
     header = [UNIT_SUFFIX.sub("", cell) for cell in header]
-    keys = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
+    keys = [re.sub(r"(?<=\w\w)[\W_]+", "", cell.casefold()) for cell in header]
 
     axes = next((axes for axes in AXES if set(axes) <= set(keys)), None)
     triples = {"": [_only(keys, axis) for axis in axes]} if axes else _wide_triples(header)

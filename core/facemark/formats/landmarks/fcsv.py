@@ -8,25 +8,30 @@ import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame
-from facemark.formats.landmarks.markups import slicer_frame
 from facemark.formats.landmarks.points import (
     NOWHERE,
     MalformedError,
+    Point,
     check_count,
     count,
     landmark_set,
     lines_of,
     one_line,
     point,
-    read_remark,
-    remarks,
+    quoted,
 )
+from facemark.formats.landmarks.slicer import read_remark, remarks, slicer_frame
 from facemark.formats.spreadsheet import csv_text, from_text
 
 COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 LABEL, DESCRIPTION, STATUS = 11, 12, 14
 DEFINED, MISSING = "2", "3"
+UNPLACED = ("0", "1", MISSING)
 SETTING = re.compile(r"#([^=]*)=([^,;]*)")  # a spreadsheet pads these lines with separators
+
+
+def recognises(text: str) -> bool:
+    return text.startswith("# Markups fiducial file")
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -51,19 +56,26 @@ def read(text: str, name: str) -> list[LandmarkSet]:
             raise MalformedError(f"{where} has {len(cells)} cells, so it is damaged or cut short")
     if "numpoints" in settings:
         check_count(len(rows), count(settings["numpoints"], "the header"), "points")
-    points = [
-        point(cells[1:4], where) if "".join(cells[STATUS:][:1]) in ("", DEFINED) else NOWHERE
-        for where, cells in rows
-    ]
+    points = [_position(cells, where) for where, cells in rows]
+    descriptions = [cells[DESCRIPTION] if modern else "" for _, cells in rows]
     return [
         landmark_set(
             name,
             points,
             [cells[LABEL if modern else 0] for _, cells in rows],
-            [read_remark(cells[DESCRIPTION]) for _, cells in rows if modern],
+            list(map(read_remark, descriptions, points)),
             slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS")),
         )
     ]
+
+
+def _position(cells: list[str], where: str) -> Point:
+    status = cells[STATUS] if len(cells) > STATUS else ""
+    if status in UNPLACED:  # such a point keeps stale coordinates
+        return NOWHERE
+    if status not in ("", DEFINED):
+        raise MalformedError(f"{where} has the unknown position status {quoted(status)}")
+    return point(cells[1:4], where)
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:

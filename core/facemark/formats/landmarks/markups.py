@@ -15,38 +15,19 @@ from facemark.formats.landmarks.points import (
     landmark_set,
     point,
     quoted,
-    read_remark,
-    remarks,
+    stated_unit,
 )
+from facemark.formats.landmarks.slicer import read_remark, remarks, slicer_frame
 
 SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
-FRAMES = {"LPS": Frame.LPS, "1": Frame.LPS, "RAS": Frame.RAS, "0": Frame.RAS}
 UNIT_ENTRIES = {
     Unit.MM: "mm",
     Unit.CM: ["cm", "UCUM", "centimeter"],
     Unit.M: ["m", "UCUM", "meter"],
 }
-SMALL_UNITS_MM = {"um": 1e-3, "nm": 1e-6}
-
-
-def slicer_frame(word: object) -> Frame:
-    if (key := str(word).strip().upper()) not in FRAMES:
-        raise MalformedError(f"its coordinate system {quoted(word)} is neither LPS nor RAS")
-    return FRAMES[key]
-
-
-def stated_unit(word: str | None) -> tuple[Unit | None, float]:
-    """The unit to keep coordinates in, and the factor that brings them to it."""
-    if not word:
-        return None, 1.0
-    if word in SMALL_UNITS_MM:
-        return Unit.MM, SMALL_UNITS_MM[word]
-    if word not in tuple(Unit):
-        raise MalformedError(f"its unit {quoted(word)} is not known")
-    return Unit(word), 1.0
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -65,19 +46,24 @@ def _point_list(markup: dict[str, Any], name: str) -> LandmarkSet:
     units = markup.get("coordinateUnits")
     unit, scale = stated_unit(units[0] if isinstance(units, list) else units)
     controls = markup["controlPoints"]
+    points = [_position(each, row) for row, each in enumerate(controls, start=1)]
+    descriptions = [str(each.get("description", "")) for each in controls]
     return landmark_set(
         str(markup.get("name") or name),
-        np.array([_position(each, row) for row, each in enumerate(controls, start=1)]) * scale,
+        np.array(points) * scale,
         [str(each.get("label", "")) for each in controls],
-        [read_remark(str(each.get("description", ""))) for each in controls],
+        list(map(read_remark, descriptions, points)),
         slicer_frame(markup.get("coordinateSystem", "LPS")),
         unit,
     )
 
 
 def _position(control: dict[str, Any], row: int) -> Point:
-    if control.get("positionStatus", "defined").lower() != "defined":
+    status = control.get("positionStatus", "defined").strip().lower()
+    if status in ("undefined", "preview", "missing"):
         return NOWHERE
+    if status != "defined":
+        raise MalformedError(f"point {row} has the unknown position status {quoted(status)}")
     return point([str(value) for value in [*control["position"]]], f"point {row}")
 
 

@@ -62,13 +62,22 @@ def read(text: str, name: str) -> list[LandmarkSet]:
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
+    """With NA for missing, since geomorph would take 19999.5 for a missing code of 9999."""
+    return _matrix(sets, flag="0", blank="NA")
+
+
+def write_dta(sets: Sequence[LandmarkSet]) -> str:
+    """With the header that readers of IDAV's files insist on."""
+    return _matrix(sets, flag="1 9999", blank="9999")
+
+
+def _matrix(sets: Sequence[LandmarkSet], flag: str, blank: str) -> str:
     codes = sets[0].codes
-    # Under flag 0 with NA, since geomorph would take 19999.5 for the missing code 9999.
     lines = [
         NAMES + " ".join(quote(code, safe="") for code in codes),
-        f"1 {len(sets)}L {3 * len(codes)} 0 DIM=3",
+        f"1 {len(sets)}L {3 * len(codes)} {flag} DIM=3",
         *(re.sub(r"[\s\"']", "_", each.specimen) for each in sets),
     ]
     for each in sets:
-        lines += ["", *rows_of(each)]
+        lines += ["", *rows_of(each, blank)]
     return "\n".join(lines) + "\n"

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from math import isfinite, isnan, nan
+from collections.abc import Iterable, Sequence
+from math import isnan, nan
 
 import numpy as np
 
@@ -18,9 +18,9 @@ NOWHERE = (nan, nan, nan)
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "?"}
 MISSING_CODES = (9999, -9999, -999)  # in all three coordinates
 MAX_COORDINATE = 1e12
+SMALL_UNITS_MM = {"um": 1e-3, "nm": 1e-6}
 MAX_BYTES = 128 * 2**20
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-REMARK = re.compile(rf"({'|'.join(Status)})(?: within (\d+(?:\.\d+)?) mm)?")
 
 
 class MalformedError(Exception):
@@ -115,17 +115,15 @@ def _codes(labels: Sequence[str]) -> tuple[str, ...]:
     return tuple(codes)
 
 
-def read_remark(description: str) -> tuple[Status, float]:
-    """The status and uncertainty that `remarks` left in a point's description."""
-    match = REMARK.fullmatch(description.strip())
-    if not match or match[1] == Status.MISSING:  # a missing point may since have been placed
-        return Status.IMPORTED, nan
-    return Status(match[1]), float(match[2] or nan)
-
-
-def remarks(landmarks: LandmarkSet) -> Iterator[str]:
-    for status, radius in zip(landmarks.statuses, landmarks.uncertainties_mm, strict=True):
-        yield f"{status} within {radius:.4f} mm" if isfinite(radius) else str(status)
+def stated_unit(word: str | None) -> tuple[Unit | None, float]:
+    """The unit to keep coordinates in, and the factor that brings them to it."""
+    if not word:
+        return None, 1.0
+    if word in SMALL_UNITS_MM:
+        return Unit.MM, SMALL_UNITS_MM[word]
+    if word not in tuple(Unit):
+        raise MalformedError(f"its unit {quoted(word)} is not known")
+    return Unit(word), 1.0
 
 
 def rows_of(landmarks: LandmarkSet, blank: str = "NA") -> list[str]:

@@ -49,27 +49,33 @@ def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
         text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
         if "\0" in text:
             raise MalformedError("it is not a text file")
+        text = text.replace("\N{NO-BREAK SPACE}", " ")
         # Beside line feeds a carriage return ends no line: real fcsv files have them mid-row.
         return parse(text.replace("\r", "" if "\n" in text else "\n"), name)
 
     return read
 
 
-def _read_txt(text: str, name: str) -> list[LandmarkSet]:
-    return (morphologika.read if morphologika.recognises(text) else sheets.read_csv)(text, name)
+def _read_plain(text: str, name: str) -> list[LandmarkSet]:
+    """Files ending in .txt, .csv or .tsv hold more than tables, so their content decides."""
+    for module in (morphologika, fcsv):
+        if module.recognises(text):
+            return module.read(text, name)
+    return sheets.read_csv(text, name)
 
 
 FORMATS = (
-    Format("CSV", (".csv",), _text(sheets.read_csv), sheets.write_long, holds_status=True),
-    Format("Wide CSV", (".wide.csv",), _text(sheets.read_csv), sheets.write_wide, one_matrix=True),
+    Format("CSV", (".csv",), _text(_read_plain), sheets.write_long, holds_status=True),
+    Format("Wide CSV", (".wide.csv",), _text(_read_plain), sheets.write_wide, one_matrix=True),
     Format("Excel", (".xlsx",), sheets.read_xlsx, sheets.write_xlsx, holds_status=True),
     Format("Slicer markups", (".mrk.json", ".json"), _text(markups.read), markups.write, True),
     Format("Slicer fiducials", (".fcsv",), _text(fcsv.read), fcsv.write, True, one_specimen=True),
     Format("TPS", (".tps",), _text(tps.read), tps.write, one_matrix=True),
-    Format("NTS", (".nts", ".dta"), _text(nts.read), nts.write, one_matrix=True),
-    Format("Morphologika", (".txt",), _text(_read_txt), morphologika.write, one_matrix=True),
+    Format("NTS", (".nts",), _text(nts.read), nts.write, one_matrix=True),
+    Format("IDAV DTA", (".dta",), _text(nts.read), nts.write_dta, one_matrix=True),
+    Format("Morphologika", (".txt",), _text(_read_plain), morphologika.write, one_matrix=True),
     Format("MeshLab", (".pp",), _text(picked_points.read), picked_points.write, one_specimen=True),
-    Format("Tab-separated table", (".tsv",), _text(sheets.read_csv)),
+    Format("Tab-separated table", (".tsv",), _text(_read_plain)),
     Format("IDAV", (".pts",), _text(idav.read)),
     Format("Amira", (".landmarkAscii",), _text(amira.read)),
 )

@@ -1,0 +1,87 @@
+"""Running many scans. The work is a stand-in here; test_predict.py runs the real model."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.cli.collection import runners
+from facemark.cli.collection.job import Outcome, Settings, jobs_for
+from facemark.cli.collection.journal import Journal
+from facemark.cli.collection.run import run_collection
+from facemark.cli.failures import Failures
+from facemark.placing.options import Device, Method
+
+SETTINGS = Settings("skull", "0" * 64, Method.FULL, None, None, Device.CPU)
+
+
+def work(job):
+    content = job.scan.read_text()
+    if content == "crash":
+        print("a native library's last words", file=sys.stderr, flush=True)
+        os._exit(9)
+    point = np.array([[float(content), os.getpid(), 0]])
+    return Outcome(LandmarkSet(job.specimen, ("n",), point, (Status.PREDICTED,), np.ones(1)))
+
+
+def scans(folder, contents):
+    paths = [folder / str(number) / "skull.ply" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.parent.mkdir()
+        path.write_text(content)
+    return paths
+
+
+def collect(paths, runner, settings=SETTINGS):
+    journal = Journal(paths[0].parents[1] / "out.csv")
+    sets = run_collection(jobs_for(paths, settings, None), runner, journal, Failures())
+    return {each.specimen: each.positions[0, 0] for each in sets}
+
+
+def test_a_crash_costs_one_scan_and_same_names_stay_apart(tmp_path, capfd):
+    paths = scans(tmp_path, ["1", "crash", "3", "4"])
+    found = collect(paths, lambda _, jobs: runners.in_processes(2)(work, jobs))
+    assert list(found.items()) == [("skull", 1), ("skull-3", 3), ("skull-4", 4)]
+    assert capfd.readouterr().err == f"skull.ply (skull-2): {runners.CRASHED}\n"
+
+
+def test_processes_are_renewed_so_that_memory_stays_flat(tmp_path, monkeypatch):
+    monkeypatch.setattr(runners, "SCANS_A_PROCESS", 2)
+    jobs = jobs_for(scans(tmp_path, "123"), SETTINGS, None)
+    a, b, c = (done.landmarks.positions[0, 1] for _, done in runners.in_processes(1)(work, jobs))
+    assert a == b != c
+
+
+def test_a_second_run_does_only_what_is_unfinished_or_changed(tmp_path):
+    paths, done = scans(tmp_path, "123"), []
+
+    def runner(_, jobs):
+        for job in jobs:
+            done.append(job.specimen)
+            if len(done) == 3:
+                raise KeyboardInterrupt
+            yield job, work(job)
+
+    with suppress(KeyboardInterrupt):
+        collect(paths, runner)
+    paths[0].write_text("10")
+    assert collect(paths, runner) == {"skull": 10, "skull-2": 2, "skull-3": 3}
+    assert done[3:] == ["skull", "skull-3"]
+    collect(paths, runner, replace(SETTINGS, model_checksum="1" * 64))
+    assert len(done) == 8
+
+
+def test_a_cluster_reports_a_scan_that_it_cannot_reach_and_does_the_rest(tmp_path, capsys):
+    distributed = pytest.importorskip("distributed")
+    paths = [*scans(tmp_path, "12"), Path("absent.ply")]
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        runner = runners.on_cluster(cluster.scheduler_address)
+        assert collect(paths, lambda _, jobs: runner(work, jobs)) == {"skull": 1, "skull-2": 2}
+    assert "absent.ply: " in capsys.readouterr().err

@@ -1,0 +1,100 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import Kind, Protocol, user_measurement
+from facemark.anatomy.space import Unit
+from facemark.errors import FacemarkError
+from facemark.formats.protocols import shipped_protocol
+from facemark.geometry.frankfort import frankfort, in_frankfort, sides_swapped
+from facemark.geometry.measurements import measure
+
+SKULL = shipped_protocol("skull")
+POINTS = {  # in the Frankfort frame
+    **{"po_L": (60, 0, 0), "po_R": (-60, 0, 0), "or_L": (35, -75, 0), "or_R": (-35, -75, 0)},
+    **{"g": (0, -90, 40), "op": (0, 90, 40), "b": (0, -10, 115), "n": (0, -90, 30)},
+    **{"nas_L": (0, -90, -18), "nas_R": (0, -90, -22), "ms_L": (60, 0, -60)},
+    # The orbit's long axis slopes 3 in 4; its rims lie 30 apart across that axis, 37.5 plumb.
+    **{"d_L": (10, -80, 32), "ec_L": (42, -80, 8), "mso_L": (26, -80, 38.75)},
+    "mio_L": (26, -80, 1.25),
+}
+
+
+def skull(**statuses):
+    return LandmarkSet(
+        "A",
+        tuple(POINTS),
+        np.array(list(POINTS.values()), float),
+        tuple(statuses.get(code, Status.CONFIRMED) for code in POINTS),
+        np.full(len(POINTS), np.nan),
+        unit=Unit.MM,
+    )
+
+
+def readings(landmarks, extra=()):
+    return {r.measurement.code: r for r in measure(landmarks, [*SKULL.measurements, *extra])}
+
+
+def posed(landmarks, seed):
+    chance = np.random.default_rng(seed)
+    turned = Rotation.from_quat(chance.normal(size=4)).apply(landmarks.positions)
+    return replace(landmarks, positions=turned + chance.normal(0, 1000, 3))
+
+
+def test_the_skull_protocol_has_the_fordisc_measurements_and_the_depth_sites():
+    cranial = "GOL XCB ZYB BBH BNL BPL MAB MAL AUB UFHT WFB UFBR ASB ZMB NLH NLB OBB OBH EKB DKB"
+    expected = f"{cranial} FRC PAC OCC FOL FOB MDH MOW GNI GOG CDL".split()
+    assert [each.code for each in SKULL.measurements if each.code.isalpha()] == expected
+    assert {code for each in SKULL.measurements for code in each.points} <= set(SKULL.codes)
+    assert len({m.code.split("_")[0] for m in SKULL.landmarks if m.tissue_depth_mm}) == 25
+    assert Protocol.from_json(json.loads(json.dumps(SKULL.to_json()))) == SKULL
+
+
+def test_a_protocol_from_a_later_release_is_refused():
+    with pytest.raises(FacemarkError, match="newer"):
+        Protocol.from_json(SKULL.to_json() | {"format_version": 2})
+
+
+@given(st.integers(0, 10**6), st.sampled_from(Unit))
+def test_values_are_right_in_any_pose_and_unit(seed, unit):
+    angle = user_measurement(Kind.ANGLE, ["op", "g", "n"])
+    found = readings(posed(skull(), seed).in_unit(unit), [angle])
+    expected = {"GOL": 180, "NLH": 50, "OBB": 40, "OBH": 30, "op-g-n": 90}
+    assert {code: found[code].value for code in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("status", [Status.MISSING, Status.ESTIMATED])
+def test_nothing_is_measured_from_a_missing_or_estimated_point(status):
+    found = readings(skull(nas_R=status, ec_L=status))
+    assert {(found[code].text, found[code].status) for code in ("NLH", "OBH", "XCB")} == {
+        ("", Status.MISSING)
+    }
+
+
+def test_readings_say_when_they_are_unreviewed_or_unusual():
+    found = readings(skull(op=Status.DOUBTFUL))
+    assert (found["GOL"].status, found["GOL"].unreviewed) == (Status.DOUBTFUL, True)
+    assert not any(each.unusual for each in found.values())  # MDH has no comparable range
+    assert readings(replace(skull(), positions=skull().positions * 1.2))["GOL"].unusual
+
+
+@given(st.integers(0, 10**6), st.sampled_from([Status.CONFIRMED, Status.MISSING]))
+def test_the_frankfort_frame_undoes_any_pose(seed, left_orbitale):
+    level = in_frankfort(posed(skull(or_L=left_orbitale), seed))
+    np.testing.assert_allclose(level.positions, skull().positions, atol=1e-8)
+    assert ("or_R" in level.notes[0]) == (left_orbitale is Status.MISSING)
+
+
+def test_there_is_no_frankfort_frame_without_a_porion():
+    assert frankfort(skull(po_R=Status.MISSING)) is None
+
+
+def test_a_mirror_image_is_noticed():
+    assert not sides_swapped(posed(skull(), 1))
+    assert sides_swapped(posed(replace(skull(), positions=skull().positions * [-1, 1, 1]), 1))
