@@ -83,7 +83,7 @@ def test_measure_asks_for_a_unit_that_it_cannot_take_for_granted(folder):
 
 
 def test_points_on_a_face_give_no_cranial_measurements(folder):
-    face = ("g", "n", "prn", "sn", "zy_L", "zy_R", "en_L", "en_R", "ch_L", "ch_R")
+    face = ("g", "n", "prn", "gn", "zy_L", "zy_R")
     lines = [f"{code},{130 * row},0,0" for row, code in enumerate(face)]
     (folder / "face.csv").write_text("\n".join(["name,x_mm,y_mm,z_mm", *lines]))
     assert run("measure face.csv -o out.csv").exit_code == 1

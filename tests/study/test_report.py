@@ -45,7 +45,7 @@ def test_the_report_holds_the_case_and_keeps_text_as_text(tmp_path):
     )
     text = text_of(report, tmp_path / "case.pdf")
     for expected in (
-        *("Case <b>27/1", "ab" * 32, "cd" * 32, "skull 1", "GOL 180.0 mm doubtful UNREVIEWED"),
+        *("Case <b>27/1", "ab" * 32, "cd" * 32, "skull 1", "GOL 180.0 mm doubtful, UNREVIEWED"),
         *("g glabella 0.00 -90.00 0.00 1.5 manual", "move g by 1.2 mm", "Howells"),
         "Łukasz <img src='x'/> & [U+674E]",
     ):

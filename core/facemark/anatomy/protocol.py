@@ -50,8 +50,8 @@ class Measurement:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        typed = {"points": tuple(fields["points"]), "kind": Kind(fields.get("kind", "distance"))}
-        return cls(**fields | typed)
+        points, kind = tuple(fields["points"]), Kind(fields.get("kind", Kind.DISTANCE))
+        return cls(**{**fields, "points": points, "kind": kind})
 
 
 def user_measurement(kind: Kind, points: Sequence[str]) -> Measurement:

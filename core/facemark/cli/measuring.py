@@ -8,10 +8,13 @@ from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import in_protocol_codes
 from facemark.anatomy.protocol import Measurement, Protocol
 from facemark.anatomy.space import Unit
+from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 from facemark.geometry.measurements import Reading, measure, size_against_reference
 
 PLAUSIBLE_SIZES = (0.35, 2.0)  # as a share of the reference means
+# Faces share codes with skulls (g, n, zy), but a chord on the skin is no cranial measurement.
+SKIN_ONLY = {"prn", "pronasale", "sto", "stomion", "ch", "cheilion", "en", "ex", "cph", "ls", "li"}
 
 
 def measure_specimen(
@@ -31,13 +34,13 @@ def measure_specimen(
     if unknown := [code for each in own for code in each.points if code not in known]:
         raise FacemarkError(f"{name} has no landmark {unknown[0]}.")
 
-    # Other protocols share codes (g, n, zy), but a chord on the skin is no cranial measurement.
-    shared = len(set(landmarks.codes) & set(protocol.codes))
-    standard = protocol.measurements if shared > len(labels) / 2 or (by_order and shared) else ()
+    doubt = _why_not(landmarks.codes, protocol)
+    insisted = by_order and not set(protocol.codes).isdisjoint(landmarks.codes)
+    standard = protocol.measurements if insisted or not doubt else ()
     if not standard and not own:
         raise FacemarkError(
-            f"Only {shared} of the {len(labels)} points of {name} belong to the {protocol.name} "
-            f"protocol; if they are its points, give --protocol {protocol.name}."
+            f"{name} {doubt or 'has nothing to measure'}; give --protocol {protocol.name} if its "
+            "points are that protocol's, or --distance for lengths of your own."
         )
 
     if unit and landmarks.unit not in (None, unit):
@@ -56,3 +59,14 @@ def measure_specimen(
                 raise FacemarkError(f"{name} has no unit; give it with --units.")
             notes.append("The file states no unit; the size is right for millimetres.")
     return readings, notes
+
+
+def _why_not(codes: Sequence[str], protocol: Protocol) -> str:
+    """Why these seem not to be the protocol's points; empty if they seem to be."""
+    skin = [code for code in codes if code.casefold().split("_")[0] in SKIN_ONLY]
+    if skin and protocol.layer is Layer.BONE:
+        return f"has points on the skin, such as {skin[0]}"
+    shared = len(set(codes) & set(protocol.codes))
+    if shared <= min(len(codes) / 2, len(protocol.codes) / 3):
+        return f"has only {shared} of {len(codes)} points named as in the {protocol.name} protocol"
+    return ""

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
 
+from facemark.errors import FacemarkError
+
 Cell = str | float  # NaN is an empty cell
 Row = tuple[int, list[str]]  # number, counted from 1, and cells
 
+MAX_CELLS = 25_000_000
+MAX_XLSX_ROWS = 2**20  # Excel's own limit
 SEPARATORS = ("\t", ";", ",", "|", " ")
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -48,6 +52,9 @@ def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
+    rows = list(rows)
+    if len(rows) > MAX_XLSX_ROWS:
+        raise FacemarkError(f"An Excel sheet cannot hold {len(rows):,} rows; write .csv instead.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
@@ -67,11 +74,16 @@ def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
 
 
 def xlsx_sheets(data: bytes) -> Iterator[list[Row]]:
-    """The rows that hold something, for each sheet."""
+    """The rows that hold something, for each sheet. Raises OverflowError past MAX_CELLS."""
     from openpyxl import load_workbook
 
+    spanned = 0  # a few bytes can put a cell in the last column of every row
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
         sheet.reset_dimensions()  # the size that a sheet claims is often wrong
-        rows = enumerate(sheet.iter_rows(values_only=True), start=1)
-        texts = ((n, ["" if cell is None else str(cell).strip() for cell in r]) for n, r in rows)
-        yield [(number, cells) for number, cells in texts if any(cells)]
+        rows = []
+        for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
+            if (spanned := spanned + len(row)) > MAX_CELLS or number > MAX_XLSX_ROWS:
+                raise OverflowError
+            if any(cells := ["" if cell is None else str(cell).strip() for cell in row]):
+                rows.append((number, cells))
+        yield rows

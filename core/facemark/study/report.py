@@ -56,7 +56,7 @@ class CaseReport:
 
 
 def write_report(report: CaseReport, path: Path) -> None:
-    story = [*_summary(report), *_views(report), *_measurements(report), *_landmarks(report)]
+    story = [*_summary(report), *_measurements(report), *_views(report), *_landmarks(report)]
     story += _history(report)
     if report.model_card:
         story += [*_section("Model"), *map(layout.text, report.model_card.split("\n\n"))]
@@ -103,7 +103,7 @@ def _measurements(report: CaseReport) -> Iterator[Flowable]:
         (
             each.measurement.code,
             each.text,
-            "\n".join(filter(None, [each.status, "UNREVIEWED" * each.unreviewed, flag(each)])),
+            f"{each.status}{', UNREVIEWED' * each.unreviewed}\n{flag(each)}".strip(),
             ": ".join(filter(None, [each.measurement.name, each.measurement.definition])),
         )
         for each in report.readings
@@ -112,7 +112,9 @@ def _measurements(report: CaseReport) -> Iterator[Flowable]:
     yield layout.text(
         f"The status is that of the least trustworthy end point. {report.protocol.range_source}"
     )
-    yield layout.table(("Code", "Value", "Status", "Definition"), rows, (1, 1.2, 2, 7), right=(1,))
+    yield layout.table(
+        ("Code", "Value", "Status", "Definition"), rows, (1, 1.3, 2.7, 7), right=(1,)
+    )
 
 
 def _landmarks(report: CaseReport) -> Iterator[Flowable]:

@@ -25,6 +25,7 @@ MARKS = {  # shape as well as colour, for print and for colour-blind readers
     Status.IMPORTED: ("p", "#56b4e9"),
     Status.ESTIMATED: ("X", "#f0e442"),
 }
+FAR_SIDES = {"Left": "_R", "Right": "_L"}
 PIXELS = 640
 BONE = LinearSegmentedColormap.from_list("bone", ["#15120e", "#f4eddc"])
 _INCHES = 3.6  # the side of one view
@@ -64,7 +65,10 @@ def views_figure(
         axis = f"{'+' if sum(eye) > 0 else '-'}{'xyz'[np.flatnonzero(eye)[0]]}"
         title = name if motion or landmarks.frame else f"From {axis}"
         axes.text(8, 8, title, va="top", fontsize=9, weight="bold")
-        _draw_landmarks(axes, landmarks, points @ camera + middle, heights)
+        seen = points @ camera + middle
+        if far := FAR_SIDES.get(title):  # at the silhouette these would pass for the near ones
+            seen[[code.endswith(far) for code in landmarks.codes]] = np.nan
+        _draw_landmarks(axes, landmarks, seen, heights)
         if mm_per_unit:
             _draw_scale_bar(axes, width * mm_per_unit)
 
@@ -98,12 +102,13 @@ def _draw_landmarks(
     rows = rows[points[rows, 2] > cover - PIXELS / 80]
     for status, (marker, colour) in MARKS.items():
         chosen = [row for row in rows if landmarks.statuses[row] is status]
-        axes.scatter(*points[chosen, :2].T, 11, colour, marker=marker, lw=0.3, edgecolors="white")
+        across, down, _ = points[chosen].T
+        axes.scatter(across, down, 11, colour, marker=marker, lw=0.3, ec="w", zorder=4)
 
     taken = [(x - 4, y - 4, x + 4, y + 4) for x, y, _ in points[rows]]
     for index in rows[:150]:  # a dense set of semilandmarks has no room for more names
         code = landmarks.codes[index][:20]
-        if box := _free_box(*points[index, :2], len(code), taken):
+        if box := _free_box(points[index, 0], points[index, 1], len(code), taken):
             taken.append(box)
             label = axes.text(box[0], (box[1] + box[3]) / 2, code, va="center", parse_math=False)
             label.set(fontsize=_FONT, path_effects=[withStroke(linewidth=1.2, foreground="white")])
@@ -115,7 +120,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
     """A place beside the point where a label covers nothing else."""
     height = _FONT / 72 * PIXELS / _INCHES
-    width = 0.6 * height * letters
+    width = 0.64 * height * letters
     beside = [(6, -height / 2), (-6 - width, -height / 2)]
     over = [(shift, rise) for shift in (-width / 2, 2, -2 - width) for rise in (-5 - height, 5)]
     left, top, right, bottom = np.array(taken).T

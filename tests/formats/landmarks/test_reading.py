@@ -152,6 +152,15 @@ def test_files_past_the_limit_are_refused_unread(tmp_path):
             read_landmarks(tmp_path / name)
 
 
+def test_a_small_workbook_that_spans_a_huge_sheet_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("facemark.formats.spreadsheet.MAX_CELLS", 20_000)
+    book = Workbook()
+    book.active["XFD1"] = book.active["XFD2"] = 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(FacemarkError, match="spans more than the limit"):
+        read_landmarks(tmp_path / "book.xlsx")
+
+
 @pytest.mark.parametrize(
     ("name", "specimens", "points", "missing"),
     [

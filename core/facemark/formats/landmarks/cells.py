@@ -10,7 +10,6 @@ from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks.columns import Columns
 from facemark.formats.landmarks.points import (
     BLANKS,
-    MAX_BYTES,
     NOWHERE,
     MalformedError,
     Point,
@@ -20,9 +19,11 @@ from facemark.formats.landmarks.points import (
     quoted,
 )
 from facemark.formats.spreadsheet import (
+    MAX_CELLS,
     Row,
 )
 
+TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 NOTE_SEPARATOR = " | "
 THOUSANDS = {  # by decimal mark
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' \u202f]\d{3})+(\.\d*)?"),
@@ -41,8 +42,8 @@ def sets_in(rows: list[Row], columns: Columns, start: int, name: str) -> list[La
                 f"line {line} has more cells than the first row; "
                 "with decimal commas, separate the cells by semicolons"
             )
-    if len(body) * len(header) > MAX_BYTES:
-        raise MalformedError("it has more cells than a file within the size limit could fill")
+    if len(body) * len(header) > MAX_CELLS:
+        raise MalformedError(TOO_MANY_CELLS)
     columns, body = _without_trimmings(columns, body, len(header))
     table = _Table(_with_specimen_column(columns, body), body)
     if columns.is_wide:
@@ -117,7 +118,9 @@ class _Table:
 
     def word(self, row: Row, role: str, choices: type[Word]) -> Word | None:
         cell = self.cell(row, role).casefold()
-        choice = next((choice for choice in choices if choice.casefold() == cell), None)
+        choice = choices.__members__.get(
+            cell.upper()
+        )  # each of these enums names a member after its word
         if choice is None and cell not in BLANKS:
             raise MalformedError(
                 f"line {row[0]} has the {role} {quoted(cell)}, not one of {', '.join(choices)}"

@@ -7,7 +7,7 @@ from io import BytesIO
 from itertools import islice
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.formats.landmarks.cells import NOTE_SEPARATOR, sets_in
+from facemark.formats.landmarks.cells import NOTE_SEPARATOR, TOO_MANY_CELLS, sets_in
 from facemark.formats.landmarks.columns import Columns, find_columns
 from facemark.formats.landmarks.points import (
     BLANKS,
@@ -51,6 +51,8 @@ def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             too_large = sum(member.file_size for member in archive.infolist()) > MAX_BYTES
         sheets = [] if too_large else list(xlsx_sheets(data))
+    except OverflowError as error:
+        raise MalformedError(TOO_MANY_CELLS) from error
     except Exception as error:  # openpyxl has no error type of its own for damage
         raise MalformedError("it is not an Excel workbook, or is damaged") from error
     if too_large:

@@ -138,7 +138,8 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     assert chosen.write
     if not sets:
         raise FacemarkError(f"{path.name} was not written: there are no landmarks.")
-    sets, notes = _named_apart(sets), []
+    sets = _named_apart(sets)
+    notes: list[str] = []
     if not chosen.holds_status:
         sets, notes = losses.without_estimates(sets)
     if chosen.one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
