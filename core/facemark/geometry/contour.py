@@ -89,7 +89,7 @@ class _Seam:
         numbers[below] = self.numbers[np.searchsorted(self.places, _places(indices[below]))]
         self.places, self.numbers = places, numbers[above[leaders]]
         numbers[above] = self.numbers[groups]
-        self.total += np.count_nonzero(is_new)
+        self.total += int(is_new.sum())
         return numbers, is_new
 
 

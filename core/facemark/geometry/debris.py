@@ -29,7 +29,8 @@ def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.
     table = room.holds_triangles(columns & ~room.body)
     if table.any():  # what only lies close to the table is not cut
         whole = Pieces.of(surface)
-        table &= (_share_of_table(whole, room, columns) > 0.05)[whole.of_triangle]
+        joined = (_share_of_table(whole, room, columns) > 0.05) & (whole.lengths() > LONG_MM / 2)
+        table &= joined[whole.of_triangle]
     pieces = Pieces.of(surface, ~table)
     depth = min(0.8, 2 * volume.spacing.min())
     within = volume.sample(pieces.centres - depth * pieces.normals, outside=thresholds.skin)

@@ -76,7 +76,7 @@ def _connect(triangles: np.ndarray, vertex_count: int) -> tuple[int, np.ndarray]
             roots = further
         chunks = [_still_apart(roots.take(chunk)) for chunk in chunks]
     is_root = roots == np.arange(vertex_count, dtype=np.int32)
-    return np.count_nonzero(is_root), (np.cumsum(is_root, dtype=np.int32) - 1).take(roots)
+    return int(is_root.sum()), (np.cumsum(is_root, dtype=np.int32) - 1).take(roots)
 
 
 def _still_apart(corners: np.ndarray) -> np.ndarray:

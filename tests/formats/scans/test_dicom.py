@@ -228,6 +228,14 @@ def test_two_passes_are_not_interleaved(tmp_path):
     assert [series.uid for series in list_series(tmp_path)] == ["1.2", "1.2/2"]
 
 
+def test_of_slices_in_one_place_the_first_is_kept(tmp_path):
+    first = datasets(scan_of(), SeriesInstanceUID="1.2", InstanceNumber=9)
+    later = datasets(scan_of(), SeriesInstanceUID="1.2", InstanceNumber=10)
+    for image in later:
+        image.RescaleIntercept = 0
+    assert_is_the_phantom(read_scan(save(later + first, tmp_path)))
+
+
 def test_a_gap_is_stated(tmp_path):
     series = datasets(scan_of())
     scan = read_scan(save(series[:20] + series[22:], tmp_path))

@@ -103,6 +103,16 @@ def test_repair_undoes_any_mess(seed):
     assert_is_the_ball(repair(RawMesh(stray, np.arange(len(corners)).reshape(-1, 3))))
 
 
+@pytest.mark.parametrize(
+    "name", ["skulls/artisynth-skull.ply", "faces/real/james.ply", "mice/test/C3H_HEOUJ.vtp"]
+)
+def test_real_meshes_agree_with_vtk(name, shared_data):
+    surface = read_scan(shared_data / name).surface
+    ours = pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles)
+    theirs = pyvista.read(shared_data / name)
+    assert (ours.area, *ours.bounds) == pytest.approx((theirs.area, *theirs.bounds), rel=1e-3)
+
+
 def test_big_endian_ply_with_mixed_faces(tmp_path):
     header = (
         "ply\nformat binary_big_endian 1.0\ncomment SPACE=RAS\nelement vertex 4\n"
@@ -227,6 +237,7 @@ def test_xyz_with_colours(tmp_path):
     [
         ("1 2 3\n4 5 6\n7 8 9\n1 1 1\n2 2", "point 5 has 2 numbers"),
         ("1 2 3\n4 five 6\n", "'five' where a number should be"),
+        ("x,y,z\nn/a,2,3\n4,5,6\n", "without three numbers in line 2"),
         ("1;2;3;4\n4;;6;7\n", "empty cell in line 2"),
         ("1,5,2,25,3,5\n" * 4, "commas both between and within"),
     ],

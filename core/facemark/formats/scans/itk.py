@@ -47,7 +47,7 @@ def read(path: Path) -> Volume:
         raise UnreadableError(CUT_OR_DAMAGED) from None
     values = np.asarray(_Voxels(image))
     if layers > 1 and image.HasMetaDataKey("Segment0_ID"):  # Slicer's overlapping segments
-        values = values.any(axis=-1).view(np.uint8)
+        values = np.asarray(values.any(axis=-1), np.uint8)
     if len(size) != 3 or values.ndim != 3 or min(size) < 2 or values.dtype.kind not in "iuf":
         raise UnreadableError(NOT_A_VOLUME)
     if values.dtype.kind == "f":

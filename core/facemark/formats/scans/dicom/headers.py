@@ -16,7 +16,7 @@ _KEYWORDS = """
     BodyPartExamined SeriesDescription SliceThickness ImagePositionPatient ImageOrientationPatient
     PixelSpacing Rows Columns NumberOfFrames SamplesPerPixel BitsAllocated BitsStored
     PixelRepresentation PixelPaddingValue RescaleSlope RescaleIntercept
-    SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
+    InstanceNumber SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
 """
 _TAGS = {keyword: Tag(keyword) for keyword in _KEYWORDS.split()}
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
@@ -42,6 +42,7 @@ class Image:
     series: str
     number: str
     acquisition: str
+    instance: str  # padded, so that it sorts as a number
     modality: str
     person: int  # a hash that tells two people apart, and means nothing outside this process
     region: int  # 1 if said to show the head, -1 if another part, else 0
@@ -113,6 +114,7 @@ def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> l
         series=_text(header, "SeriesInstanceUID"),
         number=number if number.isdecimal() else "",
         acquisition=_text(header, "AcquisitionNumber"),
+        instance=_text(header, "InstanceNumber").zfill(12),
         modality=modality,
         person=hash(_text(header, "PatientID") or _text(header, "PatientName")),
         region=any(word in about for word in _HEAD_WORDS)

@@ -123,8 +123,9 @@ def _by_pass(grid: list[Slice]) -> list[list[Slice]]:
 
 
 def _in_order(slices: list[Slice]) -> list[Slice]:
+    """Of slices in one place, the one that was numbered first."""
     heights = _heights(slices)
-    order = np.argsort(heights, kind="stable")
+    order = np.lexsort((np.array([found.image.instance for found in slices]), heights))
     is_new = np.diff(heights[order], prepend=-np.inf) > SAME_PLACE_MM
     return [slices[index] for index in order[is_new]]
 

@@ -43,14 +43,18 @@ def read(path: Path) -> RawMesh:
 
 def _find_table(text: bytes) -> tuple[int, list[bytes], bool]:
     """Where the numbers begin, the column names above them, and whether commas part them."""
-    start, names = 0, []
-    for line in text.split(b"\n"):
+    start = 0
+    names: list[bytes] = []
+    for number, line in enumerate(text.split(b"\n"), 1):
         cells = without_comments(line)
         for commas_part, separators in ((False, rb"[;\s]+"), (True, rb"[,\s]+")):
             words = [word for word in re.split(separators, cells) if word]
             plain = commas_part or not any(word.endswith(b",") for word in words)
             if len(words) >= 3 and plain and all(map(is_number, words)):
                 return start, names, commas_part
+        words = re.split(rb" *[,;\t] *| +", cells.strip())
+        if len(words) >= 3 and sum(map(is_number, words)) >= max(2, len(words) - 2):
+            raise UnreadableError(f"has a point without three numbers in line {number}")
         without_units = re.sub(rb"[(\[][^()\[\]]*[)\]]|_[cm]?m\b", b"", line.lower())
         names = re.findall(rb"\w+", without_units) or names
         start += len(line) + 1
