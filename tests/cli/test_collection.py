@@ -76,12 +76,15 @@ def test_a_second_run_does_only_what_is_unfinished_or_changed(tmp_path):
     assert len(done) == 8
 
 
-def test_a_cluster_reports_a_scan_that_it_cannot_reach_and_does_the_rest(tmp_path, capsys):
+def test_on_a_cluster_a_crash_or_an_unreachable_scan_spoils_no_other(tmp_path, capsys):
     distributed = pytest.importorskip("distributed")
-    paths = [*scans(tmp_path, "12"), Path("absent.ply")]
+    paths = [*scans(tmp_path, ["1", "crash", "3"]), Path("absent.ply")]
     with distributed.LocalCluster(
-        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
+        cluster.scheduler.allowed_failures = 0
         runner = runners.on_cluster(cluster.scheduler_address)
-        assert collect(paths, lambda _, jobs: runner(work, jobs)) == {"skull": 1, "skull-2": 2}
-    assert "absent.ply: " in capsys.readouterr().err
+        assert collect(paths, lambda _, jobs: runner(work, jobs)) == {"skull": 1, "skull-3": 3}
+    errors = capsys.readouterr().err
+    assert "absent.ply: " in errors
+    assert f"(skull-2): {runners.CRASHED}" in errors

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from facemark.anatomy.landmarks import LandmarkSet
@@ -13,13 +13,13 @@ SIDES = {"l": "l", "left": "l", "r": "r", "right": "r"}
 AUTOMATIC_LABEL = re.compile(r"(.*?)(\d{1,9})")  # 1, F-1, S000: a number, not a name
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Number the repeats (a, a-2, a-3). Letter case is no difference, as in file names."""
-    taken = {name.casefold() for name in names}
+def distinct_names(names: Sequence[str], fold: Callable[[str], str] = str) -> list[str]:
+    """Number the repeats (a, a-2, a-3). Names are the same if `fold` makes them so."""
+    taken = set(map(fold, names))
     last_number: dict[str, int] = {}
     distinct = []
     for name in names:
-        key = name.casefold()
+        key = fold(name)
         number = last_number.get(key, 0) + 1
         while number > 1 and f"{key}-{number}" in taken:
             number += 1

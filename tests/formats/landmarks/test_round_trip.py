@@ -30,7 +30,7 @@ def make(specimen="A", codes=("n", "ba", "po_L"), statuses=None, **fields):
 def collections(draw):
     codes = draw(st.lists(names, min_size=1, max_size=5, unique=True))
     sets = []
-    for specimen in draw(st.lists(names, min_size=1, max_size=3, unique_by=str.casefold)):
+    for specimen in draw(st.lists(names, min_size=1, max_size=3, unique=True)):
         statuses = [draw(st.sampled_from(Status)) for _ in codes]
         each = make(specimen, codes, statuses, frame=Frame.LPS, unit=Unit.MM)
         drawn = [[draw(coordinates) for _ in "xyz"] for _ in codes]
@@ -114,6 +114,6 @@ def test_unnamed_lists_of_different_lengths_make_no_matrix(tmp_path):
 
 
 def test_one_file_a_specimen_stays_in_its_folder_and_overwrites_no_other(tmp_path):
-    write_landmarks([make("../a"), make("..\\a"), make("b")], tmp_path / "out.pp")
+    write_landmarks([make("../a"), make("..\\A"), make("b")], tmp_path / "out.pp")
     written = {path.name for path in tmp_path.iterdir()}
-    assert written == {"out-_._a.pp", "out-_._a-2.pp", "out-b.pp"}
+    assert written == {"out-_._a.pp", "out-_._A-2.pp", "out-b.pp"}

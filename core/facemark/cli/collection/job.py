@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.names import distinct_names
 from facemark.anatomy.space import Unit
 from facemark.cli.failures import cause_of
 from facemark.cli.landmark_inputs import names_apart
 from facemark.errors import FacemarkError
-from facemark.formats.landmarks.table import file_safe
+from facemark.formats.landmarks.table import file_stems
 from facemark.formats.scans.table import read_scan, specimen_name
 from facemark.placing.options import Device, Method
 
@@ -49,7 +48,7 @@ class Outcome:
 def jobs_for(scans: Sequence[Path], settings: Settings, pictures: Path | None) -> list[Job]:
     """Names go by the order of the inputs, so they do not depend on which scans fail."""
     names = names_apart([(scan, specimen_name(scan)) for scan in scans])
-    stems = distinct_names([file_safe(name) for name in names])
+    stems = file_stems(names)
     return [
         Job(scan.absolute(), name, settings, pictures and pictures.absolute() / f"{stem}.png")
         for scan, name, stem in zip(scans, names, stems, strict=True)

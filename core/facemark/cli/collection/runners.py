@@ -92,15 +92,24 @@ def on_cluster(address: str) -> Runner:
         except (OSError, ValueError) as error:
             raise FacemarkError(f"No Dask scheduler answers at {address}.") from error
         with client:
-            futures = client.map(work, jobs, pure=False, key="facemark")
-            job_of = {future.key: job for future, job in zip(futures, jobs, strict=True)}
-            for future in as_completed(futures, loop=client.loop):
-                try:
-                    outcome = future.result()
-                except KilledWorker:
-                    outcome = Outcome(failure=CRASHED)
-                except Exception as error:
-                    outcome = Outcome(failure=cause_of(error))
-                yield job_of[future.key], outcome
+            suspects = []
+            for job, outcome in gather(client, work, jobs):
+                if outcome.failure == CRASHED:
+                    suspects.append(job)
+                else:
+                    yield job, outcome
+            for job in suspects:  # Dask blames all that a dead worker held, so try each alone
+                yield from gather(client, work, [job])
+
+    def gather(client: Client, work: Work, jobs: Sequence[Job]) -> Outcomes:
+        job_of = dict(zip(client.map(work, jobs, pure=False), jobs, strict=True))
+        for future in as_completed(job_of, loop=client.loop):
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                outcome = Outcome(failure=CRASHED)
+            except Exception as error:
+                outcome = Outcome(failure=cause_of(error))
+            yield job_of.pop(future), outcome
 
     return run

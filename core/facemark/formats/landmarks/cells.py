@@ -18,10 +18,7 @@ from facemark.formats.landmarks.points import (
     point,
     quoted,
 )
-from facemark.formats.spreadsheet import (
-    MAX_CELLS,
-    Row,
-)
+from facemark.formats.spreadsheet import MAX_CELLS, Row
 
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 NOTE_SEPARATOR = " | "
@@ -67,7 +64,7 @@ def _without_trimmings(columns: Columns, body: list[Row], width: int) -> tuple[C
         if len(values) == 1 and values <= set(Unit):
             columns = replace(columns, unit=Unit(values.pop()))
         elif not (
-            cells[0].lower() == "total"
+            (cells[0].lower() == "total" and (unnamed or named_by == 0))
             or (values <= BLANKS and (unnamed or (columns.is_wide and len(written) == 1)))
         ):
             data.append((line, cells))

@@ -1,6 +1,7 @@
 """Landmark tables in CSV and XLSX: long (a row a landmark) and wide (a row a specimen)."""
 
 import csv
+import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from io import BytesIO
@@ -50,7 +51,8 @@ def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             too_large = sum(member.file_size for member in archive.infolist()) > MAX_BYTES
-        sheets = [] if too_large else list(xlsx_sheets(data))
+        with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+            sheets = [] if too_large else list(xlsx_sheets(data))
     except OverflowError as error:
         raise MalformedError(TOO_MANY_CELLS) from error
     except Exception as error:  # openpyxl has no error type of its own for damage

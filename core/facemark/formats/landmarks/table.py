@@ -151,7 +151,7 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
 
     files = {path: sets}
     if EACH_SPECIMEN in path.name:
-        names = distinct_names([file_safe(each.specimen) for each in sets])
+        names = file_stems([each.specimen for each in sets])
         files = {
             path.with_name(path.name.replace(EACH_SPECIMEN, name)): [each]
             for name, each in zip(names, sets, strict=True)
@@ -163,9 +163,10 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     return notes
 
 
-def file_safe(name: str) -> str:
-    """A specimen's name as part of a file name on any system."""
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", name[:100])
+def file_stems(specimens: Sequence[str]) -> list[str]:
+    """Names that can stand in file names, and differ there, on any system."""
+    safe = [re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", name[:100]) for name in specimens]
+    return distinct_names(safe, str.casefold)
 
 
 def _named_apart(sets: Sequence[LandmarkSet]) -> list[LandmarkSet]:
