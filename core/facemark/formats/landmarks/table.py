@@ -26,6 +26,7 @@ from facemark.formats.landmarks import (
 from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
 
 Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for text without a byte-order mark
 EACH_SPECIMEN = "{specimen}"  # in a file name, asks for one file a specimen
 
 
@@ -46,7 +47,7 @@ class Format:
 
 def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
     def read(data: bytes, name: str) -> list[LandmarkSet]:
-        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
         if "\0" in text:
             raise MalformedError("it is not a text file")
         text = text.replace("\N{NO-BREAK SPACE}", " ")
@@ -163,10 +164,14 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     return notes
 
 
+def file_safe(specimen: str) -> str:
+    """The name as it can stand in a file's name on any system."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", specimen[:100])
+
+
 def file_stems(specimens: Sequence[str]) -> list[str]:
-    """Names that can stand in file names, and differ there, on any system."""
-    safe = [re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", name[:100]) for name in specimens]
-    return distinct_names(safe, str.casefold)
+    """Safe names that differ even where letter case does not count."""
+    return distinct_names(list(map(file_safe, specimens)), str.casefold)
 
 
 def _named_apart(sets: Sequence[LandmarkSet]) -> list[LandmarkSet]:
