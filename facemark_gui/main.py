@@ -19,7 +19,8 @@ def main() -> None:
     from facemark_gui.preferences import Preferences
     from facemark_gui.window import Window
 
-    application = QApplication(sys.argv[:1], applicationName="Facemark")
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Facemark")
     window = Window(Preferences())
 
     def show_fault(kind: type, error: BaseException, trace: TracebackType | None) -> None:

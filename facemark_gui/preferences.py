@@ -17,6 +17,7 @@ class Preferences:
         self.folder = folder or Path(
             os.environ.get("FACEMARK_HOME") or user_data_path("Facemark", appauthor=False)
         )
+        self.folder = self.folder.absolute()
         self._settings = QSettings(str(self.folder / "settings.ini"), QSettings.Format.IniFormat)
 
     @property

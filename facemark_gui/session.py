@@ -1,6 +1,6 @@
 """What is open and selected. Panels and viewer show it, and every edit passes through it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -35,7 +35,7 @@ class Message:
     text: str  # empty takes the topic's message away
     tone: Tone = Tone.NOTE
     topic: str = "outcome"
-    buttons: dict[str, Callable[[], object]] = field(default_factory=dict)
+    buttons: Mapping[str, Callable[[], object]] = field(default_factory=dict)
     closable: bool = True
 
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -65,6 +66,14 @@ def bound(widget: QAbstractButton, action: QAction) -> QAbstractButton:
     widget.clicked.connect(action.trigger)
     action.changed.connect(follow)
     follow()
+    return widget
+
+
+def drop_down(options: Sequence[str]) -> QComboBox:
+    """For a panel: it never takes the keyboard."""
+    widget = QComboBox()
+    widget.addItems(list(options))
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return widget
 
 

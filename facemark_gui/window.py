@@ -55,13 +55,15 @@ class Window(QMainWindow):
         layout = widgets.column(self.messages, self.pages)
         layout.setSpacing(0)
         layout.setStretch(1, 1)
-        self.setCentralWidget(QWidget())
-        self.centralWidget().setLayout(layout)
+        middle = QWidget()
+        middle.setLayout(layout)
+        self.setCentralWidget(middle)
 
         self.cases, self.display = CasesPanel(self), DisplayPanel(session, self.viewer, actions)
         self.landmarks = LandmarksPanel(session, actions)
         self.measurements, self.record = MeasurementsPanel(session, actions), RecordPanel(session)
-        self.tabs = QTabWidget(focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.landmarks, "Landmarks")
         self.tabs.addTab(self.measurements, "Measurements")
         self.tabs.addTab(self.record, "Record")
@@ -146,7 +148,8 @@ class Window(QMainWindow):
         event.accept()
 
     def _dock(self, title: str, panel: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:
-        dock = QDockWidget(title, self, objectName=title)
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
         dock.setWidget(panel)
         dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
         self.addDockWidget(side, dock)
@@ -174,11 +177,15 @@ class Window(QMainWindow):
 
     def _refresh(self) -> None:
         session = self.session
-        names = [session.case and session.case.name, session.study and session.study.path.stem]
-        self.setWindowTitle(" - ".join(filter(None, [*names, "Facemark"])))
-        page = self.viewer if session.shown else self.unloaded if session.case else self.welcome
-        page = self.loading if session.loading else page
-        if page is self.welcome:
+        names = [session.case.name] if session.case else []
+        names += [session.study.path.stem] if session.study else []
+        self.setWindowTitle(" - ".join([*names, "Facemark"]))
+        page: QWidget = self.welcome
+        if session.loading:
+            page = self.loading
+        elif session.case:
+            page = self.viewer if session.shown else self.unloaded
+        else:
             self.welcome.refresh()
         if page is not self.pages.currentWidget():
             self.pages.setCurrentWidget(page)

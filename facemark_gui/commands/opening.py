@@ -46,7 +46,9 @@ class Opening(QObject):
             shown, source = result
             facts = ScanFacts.of(shown.scan, source)
             case = study.add(source.path, protocol, model_name, facts)
-            self._window.preferences.remember(source.path)
+            preferences = self._window.preferences
+            if study.path == preferences.default_study:  # any other is reopened by its own name
+                preferences.remember(source.path)
             if then:
                 then(case)
             self._arrive(case, result)

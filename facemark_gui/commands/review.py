@@ -12,6 +12,7 @@ from facemark_gui.session import Session
 if TYPE_CHECKING:
     from facemark_gui.viewer.view import View
 
+_FAR = 0.08  # of the specimen's size: more likely a stray click than a correction
 _NUDGE = 1 / 1200  # of the specimen's size, at most: a quarter of a millimetre on a skull
 
 
@@ -33,7 +34,8 @@ def confirm(session: Session) -> None:
 
 
 def mark_missing(session: Session) -> None:
-    if (code := session.selected) and session.edit(lambda sheet: sheet.mark_missing(code)):
+    code = session.selected or ""
+    if code and session.edit(lambda sheet: sheet.mark_missing(code)):
         _advance(session)
 
 
@@ -46,15 +48,26 @@ def confirm_all(session: Session) -> None:
         session.hinted.emit(f"{remark}; {doubtful} doubtful left for you" if doubtful else remark)
 
 
-def place(session: Session, position: np.ndarray) -> None:
-    """A first placing moves on to the next landmark; a correction stays, to be looked at."""
-    if code := session.selected:
-        is_first = code not in session.sheet.points
-        if session.edit(lambda sheet: sheet.place(code, position)) and is_first:
-            _advance(session, follow=False)
+def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
+    """Put the selected landmark where the user clicked. False if that was not done.
+
+    A first placing moves on to the next landmark; a correction stays, to be looked at.
+    """
+    code, old = session.selected or "", session.position
+    if not code or not session.editable or not session.shown:
+        return False
+    point = session.sheet.points.get(code)
+    is_far = old is not None and np.linalg.norm(position - old) > _FAR * session.shown.mesh.size
+    if is_far and not insist and point and point.status is not Status.DOUBTFUL:
+        session.hinted.emit(f"That is far from {code}. Shift+click moves it there.")
+        return False
+    if (done := session.edit(lambda sheet: sheet.place(code, position))) and point is None:
+        _advance(session, follow=False)
+    return done
 
 
 def nudge(view: "View", right: int, up: int, steps: int = 1) -> None:
+    view.land()
     session, camera = view.session, view.camera
     if (start := session.position) is None or (landmark := session.landmark) is None:
         return

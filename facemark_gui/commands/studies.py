@@ -50,7 +50,7 @@ class Studies:
         study = Study(path, create=create, author=preferences.text("author"))
         self._window.leave_study()
         session.use(study)
-        if study.path != preferences.default_study.absolute():
+        if study.path != preferences.default_study:
             preferences.remember(path)
         if study.read_only:
             text = f"{path.name} is read-only. You can look, measure and export, but not edit."

@@ -21,7 +21,9 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setMinimumWidth(440)
-        self.buttons = QDialogButtonBox(accepted=self.accept, rejected=self.reject)
+        self.buttons = QDialogButtonBox()
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
         role = QDialogButtonBox.ButtonRole
         self.yes = self.buttons.addButton(verb, role.AcceptRole)
         self.no = self.buttons.addButton("Cancel" if verb else "Close", role.RejectRole)

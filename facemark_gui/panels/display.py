@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QWidget
 
 from facemark_gui import widgets
 from facemark_gui.session import Session
@@ -22,10 +22,10 @@ class DisplayPanel(QWidget):
             option: widgets.bound(QCheckBox(option.value), actions[option.name.lower()])
             for option in Show
         }
-        self.cut_side = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus)
-        self.cut_side.addItems(CUT_SIDES)
+        self.cut_side = widgets.drop_down(CUT_SIDES)
         self.cut_side.textActivated.connect(viewer.cut_away)
-        self.cut_depth = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS)
+        self.cut_depth = QSlider(Qt.Orientation.Horizontal)
+        self.cut_depth.setMaximum(_STEPS)
         self.cut_depth.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.cut_depth.actionTriggered.connect(
             lambda: viewer.slide_cut(self.cut_depth.sliderPosition() / _STEPS)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QComboBox, QPushButton, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QPushButton, QTreeWidgetItem, QWidget
 
 from facemark.anatomy.landmarks import Status
 from facemark_gui import theme, widgets
@@ -18,8 +18,7 @@ class LandmarksPanel(QWidget):
         super().__init__()
         self._session = session
         self.count, self._bar = widgets.label(wrap=False), widgets.progress_bar()
-        self.order = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus)
-        self.order.addItems(["Most doubtful first", "Protocol order"])
+        self.order = widgets.drop_down(["Most doubtful first", "Protocol order"])
         self.order.currentIndexChanged.connect(self._reorder)
         self.list = widgets.table(("Code", "Name", "Status"), stretched=1)
         self.list.itemPressed.connect(self._select)

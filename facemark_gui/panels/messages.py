@@ -51,7 +51,9 @@ class Messages(QWidget):
         for text, act in message.buttons.items():
             layout.addWidget(widgets.button(text, partial(self._act, act)))
         if message.closable:
-            close = QToolButton(icon=theme.icon("close"), toolTip="Dismiss")
+            close = QToolButton()
+            close.setIcon(theme.icon("close"))
+            close.setToolTip("Dismiss")
             close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             close.clicked.connect(lambda: self._dismiss(message.topic))
             layout.addWidget(close)

@@ -7,18 +7,16 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 
-from facemark.anatomy.landmarks import Status
+from facemark.anatomy.protocol import Landmark
 from facemark_gui.commands import review
-from facemark_gui.viewer.pointer import Gesture, screen_of, until_moved
+from facemark_gui.viewer.pointer import Gesture, screen_of, until_moved, with_shift
 
 if TYPE_CHECKING:
     from facemark_gui.viewer.view import View
 
-_FAR_CLICK = 0.08  # of the specimen's size: more likely a stray click than a correction
-
 
 def gesture_for(view: "View", event: QMouseEvent) -> Gesture:
-    start, shift = screen_of(event), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+    start, shift = screen_of(event), with_shift(event)
     if event.button() is not Qt.MouseButton.LeftButton:
         pan = shift or event.button() is not Qt.MouseButton.RightButton
         return _move_camera(view, start, start, pan=pan)
@@ -35,21 +33,22 @@ def _on_marker(view: "View", code: str, start: np.ndarray) -> Gesture:
             session.select(code)
         return
     session.select(code)
-    if (position := session.position) is None or session.landmark is None:
+    if (position := session.position) is None or (landmark := session.landmark) is None:
         return
     grip = view.camera.project(position) - start  # the point must not jump to the cursor
-    on_surface = session.landmark.on_surface
     session.begin_drag()
     try:
         while screen is not None and session.dragging:
-            if not on_surface:
+            if not landmark.on_surface:
                 position = view.camera.unproject(screen + grip, through=position)
                 session.drag_to(position)
             elif (found := view.sight.slide(position, screen + grip)) is not None:
                 position = found
                 session.drag_to(position)
             screen = yield
-        session.end_drag(keep=True)
+        if session.dragging:
+            session.end_drag(keep=True)
+            _warn_if_buried(view, landmark, position)
     finally:
         session.end_drag(keep=False)
 
@@ -76,18 +75,18 @@ def _move_camera(view: "View", last: np.ndarray, first: np.ndarray, *, pan: bool
 
 def _click(view: "View", screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
-    if not session.editable or not (landmark := session.landmark) or view.just_activated:
+    if not (landmark := session.landmark) or view.just_activated:
         return
     old = session.position
     if old is not None and not landmark.on_surface:
         new: np.ndarray | None = view.camera.unproject(screen, through=old)
     else:
         new = view.sight.pick(screen)
-    if new is None:
-        return
-    if old is not None and not insist:
-        in_doubt = session.sheet.points[landmark.code].status is Status.DOUBTFUL
-        if not in_doubt and np.linalg.norm(new - old) > _FAR_CLICK * view.sight.mesh.size:
-            session.hinted.emit(f"That is far from {landmark.code}. Shift+click moves it there.")
-            return
-    review.place(session, new)
+    if new is not None and review.place(session, new, insist=insist):
+        _warn_if_buried(view, landmark, new)
+
+
+def _warn_if_buried(view: "View", landmark: Landmark, point: np.ndarray) -> None:
+    if landmark.on_surface and view.sight.is_buried(point):
+        remark = f"{landmark.code} lies deep in a hollow or on an inner wall. Ctrl+Z undoes it."
+        view.session.hinted.emit(remark)

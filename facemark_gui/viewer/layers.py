@@ -18,6 +18,8 @@ from facemark_gui.viewer.paints import density_colours, heat_patch
 from facemark_gui.viewer.pegs import Peg, find_pegs
 from facemark_gui.viewer.scene import Body, Scene
 
+_PEG_KEY = "Green pegs are measured to this scan's skin; white ones are published means."
+
 
 class Show(Enum):
     LABELS = "Labels"
@@ -96,6 +98,9 @@ class Layers(QObject):
 
     def toggle(self, option: Show) -> None:
         self.wanted ^= {option}
+        if option is Show.PEGS and (case := self._session.case):
+            key = f"{_PEG_KEY} {case.protocol.tissue_depth_source}"
+            self._session.tell(key if option in self.wanted else "", topic="pegs")
         self._session.changed.emit()
 
     def refresh(self) -> None:
@@ -106,7 +111,7 @@ class Layers(QObject):
                 made.forget()
             on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
             colour = drawing.SKIN if on_skin else drawing.BONE
-            scene.put("own", shown and Body(shown.mesh, colour))
+            scene.put("own", Body(shown.mesh, colour) if shown else None)
         scene.put("skin", self._skin() if self.shows(Show.SKIN) else None)
         scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
         scene.put_patch(self._heat() if self.shows(Show.HEAT) else None)

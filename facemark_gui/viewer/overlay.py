@@ -39,7 +39,7 @@ class Labels:
         corners = screen + sides * (size / 2 + (gap or _MARKER_RADIUS + 3)) - size / 2
         boxes = np.hstack([corners, corners + size])[:, None]
         overlaps = (boxes[..., :2] < self._taken[:, 2:]) & (boxes[..., 2:] > self._taken[:, :2])
-        free = ~overlaps.all(axis=2).any(axis=1)
+        free = ~np.any(np.all(overlaps, axis=2), axis=1)
         if not gap and not free[:4].any():
             return
         box = QRectF(qpoint(corners[free.argmax()]), QSizeF(*size))
@@ -48,7 +48,7 @@ class Labels:
         self._taken = np.vstack([self._taken, boxes[free.argmax()]])
         self.drawn.append(box)
         self._painter.setPen(Qt.PenStyle.NoPen)
-        self._painter.setBrush(theme.faded(OUTLINE, 0.88 if gap else 0.6))
+        self._painter.setBrush(theme.faded(OUTLINE, 0.88 if gap else 0.7))
         self._painter.drawRoundedRect(box, 3, 3)
         self._painter.setPen(QColor(colour))
         self._painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
@@ -67,7 +67,7 @@ def paint(painter: QPainter, view: "View") -> Labels:
         seen[chosen] = True
 
     peg_labels, value_label = _draw_pegs(painter, view), _draw_measurement(painter, view)
-    for row in sorted(np.flatnonzero(placed), key=lambda row: bool(seen[row])):
+    for row in sorted(np.flatnonzero(placed).tolist(), key=lambda row: bool(seen[row])):
         painter.setOpacity(1 if seen[row] else 0.6 if row == chosen else _HIDDEN_OPACITY)
         status, centre = landmarks.statuses[row], qpoint(screens[row])
         if row == chosen:

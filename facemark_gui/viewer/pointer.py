@@ -4,7 +4,7 @@ from collections.abc import Generator
 from contextlib import suppress
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QSinglePointEvent
 from PySide6.QtWidgets import QWidget
 
@@ -20,11 +20,22 @@ class GestureWidget(QWidget):
         super().__init__(parent)
         self._gesture: Gesture | None = None
         self._button = Qt.MouseButton.NoButton
+        self._since_activation = QElapsedTimer()
         self.setMouseTracking(True)
 
     @property
     def holding(self) -> bool:
         return self._gesture is not None
+
+    @property
+    def just_activated(self) -> bool:
+        """A click that only brings the window to the front must not place a point."""
+        return self._since_activation.isValid() and self._since_activation.elapsed() < 300
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.WindowActivate:
+            self._since_activation.start()
+        return super().event(event)
 
     def begin(self, event: QMouseEvent) -> Gesture:
         raise NotImplementedError
@@ -74,6 +85,10 @@ def until_moved(start: np.ndarray) -> Generator[None, np.ndarray | None, np.ndar
 
 def screen_of(event: QSinglePointEvent) -> np.ndarray:
     return np.array([event.position().x(), event.position().y()])
+
+
+def with_shift(event: QSinglePointEvent) -> bool:
+    return bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
 
 
 def qpoint(screen: np.ndarray) -> QPointF:

@@ -28,7 +28,8 @@ class Body:
     def __init__(self, mesh: Mesh, colour: str, opacity: float = 1.0) -> None:
         self.mesh = mesh
         self.plain = [actor_of(mesh.surface, colour, opacity, mesh.normals)]
-        self.coarse = [actor_of(mesh.coarse, colour, opacity)] if mesh.coarse else []
+        coarse = mesh.coarse
+        self.coarse = [actor_of(coarse.surface, colour, opacity, coarse.normals)] if coarse else []
         self.textured = _textured_actors(mesh, colour)
         self.shows_textures = False
         light = 255 * (_DARKEST + (1 - _DARKEST) * mesh.daylight)
@@ -46,8 +47,8 @@ class Body:
         """Colour the vertices with (V, 3) uint8, or else with the body's own colour."""
         colours = self._own_colours if colours is None else colours
         paint(self.plain[0], colours)
-        for actor in self.coarse:
-            paint(actor, None if colours is None else colours[self.mesh.coarse_rows])
+        if self.mesh.coarse:
+            paint(self.coarse[0], None if colours is None else colours[self.mesh.coarse.rows])
 
     def show(self, *, coarse: bool) -> None:
         fine = (self.shows_textures and self.textured) or self.plain
@@ -62,7 +63,7 @@ class Scene:
         self._renderer = vtkRenderer()
         self._renderer.GetActiveCamera().ParallelProjectionOn()
         lights = vtkLightKit()
-        lights.SetKeyLightAngle(35, -25)  # from above left, which brings out low relief
+        lights.SetKeyLightAngle(35, -8)  # from above, which brings out low relief
         lights.SetKeyLightIntensity(0.8)
         for warm in ("Key", "Fill", "Head", "Back"):
             getattr(lights, f"Set{warm}LightWarmth")(0.5)
@@ -88,7 +89,7 @@ class Scene:
             for actor in body.actors:
                 self._renderer.AddActor(actor)
         has_cloud = any(each.mesh.rays.ball_radius for each in self.bodies.values())
-        self._renderer.SetPass(self._relief if has_cloud else None)
+        self._renderer.SetPass(self._relief if has_cloud else None)  # type: ignore[arg-type]
         self.redraw()
 
     def put_patch(self, actor: vtkActor | None) -> None:
@@ -130,9 +131,11 @@ class Scene:
         self.widget.update()
 
     def redraw(self) -> None:
+        actors = [self._patch] if self._patch else []
         for body in self.bodies.values():
             body.show(coarse=self._coarse)
-        for actor in self._renderer.GetActors():
+            actors += body.actors
+        for actor in actors:
             actor.GetMapper().RemoveAllClippingPlanes()
             if self._cut:
                 plane = vtkPlane(origin=tuple(self._cut.origin), normal=tuple(self._cut.normal))

@@ -11,7 +11,11 @@ from facemark_gui.viewer.mesh import Mesh
 # As shares of the specimen's size.
 _SKIN_DEEP = 0.004  # a point this little under the surface still counts as seen
 _CLIFF = 0.015  # a drop that a sliding point may always take
+_PINHOLE = 0.005  # the radius of a hole that is taken for a flaw, unless zoomed in on
 
+_PINHOLE_PIXELS = 8
+_SPOKES = 8
+_BURIED = 0.04  # of all directions
 _STEEPEST = 4.0  # the greatest further drop for each unit that it slides sideways
 
 
@@ -39,10 +43,22 @@ class Sight:
     cut: Cut | None = None
 
     def pick(self, screen: np.ndarray) -> np.ndarray | None:
-        """The first surface point under a screen position."""
-        origin, direction = self.camera.unproject(screen), -self.camera.eye
-        distance = self._cast(origin, direction, -np.inf)[0]
-        return origin + distance * direction if np.isfinite(distance) else None
+        """The first surface point under a screen position.
+
+        Thin bone on a CT is full of pinholes. Over one, this gives its rim, not the sinus behind.
+        """
+        reach = min(_PINHOLE * self.mesh.size / self.camera.pixel, _PINHOLE_PIXELS)
+        origins = self.camera.unproject(screen + reach * _AROUND)
+        ahead = -self.camera.eye
+        depth = self._cast(origins[0], ahead, -np.inf)[0]
+        if np.isinf(depth):
+            return None
+        rim = self._cast(origins[1:], ahead, -np.inf, depth - _CLIFF * self.mesh.size)
+        spokes = np.isfinite(rim).reshape(-1, 2, _SPOKES // 2).any(axis=0)
+        if spokes.all(axis=0).sum() < 2:  # an edge has no bone on opposite sides of the cursor
+            return origins[0] + depth * ahead
+        closest = np.isfinite(rim).argmax()
+        return origins[1 + closest] + rim[closest] * ahead
 
     def slide(self, start: np.ndarray, screen: np.ndarray) -> np.ndarray | None:
         """Where a point at `start` goes; None past the silhouette, or over a rim into the deep."""
@@ -60,9 +76,13 @@ class Sight:
         seen[seen] = np.isinf(self._cast(points[seen], self.camera.eye, self._slack))
         return seen
 
+    def is_buried(self, point: np.ndarray) -> bool:
+        """Whether a point can be seen from hardly anywhere, as on an inner table."""
+        return len(self._open_sky(point)) < _BURIED * len(_SKY)
+
     def open_direction(self, point: np.ndarray) -> np.ndarray:
         """The direction from which a point is seen best: the middle of its open sky."""
-        free = _SKY[np.isinf(self._cast(point, _SKY, self._slack))]
+        free = self._open_sky(point)
         outward = unit(point - self.mesh.centre + 1e-9 * self.mesh.size)
         if not len(free):
             return outward
@@ -71,15 +91,19 @@ class Sight:
             return middle
         return free[(free @ middle).argmax()]
 
+    def _open_sky(self, point: np.ndarray) -> np.ndarray:
+        return _SKY[np.isinf(self._cast(point, _SKY, self._slack))]
+
     @property
     def _slack(self) -> float:
         return _SKIN_DEEP * self.mesh.size + 3 * self.mesh.rays.ball_radius
 
-    def _cast(self, origins: np.ndarray, directions: np.ndarray, near: float) -> np.ndarray:
-        if self.cut is None:
-            return self.mesh.rays.distances(origins, directions, near)
-        start, end = self.cut.span(origins, directions)
-        return self.mesh.rays.distances(origins, directions, np.maximum(start, near), end)
+    def _cast(
+        self, origins: np.ndarray, directions: np.ndarray, near: float, far: float = np.inf
+    ) -> np.ndarray:
+        start, end = self.cut.span(origins, directions) if self.cut else (near, far)
+        limits = np.maximum(start, near), np.minimum(end, far)
+        return self.mesh.rays.distances(origins, directions, *limits)
 
 
 def _spread_directions(count: int) -> np.ndarray:
@@ -89,4 +113,6 @@ def _spread_directions(count: int) -> np.ndarray:
     return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
 
 
+_RING = np.exp(2j * np.pi * np.arange(_SPOKES) / _SPOKES).view(float).reshape(-1, 2)
+_AROUND = np.vstack([(0, 0), _RING / 2, _RING])  # the cursor, then rings around it
 _SKY = _spread_directions(96)

@@ -20,6 +20,7 @@ from facemark_gui.viewer.pointer import (
     qpoint,
     screen_of,
     until_moved,
+    with_shift,
 )
 
 PLANES = {"Axial": "Below", "Coronal": "Front", "Sagittal": "Left"}  # as radiologists view them
@@ -45,7 +46,7 @@ class Slices(QWidget):
 
     @property
     def volume(self) -> Volume | None:
-        return self.session.shown and self.session.shown.scan.volume
+        return self.session.shown.scan.volume if self.session.shown else None
 
     def show_whole(self) -> None:
         if shown := self.session.shown:
@@ -92,10 +93,11 @@ class SliceView(GestureWidget):
     def begin(self, event: QMouseEvent) -> Gesture:
         session, start, camera = self._slices.session, screen_of(event), self.camera
         left, old = event.button() is Qt.MouseButton.LeftButton, session.position
+        shift = with_shift(event)
         screen = yield from until_moved(start)
         if screen is None:
-            if left and session.editable and session.selected:
-                review.place(session, camera.unproject(start))
+            if left and not self.just_activated:
+                review.place(session, camera.unproject(start), insist=shift)
         elif left and old is not None and self._grabs(old, start):
             grip, self._held = camera.project(old) - start, camera
             session.begin_drag()

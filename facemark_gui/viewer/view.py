@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEasingCurve, QElapsedTimer, QEvent, Qt, QTimer, QVariantAnimation
+from PySide6.QtCore import QEasingCurve, Qt, QTimer, QVariantAnimation
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -35,7 +35,6 @@ class View(GestureWidget):
         self._standard_view: str | None = None  # until the user moves the camera
         self._case: object = None
         self._seen: tuple[object, np.ndarray] = (None, np.empty(0, bool))
-        self._since_activation = QElapsedTimer()
         self._rest = QTimer(self, singleShot=True, interval=180)
         self._rest.timeout.connect(self._come_to_rest)
         self._fade = QTimer(self, singleShot=True, interval=3500)
@@ -59,11 +58,6 @@ class View(GestureWidget):
     @property
     def at_rest(self) -> bool:
         return self._flight.state() is QVariantAnimation.State.Stopped and not self._rest.isActive()
-
-    @property
-    def just_activated(self) -> bool:
-        """A click that only brings the window to the front must not place a point."""
-        return self._since_activation.isValid() and self._since_activation.elapsed() < 300
 
     def head_axes(self) -> tuple[np.ndarray, str]:
         """Rows: left, back and up in the scan; and what they rest on, if they are anatomical."""
@@ -99,6 +93,7 @@ class View(GestureWidget):
         self._standard_view = name
 
     def fit(self) -> None:
+        self.land()
         self._go(self.camera.fitted(self._extent()))
 
     def face_selected(self) -> None:
@@ -113,6 +108,11 @@ class View(GestureWidget):
         self._flight.stop()
         self._standard_view = None
         self._show(camera, moving=True)
+
+    def land(self) -> None:
+        """End a flight at once, for a key that acts on where the camera was going."""
+        if self._flight.state() is QVariantAnimation.State.Running:
+            self._flight.setCurrentTime(self._flight.duration())
 
     def set_cut(self, cut: Cut | None) -> None:
         self.cut = cut
@@ -152,11 +152,6 @@ class View(GestureWidget):
             self.look_from(self._standard_view, at_once=True)
         else:
             self._show(self.camera, moving=True)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.WindowActivate:
-            self._since_activation.start()
-        return super().event(event)
 
     def keep_standard_view(self) -> None:
         """New landmarks give new axes; follow them unless the user has moved the camera."""

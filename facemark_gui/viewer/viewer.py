@@ -55,6 +55,7 @@ class Viewer(QSplitter):
     def cut_away(self, side: str) -> None:
         """Cut just in front of the selected point, or else through the middle."""
         view, self._cut_side = self.view, side
+        view.land()
         if side == NO_CUT:
             view.set_cut(None)
         else:

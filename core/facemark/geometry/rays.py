@@ -1,13 +1,15 @@
 """Where rays meet a surface, on a tree of boxes that is built once.
 
-It is plain NumPy, so building it in a thread leaves a window responsive.
+It is plain NumPy, so building it in a thread leaves a window responsive. Arrays here have x, y
+and z along an early axis, since NumPy is slow to reduce a short last one.
 """
 
 import numpy as np
 
 from facemark.anatomy.surface import Surface
 
-_FAN = 16  # children of a box
+_FAN = 8  # children of a box
+_TOP = 256  # the most boxes at the root
 _CHUNK = 2**18  # triangles handled at once while building; a multiple of _FAN
 
 
@@ -15,21 +17,21 @@ class RayCaster:
     """Casts rays at a mesh, or at a point cloud taken as small balls that touch."""
 
     def __init__(self, surface: Surface) -> None:
-        self._vertices = surface.vertices
+        self._vertices = vertices = np.ascontiguousarray(surface.vertices.T)
         self._is_cloud = len(surface.triangles) == 0
         cells = np.arange(len(surface.vertices))[:, None] if self._is_cloud else surface.triangles
-        self._cells = cells[_z_order(self._vertices[cells[:, 0]])]
-        size = float(np.linalg.norm(np.ptp(self._vertices, axis=0)))
-        self.ball_radius = 1.5 * size / np.sqrt(len(cells)) if self._is_cloud else 0.0
+        self._cells = cells.take(_z_order(vertices.take(cells[:, 0], axis=1)), axis=0)
+        size = float(np.linalg.norm(np.ptp(vertices, axis=1)))
+        self.ball_radius = 1.5 * size / len(cells) ** 0.5 if self._is_cloud else 0.0
 
         leaves = []
         for start in range(0, len(cells), _CHUNK):
-            corners = self._vertices[self._cells[start : start + _CHUNK].T]
-            leaves.append(_merge(np.stack([corners.min(axis=0), corners.max(axis=0)], axis=1)))
-        margin = self.ball_radius + 1e-6 * size
-        self._levels = [np.concatenate(leaves) + np.array([[-margin], [margin]])]
-        while len(self._levels[0]) > _FAN:
-            self._levels.insert(0, _merge(self._levels[0]))
+            corners = vertices.take(self._cells[start : start + _CHUNK].T, axis=1)
+            leaves.append(_merge(corners.min(axis=1), corners.max(axis=1)))
+        margin = (self.ball_radius + 1e-6 * size) * np.array([-1, 1])[:, None, None]
+        self._levels = [np.concatenate(leaves, axis=2) + margin]  # each (2, 3, N): low and high
+        while self._levels[0].shape[2] > _TOP:
+            self._levels.insert(0, _merge(*self._levels[0]))
 
     def distances(
         self,
@@ -42,67 +44,70 @@ class RayCaster:
 
         Origins and unit directions are (R, 3) or (3,). `near` may be negative.
         """
-        origins, directions = np.broadcast_arrays(*np.atleast_2d(origins, directions))
-        near, far = (np.broadcast_to(limit, len(origins)) for limit in (near, far))
-        inverse = 1 / np.where(np.abs(directions) < 1e-30, 1e-30, directions)
-        rays, nodes = np.arange(len(origins)), np.zeros(len(origins), int)
+        starts, aims = (a.T for a in np.broadcast_arrays(*np.atleast_2d(origins, directions)))
+        first = np.full(starts.shape[1], np.inf)
+        near, far = (np.broadcast_to(limit, first.shape) for limit in (near, far))
+        inverse = 1 / np.where(np.abs(aims) < 1e-30, 1e-30, aims)
+        rays, nodes, fan = np.arange(len(first)), np.zeros(len(first), int), _TOP
         for boxes in self._levels:
-            rays, nodes = _children(rays, nodes, len(boxes))
-            reach = (boxes[nodes] - origins[rays, None]) * inverse[rays, None]
-            enter = np.minimum(reach[:, 0], reach[:, 1]).max(axis=1)
-            leave = np.maximum(reach[:, 0], reach[:, 1]).min(axis=1)
+            rays, nodes = _children(rays, nodes, fan, boxes.shape[2])
+            low, high = (boxes.take(nodes, 2) - starts.take(rays, 1)) * inverse.take(rays, 1)
+            enter, leave = np.minimum(low, high).max(axis=0), np.maximum(low, high).min(axis=0)
             crossed = np.maximum(enter, near[rays]) <= np.minimum(leave, far[rays])
-            rays, nodes = rays[crossed], nodes[crossed]
+            rays, nodes, fan = rays[crossed], nodes[crossed], _FAN
 
-        rays, cells = _children(rays, nodes, len(self._cells))
-        corners = self._vertices[self._cells[cells]].astype(float) - origins[rays, None]
+        rays, cells = _children(rays, nodes, _FAN, len(self._cells))
+        corners = self._vertices.take(self._cells[cells].T, 1).swapaxes(0, 1).astype(float)
+        corners -= starts.take(rays, 1)
         if self._is_cloud:
-            found = _ball_distances(corners[:, 0], directions[rays], self.ball_radius)
+            found = _ball_distances(corners[0], aims.take(rays, 1), self.ball_radius)
         else:
-            found = _triangle_distances(corners, directions[rays])
+            found = _triangle_distances(corners, aims.take(rays, 1))
         within = (found >= near[rays]) & (found <= far[rays])
-        first = np.full(len(origins), np.inf)
         np.minimum.at(first, rays[within], found[within])
         return first
 
 
 def _z_order(points: np.ndarray) -> np.ndarray:
-    """An order of (N, 3) points in which neighbours in space tend to be neighbours."""
+    """An order of (3, N) points in which neighbours in space tend to be neighbours."""
     steps = np.arange(1024, dtype=np.uint32)
     spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(10))
-    low = points.min(axis=0)
-    grid = ((points - low) * (1023 / (np.ptp(points, axis=0).max() or 1))).astype(np.int16)
-    x, y, z = np.take(spread, grid).T
+    shifted = points - points.min(axis=1, keepdims=True)
+    x, y, z = np.take(spread, (shifted / (shifted.max() or 1) * 1023).astype(np.int16))
     return np.argsort(x | y << 1 | z << 2)
 
 
-def _merge(boxes: np.ndarray) -> np.ndarray:
-    """The boxes around each run of _FAN boxes. A box is its (2, 3) low and high corners."""
-    starts = np.arange(0, len(boxes), _FAN)
-    low, high = np.minimum.reduceat(boxes[:, 0], starts), np.maximum.reduceat(boxes[:, 1], starts)
-    return np.stack([low, high], axis=1)
+def _merge(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The boxes around each run of _FAN boxes, from their (3, N) corners."""
+    starts = np.arange(0, low.shape[1], _FAN)
+    return np.stack([np.minimum.reduceat(low, starts, 1), np.maximum.reduceat(high, starts, 1)])
 
 
-def _children(rays: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    children = (nodes[:, None] * _FAN + np.arange(_FAN)).ravel()
+def _children(
+    rays: np.ndarray, nodes: np.ndarray, fan: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    children = (nodes[:, None] * fan + np.arange(fan)).ravel()
     exists = children < count
-    return np.repeat(rays, _FAN)[exists], children[exists]
+    return np.repeat(rays, fan)[exists], children[exists]
 
 
-def _triangle_distances(corners: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Moeller-Trumbore for (N, 3, 3) corners relative to each ray's origin; NaN for a miss."""
-    first, edge1, edge2 = corners[:, 0], *(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)
-    across, along = np.cross(directions, edge2), np.cross(edge1, first)
+def _triangle_distances(corners: np.ndarray, aims: np.ndarray) -> np.ndarray:
+    """Moeller-Trumbore for (3, 3, N) corners relative to each ray's origin; NaN for a miss."""
+    first, (edge1, edge2) = corners[0], corners[1:] - corners[0]
+    across, along = np.cross(aims, edge2, axis=0), np.cross(edge1, first, axis=0)
     slack = 1e-9  # a ray through a shared edge must not slip between its triangles
     with np.errstate(divide="ignore", invalid="ignore"):
-        scale = 1 / np.vecdot(edge1, across)
-        u, v = -np.vecdot(first, across) * scale, np.vecdot(directions, along) * scale
+        scale = 1 / _dot(edge1, across)
+        u, v = -_dot(first, across) * scale, _dot(aims, along) * scale
         inside = (u >= -slack) & (v >= -slack) & (u + v <= 1 + slack)
-        return np.where(inside, np.vecdot(edge2, along) * scale, np.nan)
+        return np.where(inside, _dot(edge2, along) * scale, np.nan)
 
 
-def _ball_distances(centres: np.ndarray, directions: np.ndarray, radius: float) -> np.ndarray:
+def _ball_distances(centres: np.ndarray, aims: np.ndarray, radius: float) -> np.ndarray:
     """How far along each ray its ball's centre lies; NaN for a miss."""
-    depth = np.vecdot(centres, directions)
-    aside = np.linalg.norm(centres - depth[:, None] * directions, axis=1)
-    return np.where(aside <= radius, depth, np.nan)
+    depth = _dot(centres, aims)
+    return np.where(np.linalg.norm(centres - depth * aims, axis=0) <= radius, depth, np.nan)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return (a * b).sum(axis=0)

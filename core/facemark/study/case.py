@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from facemark.study.prediction import Prediction, unpack_heat
 from facemark.study.sheet import MAIN, Sheet
 from facemark.study.source import Source
 
+_FILE_ENDING = re.compile(r"\S\.[A-Za-z]{2,4}\b")
+
 
 @dataclass(frozen=True)
 class ScanFacts:
@@ -32,7 +35,9 @@ class ScanFacts:
 
     @classmethod
     def of(cls, scan: Scan, source: Source) -> "ScanFacts":
-        return cls(source.checksum, source.series, scan.frame, scan.unit, scan.notes)
+        """Notes go into exports, so one that names a file, such as a texture, is not kept."""
+        notes = tuple(note for note in scan.notes if not _FILE_ENDING.search(note))
+        return cls(source.checksum, source.series, scan.frame, scan.unit, notes)
 
     @classmethod
     def from_text(cls, text: str) -> "ScanFacts":

@@ -73,15 +73,15 @@ class Database:
 
     def _prepare(self, create: bool) -> None:
         run = self._connection.executescript
-        if not self.read_only:
-            run("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-            run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
         if create and not self.read("SELECT 1 FROM sqlite_master"):
             run(_LAYOUT)
         if self.read("PRAGMA application_id")[0][0] != _APPLICATION_ID:
             raise FacemarkError(f"{self.path.name} is not a Facemark study.")
         if self.read("PRAGMA user_version")[0][0] > FORMAT_VERSION:
             raise FacemarkError(f"{self.path.name} was written by a newer release of Facemark.")
+        if not self.read_only:
+            run("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+            run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")
 
     def read(self, query: str, *values: object) -> list[Sequence]:
         with self._explained():
@@ -91,6 +91,14 @@ class Database:
         """Run one statement, which is on disk when this returns. Gives the new row's id."""
         with self._explained(), self._connection:
             return self._connection.execute(statement, values).lastrowid or 0
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """SQLite does not notice a changed byte within a text, but decoding that text does."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError) as error:
+            raise FacemarkError(f"{self.path.name} {_CAUSES[sqlite3.SQLITE_CORRUPT]}.") from error
 
     def copy_to(self, path: Path) -> None:
         if path.exists() and path.samefile(self.path):

@@ -39,8 +39,9 @@ class Sheet:
             case_key,
             observer,
         ):
-            changed = Changes.from_text(changes)
-            self._apply(Edit(who, time, Action(action), changed, detail, prediction))
+            with database.decoding():
+                changed = Changes.from_text(changes)
+                self._apply(Edit(who, time, Action(action), changed, detail, prediction))
 
     @property
     def prediction(self) -> int | None:

@@ -72,7 +72,7 @@ class Source:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"path": Path(fields["path"]), "layer": Layer(fields["layer"])})
+        return replace(cls(**fields), path=Path(fields["path"]), layer=Layer(fields["layer"]))
 
 
 def series_key(uid: str) -> str:

@@ -23,19 +23,25 @@ class Study:
         self.author = author or getpass.getuser()
         self._database = Database(self.path, create=create)
         try:
-            self._protocols = {
-                number: Protocol.from_json(json.loads(text))
-                for number, text in self._database.read("SELECT id, json FROM protocols")
-            }
-            query = "SELECT key, protocol FROM cases WHERE NOT removed ORDER BY key"
-            self.cases = [self._case(*row) for row in self._database.read(query)]
-            self.measurements = [
-                Measurement.from_json(json.loads(text))
-                for (text,) in self._database.read("SELECT json FROM measurements ORDER BY rowid")
-            ]
+            with self._database.decoding():
+                self._load()
         except BaseException:
             self.close()
             raise
+
+    def _load(self) -> None:
+        self._protocols = {
+            number: Protocol.from_json(json.loads(text))
+            for number, text in self._database.read("SELECT id, json FROM protocols")
+        }
+        query = "SELECT key, protocol FROM cases WHERE NOT removed ORDER BY key"
+        self.cases = [self._case(*row) for row in self._database.read(query)]
+        self.measurements = [
+            Measurement.from_json(json.loads(text))
+            for (text,) in self._database.read("SELECT json FROM measurements ORDER BY rowid")
+        ]
+        for case in self.cases:
+            case.sheet()  # a damaged log is refused now, not in the middle of the work
 
     @property
     def read_only(self) -> bool:

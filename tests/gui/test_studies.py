@@ -1,0 +1,156 @@
+import shutil
+
+import numpy as np
+from PySide6.QtGui import QAction
+
+from facemark.formats.landmarks.table import read_landmarks
+from facemark.formats.scans.table import write_surface
+from facemark_gui import theme
+from tests.disks import full_disk, make_read_only
+from tests.shapes import ball
+
+
+def test_bad_input_gets_one_sentence_and_changes_nothing(placed, tmp_path):
+    user, whole = placed, (tmp_path / "ball.ply").read_bytes()
+    case, shown = user.session.case, user.session.shown
+    files = {
+        "empty.stl": b"",
+        "short.ply": whole[: len(whole) // 2],
+        "letter.docx": b"Dear",
+        "noise.nrrd": b"\xff" * 999,
+        "points.csv": b"no numbers here",
+        "other.facemark": b"not a study, whatever it is called" * 9,
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+        user.drop(tmp_path / name)
+        assert user.messages.startswith(name)
+        assert ". " not in user.messages
+        assert (user.session.study.cases, user.session.shown) == ([case], shown)
+        assert len(case.sheet().log) == 1
+    assert user.window.pages.currentWidget() is user.window.viewer
+
+
+def test_loading_can_be_cancelled(placed, tmp_path):
+    write_surface(ball(), tmp_path / "other.ply")
+    shown = placed.session.shown
+    placed.window.open_paths([tmp_path / "other.ply"])
+    assert placed.window.pages.currentWidget() is placed.window.loading
+    placed.window.loading.cancel.click()
+    placed.window.opening.background.shut_down()
+    placed.settle()
+    assert (placed.session.shown, len(placed.session.study.cases)) == (shown, 1)
+
+
+def test_the_next_start_has_every_edit_the_undo_and_the_look(placed, start, tmp_path):
+    placed.drag(placed.screen("front"), placed.screen("front") + np.array([30, 0]))
+    placed.choose("dark")
+    placed.window.resize(1200, 700)
+    points = placed.session.sheet.points
+    placed.window.close()
+
+    user = start()
+    assert (theme.current(), user.window.width()) == (theme.DARK, 1200)
+    user.push("ball.ply")  # among the recent files
+    assert (user.session.sheet.points, len(user.session.study.cases)) == (points, 1)
+    user.press("Ctrl+Z")
+    assert user.session.sheet.points["front"].status == "predicted"
+
+
+def test_a_study_of_several_cases(placed, tmp_path):
+    user, session, model = placed, placed.session, placed.window.placing.usual_model()
+    (folder := tmp_path / "Janet Doe").mkdir()
+    for name, size in (("a", 30), ("c", 40)):
+        write_surface(ball(size), folder / f"{name}.ply")
+    (folder / "b.ply").write_text("broken")
+    (folder / "notes.txt").write_text("not a scan")
+    user.drop(folder)
+    assert [case.path.stem for case in session.study.cases] == ["ball", "a", "b", "c"]
+    assert session.case.protocol == model[0]
+    user.press("PgDown")
+    assert "b.ply" in user.messages
+    user.press("PgDown", "Space")
+    user.click(np.divide(user.view.camera.size, 2))
+    with user.answering("=SK 12"):
+        user.press("F2")
+    user.export(tmp_path / "all.csv", Cases="All")
+    assert [each.specimen for each in read_landmarks(tmp_path / "all.csv")] == [
+        "case-001",
+        "=SK 12",
+    ]
+    assert "Doe" not in (tmp_path / "all.csv").read_text()
+    assert user.window.cases.list.topLevelItem(3).text(2) == "1/4"
+
+    with user.answering(str(tmp_path / "new")):
+        user.press("Ctrl+N")
+    assert (session.study.path.name, session.study.cases, session.case) == (
+        "new.facemark",
+        [],
+        None,
+    )
+
+
+def test_a_moved_scan_is_found_and_a_changed_one_refused(placed, tmp_path):
+    user, case, path = placed, placed.session.case, tmp_path / "ball.ply"
+    shutil.move(path, moved := tmp_path / "elsewhere.ply")
+    user.choose("reload")
+    assert "ball.ply is no longer where it was" in user.messages
+    write_surface(ball(49), path)
+    user.push("Load it")
+    assert "checksum differs" in user.messages
+    assert user.session.shown is None
+    user.export(tmp_path / "still.csv")
+    assert read_landmarks(tmp_path / "still.csv")[0].statuses[0] == "predicted"
+    with user.answering(str(moved)):
+        user.choose("find_scan")
+    assert (user.session.case, case.path, user.messages) == (case, moved, "")
+    assert user.session.shown
+
+
+def test_a_full_disk_stops_the_review_where_it_is(placed):
+    placed.press("Space")
+    with full_disk(0):
+        placed.press("Space")
+    assert "full" in placed.messages
+    assert (placed.session.selected, len(placed.session.sheet.log)) == ("side", 1)
+    placed.press("Space")
+    assert placed.session.sheet.points["side"].status == "confirmed"
+
+
+def test_a_study_open_twice_and_a_read_only_one(placed, start, tmp_path, monkeypatch):
+    path = placed.session.study.path
+    user = start(path)
+    assert "open in another Facemark window" in user.messages
+    placed.window.close()
+    make_read_only(path, monkeypatch)
+    user.activate()
+    user.drop(path)
+    assert "read-only" in user.messages
+    user.drag(user.screen("front"), user.screen("front") + np.array([30, 0]))
+    user.press("M")
+    assert len(user.session.sheet.log) == 1
+    with user.answering(str(tmp_path / "mine")):
+        user.push("Save a copy to edit…")
+    user.press("Ctrl+Return")
+    assert (user.session.study.path.stem, user.session.case.reviewed_count()) == ("mine", 3)
+
+
+def test_it_fits_a_small_screen_and_no_key_has_two_meanings(placed):
+    needed = placed.window.minimumSizeHint()
+    assert needed.width() <= 1200
+    assert needed.height() <= 640
+    actions = placed.window.findChildren(QAction)
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert len(keys) == len(set(keys))
+    sizes = []
+    with placed.answering(lambda sheet: sizes.append(sheet.size().toTuple())):
+        placed.press("F1")
+    assert np.less(sizes[0], (1366, 700)).all()
+
+
+def test_names_stay_text(placed):
+    name = "<b>x & y"
+    with placed.answering(name):
+        placed.press("F2")
+    assert placed.window.cases.list.topLevelItem(0).text(0) == name
+    assert "<b>" not in placed.window.cases.list.topLevelItem(0).toolTip(0)

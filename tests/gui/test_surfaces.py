@@ -1,0 +1,93 @@
+"""How surfaces of each kind are drawn and picked."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.surface import Layer, Surface, Texture
+from facemark.geometry.extraction import extract
+from facemark.progress import silent
+from facemark_gui.session import Shown
+from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.mesh import Mesh
+from facemark_gui.viewer.paints import density_colours
+from facemark_gui.viewer.sight import Sight
+from tests.formats.scans import phantoms
+from tests.gui.ball import hollow_ball
+from tests.shapes import ball
+
+SHIFTS = st.tuples(st.floats(-400, 400), st.floats(-400, 400)).map(np.array)
+
+
+def show(user, surface):
+    user.session.show(user.session.case, Shown(Scan("other", surface), Mesh(surface)))
+    user.press("1")
+
+
+def colour_at(user, point):
+    column, row = user.view.camera.project(np.array(point)) * user.window.devicePixelRatio()
+    return user.picture()[int(row), int(column)]
+
+
+@given(SHIFTS, SHIFTS, SHIFTS)
+def test_the_camera_unprojects_what_it_projects(turn, pan, screen):
+    camera = Camera(size=(800, 600)).turned(turn).panned(pan).zoomed(3, screen)
+    point = camera.unproject(screen, through=np.array([5.0, 6, 7]))
+    assert camera.project(point) == pytest.approx(screen, abs=1e-6)
+    assert camera.panned(pan).project(point) == pytest.approx(screen + pan, abs=1e-6)
+    assert Camera().towards(camera, 1).axes == pytest.approx(camera.axes, abs=1e-6)
+
+
+def test_a_click_does_not_fall_through_a_pinhole_unless_zoomed_in():
+    fine, inner = ball(50, detail=7), ball(40)
+    aim = np.array([0, 0, 50.0])
+    kept = np.linalg.norm(fine.vertices[fine.triangles].mean(axis=1) - aim, axis=1) > 0.5
+    triangles = np.vstack([fine.triangles[kept], inner.triangles + len(fine.vertices)])
+    mesh = Mesh(Surface(np.vstack([fine.vertices, inner.vertices]), triangles))
+    far, near = (Sight(mesh, Camera(pixel=pixel)) for pixel in (0.3, 0.01))
+    assert far.pick(far.camera.project(aim)) == pytest.approx(aim, abs=1)
+    assert near.pick(near.camera.project(aim)) == pytest.approx([0, 0, 40], abs=0.1)
+    assert [far.is_buried(point) for point in (aim, 0.8 * aim)] == [False, True]
+    # What stands in for it while the camera moves is far smaller, and the same shape.
+    assert len(mesh.coarse.surface.triangles) < len(triangles) / 5
+    assert np.linalg.norm(mesh.coarse.surface.vertices, axis=1).max() == pytest.approx(50, abs=0.1)
+
+
+def test_density_shows_a_suture_that_the_surface_hides():
+    def sutured(points):
+        seam = abs(points[..., 0] - phantoms.BONE_CENTRE[0]) < 1.2
+        return np.where(seam, np.minimum(phantoms.head(points), 550), phantoms.head(points))
+
+    scan = extract("sutured", phantoms.scan_of(sutured), Layer.BONE)
+    brightness = density_colours(Mesh(scan.surface), scan.volume, silent).mean(axis=1)
+    aside = abs(scan.surface.vertices[:, 0] - phantoms.BONE_CENTRE[0])
+    assert brightness[aside < 1].mean() < brightness[aside > 4].mean() - 50
+
+
+def test_vertex_colours_and_several_textures(bare):
+    plain = hollow_ball()
+    colours = np.where(plain.vertices[:, :1] > 0, (255, 0, 0), (0, 0, 255)).astype(np.uint8)
+    show(bare, Surface(plain.vertices, plain.triangles, colours))
+    assert [colour_at(bare, (x, 0, 0)).argmax() for x in (-20, 20)] == [2, 0]
+
+    # Each half has an image whose top is green.
+    uv = (plain.vertices[plain.triangles][..., :2] / 100 + 0.5).astype(np.float32)
+    textures = []
+    for side, bottom in ((uv[:, 0, 0] < 0.5, (0, 0, 255)), (uv[:, 0, 0] >= 0.5, (255, 0, 0))):
+        image = np.repeat(np.array([[(0, 255, 0)] * 8, [bottom] * 8], np.uint8), 4, axis=0)
+        textures.append(Texture(image, np.flatnonzero(side), uv[side]))
+    show(bare, Surface(plain.vertices, plain.triangles, textures=tuple(textures)))
+    spots = [(-20, -20, 0), (20, -20, 0), (20, 20, 0)]
+    assert [colour_at(bare, spot).argmax() for spot in spots] == [2, 0, 1]
+    bare.press("O")
+    assert colour_at(bare, spots[0]).min() > 50
+
+
+def test_a_point_cloud_is_drawn_and_picked(bare):
+    show(bare, Surface(ball(50, detail=5).vertices, np.empty((0, 3), int)))
+    assert colour_at(bare, (10, 10, 0)).tolist() != bare.picture()[0, 0].tolist()
+    bare.press("Space")
+    bare.click(bare.view.camera.project(np.array([0, 30, 40])))
+    assert bare.session.sheet.position("front") == pytest.approx([0, 30, 40], abs=1.5)
