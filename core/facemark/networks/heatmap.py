@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from facemark.networks.layers import BatchNorm, EdgeConv, dense, nearest_neighbours, zeroed
+from facemark.networks.layers import (
+    BatchNorm,
+    EdgeConv,
+    dense,
+    nearest_neighbours,
+    pooled_max,
+    zeroed,
+)
 from facemark.networks.paconv import PAConv, edge_geometry
 
 
@@ -43,7 +50,7 @@ class SpatialTransformer(nn.Module):
         self.output = zeroed(nn.Linear(width, 9))
 
     def forward(self, points: Tensor, neighbours: Tensor) -> Tensor:
-        summary = self.lift(self.edges(points, neighbours)).max(1).values
+        summary = pooled_max(self.lift(self.edges(points, neighbours)))
         return points + 0.1 * points @ self.output(self.head(summary)).view(-1, 3, 3)
 
 
@@ -82,7 +89,7 @@ class HeatmapNetwork(nn.Module):
         for convolution in self.convolutions:
             layers.append(convolution(layers[-1], neighbours, geometry))
         stacked = torch.cat(layers, 2)
-        summary = self.lift(stacked).max(1, keepdim=True).values
+        summary = pooled_max(self.lift(stacked))[:, None]
         return self.landmark_output(
             self.head(self.from_point(stacked) + self.from_summary(summary))
         )

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from facemark.networks.layers import pooled_max
+
 RINGS = 4
 
 
@@ -38,7 +40,7 @@ class PatchEncoder(nn.Module):
         if hint is not None:
             features = features.add_(hint)
         features = self.second(self.first(features.relu_()).relu()).relu()
-        pooled = torch.cat([features.max(2).values, 2 * features.mean(2)], 2)
+        pooled = torch.cat([pooled_max(features), 2 * features.mean(2)], 2)
         return features, self.summarise(pooled.flatten(1))
 
 

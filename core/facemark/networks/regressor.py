@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from facemark.networks.layers import EdgeConv, nearest_neighbours, zeroed
+from facemark.networks.layers import EdgeConv, nearest_neighbours, pooled_max, zeroed
 
 _SLOPE = 0.2
 
@@ -41,5 +41,5 @@ class Regressor(nn.Module):
         features = cloud[..., : self.channels]
         for convolution in self.convolutions:
             features = convolution(features, neighbours)
-        summary = torch.cat([features.max(1).values, features.mean(1)], 1)
+        summary = torch.cat([pooled_max(features), features.mean(1)], 1)
         return 0.1 * self.landmark_output(self.head(summary)).unflatten(1, (-1, 3))

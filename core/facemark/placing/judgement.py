@@ -11,11 +11,12 @@ _SURE_PRESENCE = 0.9
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
 
-def raw_doubt(estimate: Estimate) -> np.ndarray:
+def raw_doubt(estimate: Estimate, model: Model) -> np.ndarray:
     """A length (L,) in the model's frame that grows with the error; calibration scales it."""
-    sightings, fusion = estimate.sightings, estimate.fusion
-    expected = np.trace(sightings.covariances + sightings.scatter, axis1=1, axis2=2)
-    return np.sqrt(expected + 0.15 * fusion.conflicts**2)
+    fusion = estimate.fusion
+    expected = np.trace(fusion.covariances, axis1=1, axis2=2)
+    variability = (model.shape.modes**2).sum((0, 2))
+    return np.sqrt(expected + 0.03 * fusion.conflicts**2 + 0.05 * variability)
 
 
 def found(estimate: Estimate, model: Model) -> np.ndarray:
@@ -37,7 +38,7 @@ def judge(
 ) -> tuple[tuple[Status, ...], np.ndarray]:
     """Statuses and uncertainties (L,) in millimetres, for positions (L, 3) from any stage."""
     detour = np.linalg.norm(positions - estimate.fusion.positions, axis=1)
-    radii = np.hypot(model.uncertainty_scale * raw_doubt(estimate), detour)
+    radii = np.hypot(model.uncertainty_scale * raw_doubt(estimate, model), detour)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
     heat = estimate.heat
     doubtful = (

@@ -15,7 +15,6 @@ from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
 _LOOKS = (1, 1, 2, 8)  # for each pass of the refiner
-_OVERCONFIDENCE = 2.0  # the refiner judges its variance on specimens that it knows
 _ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
 
 
@@ -44,11 +43,12 @@ def _follow(view: View, model: Model) -> Estimate:
     view = View(view.pyramid, view.pose.then(_onto_mean(regress(view, model), shape)))
     regressed, heat = regress(view, model), find_heat(view, model)
     starts = _first_guess(regressed, heat, shape)
+    overconfidence = 1.5 + 4 / shape.specimens  # it judged its variance on specimens that it knows
     for looks in _LOOKS:
         sightings = look(view, model, starts, looks, rng)
-        covariances = _OVERCONFIDENCE * (sightings.covariances + sightings.scatter)
+        covariances = overconfidence * (sightings.covariances + sightings.scatter)
         absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
-        vagueness = round_covariances(np.minimum(0.02 * absence, 10))
+        vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
         fusion = shape.fuse(sightings.positions, covariances + vagueness)
         starts = fusion.positions
     return Estimate(view, regressed, heat, sightings, fusion)

@@ -18,7 +18,7 @@ from facemark.placing.options import Device
 from facemark.placing.shape_model import ShapeModel
 
 # At their published widths the papers' networks would see too few scans in minutes of CPU time.
-_SLIM_REGRESSOR = RegressorConfig(widths=(32, 48, 64, 128), head_widths=(256, 192, 128))
+_SLIM_REGRESSOR = RegressorConfig(points=512, widths=(32, 48, 64, 128), head_widths=(256, 192, 128))
 _SLIM_HEATMAP = HeatmapConfig(
     points=1024,
     normals=True,

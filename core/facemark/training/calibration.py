@@ -28,7 +28,7 @@ def try_on(specimen: Specimen, model: Model) -> Trial:
     pose, size_mm = estimate.view.pose, model.shape.size_mm
     errors = np.linalg.norm(pose.inverse()(estimate.fusion.positions) - specimen.labels, axis=1)
     errors = np.where(found(estimate, model), errors, np.nan)
-    return Trial(errors * size_mm, raw_doubt(estimate) / pose.scale * size_mm)
+    return Trial(errors * size_mm, raw_doubt(estimate, model) / pose.scale * size_mm)
 
 
 def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:

@@ -19,7 +19,7 @@ from facemark.training.warps import Strength, Warp
 _BATCH = 128
 _LESSONS_AT_ONCE = 48  # their patches are shuffled together
 _VOTER_WARP = Strength(degrees=0, scale=0.1, stretch=0.04, ripple=0.04, wave_numbers=(1, 10))
-_REFINER_WARP = Strength(degrees=5, scale=0.07, stretch=0.05, ripple=0.05, wave_numbers=(2, 30))
+_REFINER_WARP = Strength(degrees=6, scale=0.1, stretch=0.08, ripple=0.08, wave_numbers=(2, 40))
 _START_ERRORS = (0.008, 0.07)  # the least and greatest deviation of a patch's centre, in sizes
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-_DECAY = 0.02
+_DECAY = 0.1
 _MOMENTUM = 0.9
 
 

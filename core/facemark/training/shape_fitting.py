@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from facemark.geometry.symmetry import UNPAIRED, midplane_frame, pair_up
+from facemark.geometry.symmetry import MIRROR, UNPAIRED, midplane_frame, pair_up
 from facemark.placing.shape_model import ShapeModel
 from facemark.training.specimens import Specimen, mean_shape
 
 _MOST_MODES = 80
+_NEGLIGIBLE_BIAS = 0.015  # in sizes: 1 mm on a skull
 
 
 def onto_midplane(specimens: list[Specimen]) -> tuple[list[Specimen], bool]:
@@ -38,9 +39,17 @@ def fit_shape_model(specimens: list[Specimen], size_mm: float, symmetric: bool) 
 
 
 def find_partners(mean: np.ndarray, specimens: list[Specimen], symmetric: bool) -> np.ndarray:
+    """Left-right pairs, but for those that a lab consistently places differently on each side."""
     if not symmetric:
         return np.full(len(mean), UNPAIRED)
-    return pair_up(mean, _asymmetry(specimens))
+    partners = pair_up(mean, _asymmetry(specimens))
+    shapes = np.ma.masked_invalid([specimen.truth for specimen in specimens])
+    differences = shapes - shapes[:, partners] * MIRROR
+    counts = differences.count(0)[:, 0]
+    bias = (differences.mean(0) ** 2).sum(1)
+    chance = differences.var(0).sum(1) / np.maximum(counts - 1, 1)
+    one_sided = (counts >= 4) & (bias > _NEGLIGIBLE_BIAS**2) & (bias > 5 * chance)
+    return np.where(one_sided.filled(False), UNPAIRED, partners)
 
 
 def _asymmetry(specimens: list[Specimen]) -> float:
