@@ -1,0 +1,1 @@
+"""The skull labels, and the training folders and example made from them."""

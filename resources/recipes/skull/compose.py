@@ -1,0 +1,133 @@
+"""Whole skulls made of one real cranium, another skull's lower face, and a third one's jaw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+from scipy.spatial import KDTree
+
+from facemark.anatomy.surface import Surface
+from facemark.geometry.alignment import fit_similarity
+from facemark.geometry.sampling import farthest_points
+from recipes.skull.bone import Bone
+from recipes.skull.marks import MISSING, Marks, frankfort, named, on_jaw, stacked
+from recipes.skull.meshes import joined
+from recipes.skull.template import Template
+from recipes.skull.warp import Warp, opened
+
+Motion = Callable[[np.ndarray], np.ndarray]
+HINGE_CODES = ("cs_L", "cs_R", "cdl_L", "cdl_R")
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    surface: Surface
+    labels: Marks  # only those of this piece
+    carried: Marks  # every mark of the template, on bone or not
+    samples: np.ndarray  # (N, 3) the template's samples, fitted
+
+    def moved(self, motion: Motion) -> "Piece":
+        return Piece(
+            Surface(motion(self.surface.vertices), self.surface.triangles),
+            named(self.labels, motion(stacked(self.labels))),
+            named(self.carried, motion(stacked(self.carried))),
+            motion(self.samples),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Skull:
+    cranium: Piece
+    jaw: Piece
+    neck: Piece
+    bone: Bone
+
+
+def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> Skull:
+    """Give each triangle to the nearest part of the fitted template, or else to the neck."""
+    cloud, is_jaw = template.samples
+    carried, samples = warp.carry(template.marks), warp(cloud.points, is_jaw)
+    from_cranium, from_jaw = (
+        KDTree(part.vertices).query(bone.mesh.vertices, distance_upper_bound=8)[0]
+        for part in (warp.bend(template.cranium, False), warp.bend(template.jaw, True))
+    )
+    frame = frankfort(carried)
+    _, y, z = frame(bone.mesh.vertices).T
+    in_jaw = from_jaw < from_cranium
+    in_neck = ~in_jaw & (from_cranium > 3.5) & (z < frame(carried["ba"][None])[0, 2]) & (y > -30)
+
+    def piece(chosen: np.ndarray, codes: list[str]) -> Piece:
+        surface = bone.mesh.part(chosen[bone.mesh.triangles[:, 0]])
+        return Piece(surface, {code: labels[code] for code in codes}, carried, samples)
+
+    return Skull(
+        piece(~in_jaw & ~in_neck, [code for code in labels if not on_jaw(code)]),
+        piece(in_jaw, [code for code in labels if on_jaw(code)]),
+        piece(in_neck, []),
+        bone,
+    )
+
+
+def compose(
+    template: Template,
+    host: Skull,
+    face: Piece,
+    jaw: Piece | None,
+    opening_degrees: float,
+    neck: Piece | None,
+) -> tuple[Surface, Marks]:
+    """Complete `host` below the end of its scan. All of the host's own bone keeps its shape."""
+    scanned = ~template.samples[1] & (host.bone.clearance(host.cranium.samples) > 0)
+    face = face.moved(_bending(face.samples[scanned], host.cranium.samples[scanned]))
+    own = host.cranium.surface
+    surfaces = [
+        own.part((host.bone.clearance(own.vertices) > 0)[own.triangles].any(1)),
+        face.surface.part(
+            (host.bone.clearance(face.surface.vertices) < 0.3)[face.surface.triangles].any(1)
+        ),
+    ]
+    labels = dict(host.cranium.labels)
+    for code, point in face.labels.items():
+        if np.isnan(labels[code]).any() and host.bone.clearance(point[None])[0] < 5:
+            labels[code] = point
+    if jaw is not None:
+        jaw = _seated(template, jaw, face.carried, opening_degrees)
+        surfaces.append(jaw.surface)
+        labels |= jaw.labels
+    if neck is not None:
+        joint = [code for code in neck.carried if code.startswith(("ba", "foramen", "ms"))]
+        fit = fit_similarity(*(np.array([p.carried[c] for c in joint]) for p in (neck, face)))
+        surfaces.append(neck.moved(fit).surface)
+    codes = [code for code in template.marks if "." not in code]
+    return joined(surfaces), {code: labels.get(code, MISSING) for code in codes}
+
+
+def _bending(source: np.ndarray, target: np.ndarray) -> Motion:
+    """Match points (N, 3) closely, and fade to a similarity away from them."""
+    fit = fit_similarity(source, target)
+    rows = farthest_points(source, 500)
+    rest = RBFInterpolator(source[rows], (target - fit(source))[rows], kernel="linear")
+    return lambda points: fit(points) + rest(points)
+
+
+def _seated(template: Template, jaw: Piece, face: Marks, opening_degrees: float) -> Piece:
+    """Put the condyles in their sockets and the teeth in the template's bite, then open."""
+    arch = ("pr", "sC_L", "sC_R", "ecm_L", "ecm_R")
+    bite = fit_similarity(*(np.array([m[c] for c in arch]) for m in (template.marks, face)))
+    lower = ("id", "iC_L", "iC_R", "iM2_L", "iM2_R")
+    source = np.array([jaw.carried[code] for code in HINGE_CODES + lower])
+    target = np.r_[
+        [face[c] for c in HINGE_CODES], bite(np.array([template.marks[c] for c in lower]))
+    ]
+    fit, frame = fit_similarity(source, target), frankfort(face)
+    # The jaw keeps its own profile. Only its breadth is made to suit the sockets.
+    source, target = frame(fit(source)), frame(target)
+    widen = np.array([np.ptp(target[:4, 0]) / np.ptp(source[:4, 0]), 1, 1])
+    hinge = target[:4].mean(0)
+
+    def seat(points: np.ndarray) -> np.ndarray:
+        points = (frame(fit(points)) - source[:4].mean(0)) * widen + hinge
+        return frame.inverse()(opened(points, np.ones(len(points), bool), opening_degrees, hinge))
+
+    return jaw.moved(seat)

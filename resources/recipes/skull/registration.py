@@ -1,0 +1,165 @@
+"""Fitting the template to a skull: a similarity, the jaw's opening, then ever finer bumps.
+
+Samples match by position and normal together, so the outer table never matches the inner.
+Matches run both ways, and poor ones count little, which sets holes and the neck aside.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from facemark.geometry.alignment import Similarity
+from facemark.geometry.sampling import Cloud
+from recipes.skull.bone import Bone
+from recipes.skull.cases import Kind
+from recipes.skull.marks import stacked
+from recipes.skull.template import Template, near_marks
+from recipes.skull.warp import Bumps, Warp, opened
+
+# Levels of bumps in use, template samples, rounds, and the gap in mm beyond which a match fades.
+STAGES = ((1, 2500, 4, 8.0), (3, 4000, 10, 5.0), (4, 8000, 9, 3.0), (5, 16_000, 5, 2.0))
+SLIDING = 0.05  # the cost of a gap along the surface, against one across it
+
+
+class Matcher:
+    """Finds the sample that is nearest in both position and normal."""
+
+    def __init__(self, cloud: Cloud, normal_mm: float) -> None:
+        self.cloud, self._normal_mm = cloud, normal_mm
+        self._tree = KDTree(self._features(cloud), balanced_tree=False, compact_nodes=False)
+
+    def __call__(self, cloud: Cloud, reach: float) -> tuple[np.ndarray, np.ndarray]:
+        """Rows (N,) of the matches, and their trust (N,), which is 0 at 3 `reach`."""
+        gaps, rows = self._tree.query(
+            self._features(cloud), eps=0.5, distance_upper_bound=3 * reach
+        )
+        return rows % len(self.cloud), (1 - np.minimum(gaps / (3 * reach), 1) ** 2) ** 4
+
+    def _features(self, cloud: Cloud) -> np.ndarray:
+        return np.column_stack([cloud.points, self._normal_mm * cloud.normals])
+
+
+class Registration:
+    def __init__(self, template: Template) -> None:
+        self.template = template
+        self.cloud, self.is_jaw = template.samples
+        self.bumps = Bumps(self.cloud.points, self.is_jaw)
+        self.heights = self.bumps.at(self.cloud.points, self.is_jaw)
+
+    def fit(self, bone: Bone, kind: Kind) -> Warp:
+        outside = bone.cloud[np.random.default_rng(0).permutation(np.flatnonzero(bone.exposed))]
+        usable = np.ones(len(self.cloud), bool)
+        if kind is Kind.MANDIBLE:
+            # These masks lack the teeth and much of their sockets.
+            usable = self.is_jaw & (self.template.into_teeth(self.cloud.points, lower=True) < -6)
+        rigid = self.cloud[usable if kind is Kind.MANDIBLE else ~self.is_jaw][:1200]
+        pose = _find_pose(rigid, outside[:15_000], bone, facing_back=kind is Kind.MESHES)
+        outside = outside[:90_000].moved(pose.inverse())
+        opening = 0.0 if kind is Kind.MANDIBLE else self._find_opening(outside, bone, pose)
+        rest = self._opened(opening)
+        weights = np.zeros((self.bumps.ends[-1], 3), np.float32)
+        marks = stacked(self.template.marks)
+        for levels, count, rounds, reach in STAGES:
+            rows = np.flatnonzero(usable)[:count]
+            used = self.bumps.ends[levels - 1]
+            heights, target = self.heights[rows][:, :used], outside[: 6 * count]
+            onto_target = Matcher(target, 1.5 * reach)
+            probes = target[near_marks(target.points, marks, count * 3 // 4)]
+            for _ in range(rounds):
+                now = Cloud(rest.points[rows] + heights @ weights[:used], rest.normals[rows])
+                scanned = bone.clearance(pose(now.points)) > 0.5
+                pulls = _pulls(now, scanned, onto_target, probes, reach)
+                weights[:used] += _step(heights, weights[:used], *pulls, noise_mm=reach / 2)
+        return Warp(opening, self.bumps, weights, pose)
+
+    def _opened(self, degrees: float) -> Cloud:
+        normals = opened(self.cloud.normals, self.is_jaw, degrees, np.zeros(3))
+        return Cloud(opened(self.cloud.points, self.is_jaw, degrees), normals)
+
+    def _find_opening(self, outside: Cloud, bone: Bone, pose: Similarity) -> float:
+        matcher = Matcher(outside[:30_000], 6)
+
+        def fit_at(degrees: float) -> float:
+            jaw = self._opened(degrees)[self.is_jaw][:1500]
+            trust = matcher(jaw, 5)[1][bone.clearance(pose(jaw.points)) > 0]
+            return trust.sum() / (len(trust) + 50) - 0.001 * abs(degrees)
+
+        return max(np.arange(-6.0, 22, 2), key=fit_at)
+
+
+def _find_pose(source: Cloud, target: Cloud, bone: Bone, facing_back: bool) -> Similarity:
+    """Settle from three tilts of the head. Every scan of the data is roughly upright."""
+    matcher = Matcher(target, 12)
+
+    def settle(pitch: float) -> tuple[float, Similarity]:
+        turn = Rotation.from_euler("xz", [pitch, 180 * facing_back], degrees=True).as_matrix()
+        pose = Similarity.of(turn, shift=_crown(target.points) - _crown(source.points @ turn.T))
+        for reach in np.geomspace(20, 6, 12):
+            now = source.moved(pose)
+            rows, trust = matcher(now, reach)
+            scanned = bone.clearance(now.points) > 0
+            pose = pose.then(_nudge(now.points, target[rows], trust * scanned))
+        return trust[scanned].mean(), pose
+
+    return max(map(settle, (-25, -5, 15)), key=lambda result: result[0])[1]
+
+
+def _crown(points: np.ndarray) -> np.ndarray:
+    top = points[:, 2].max()
+    upper = points[points[:, 2] > top - 90]
+    return np.append(np.quantile(upper[:, :2], [0.02, 0.98], axis=0).mean(0), top)
+
+
+def _nudge(points: np.ndarray, matches: Cloud, trust: np.ndarray) -> Similarity:
+    """The small similarity that best moves points (N, 3) onto their matches' tangent planes."""
+    centre = points.mean(0)
+    arms, normals = points - centre, matches.normals
+    effects = np.column_stack([np.cross(arms, normals), normals, np.vecdot(arms, normals)])
+    gaps, root = np.vecdot(matches.points - points, normals), np.sqrt(trust)
+    step = np.linalg.lstsq(effects * root[:, None], gaps * root)[0]
+    turn, scale = Rotation.from_rotvec(step[:3]).as_matrix(), 1 + step[6] / 2
+    return Similarity.of(turn, scale, centre + step[3:6] - scale * turn @ centre)
+
+
+def _pulls(
+    now: Cloud, scanned: np.ndarray, onto_target: Matcher, probes: Cloud, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The stiffness (N, 3, 3) and force (N, 3) of springs between the samples and the skull."""
+    forward, forward_trust = onto_target(now, reach)
+    backward, backward_trust = Matcher(now, 1.5 * reach)(probes, reach)
+    rows = np.r_[np.arange(len(now)), backward]
+    ends = np.r_[onto_target.cloud.points[forward], probes.points]
+    normals = np.r_[onto_target.cloud.normals[forward], probes.normals]
+    trust = np.r_[forward_trust * scanned, backward_trust]
+    springs = normals[:, :, None] * normals[:, None] + SLIDING * np.eye(3)
+    forces = np.matvec(springs, ends - now.points[rows])
+    gather = sparse.csr_array((trust, (rows, np.arange(len(rows)))), (len(now), len(rows)))
+    stiffness = (gather @ springs.reshape(-1, 9)).reshape(-1, 3, 3)
+    return stiffness.astype(np.float32), (gather @ forces).astype(np.float32)
+
+
+def _step(
+    heights: sparse.csr_array,
+    weights: np.ndarray,
+    stiffness: np.ndarray,
+    forces: np.ndarray,
+    noise_mm: float,
+) -> np.ndarray:
+    """The change (K, 3) of weights that balances the springs against a unit normal prior."""
+    prior = noise_mm**2
+
+    def resist(change: np.ndarray) -> np.ndarray:
+        change = change.reshape(-1, 3)
+        moves = np.einsum("nij,nj->ni", stiffness, heights @ change)
+        return (heights.T @ moves + prior * change).ravel()
+
+    diagonal = (heights**2).T @ stiffness.diagonal(axis1=1, axis2=2) + prior
+    change = cg(
+        LinearOperator((weights.size,) * 2, resist, dtype=np.float32),
+        (heights.T @ forces - prior * weights).ravel(),
+        M=sparse.diags_array(1 / diagonal.ravel()),
+        maxiter=20,
+    )[0]
+    return change.reshape(-1, 3)
