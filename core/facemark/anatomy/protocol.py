@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, Self
 
+from facemark.anatomy.rule import Rule
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 
@@ -68,6 +69,7 @@ class Protocol:
     measurements: tuple[Measurement, ...] = ()
     range_source: str = ""  # credit to show with the measurements' reference ranges
     tissue_depth_source: str = ""  # credit and caveat to show with the published depths
+    rules: tuple[Rule, ...] = ()  # applied in this order, after the networks
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -87,4 +89,5 @@ class Protocol:
             tuple(map(Measurement.from_json, fields.get("measurements", ()))),
             fields.get("range_source", ""),
             fields.get("tissue_depth_source", ""),
+            tuple(map(Rule.from_json, fields.get("rules", ()))),
         )
