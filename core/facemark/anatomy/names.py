@@ -13,7 +13,7 @@ SIDES = {"l": "l", "left": "l", "r": "r", "right": "r"}
 AUTOMATIC_LABEL = re.compile(r"(.*?)(\d{1,9})")  # 1, F-1, S000: a number, not a name
 
 
-def distinct_names(names: Sequence[str], fold: Callable[[str], str] = str) -> list[str]:
+def distinct_names(names: Sequence[str], fold: Callable[[str], str] = str.casefold) -> list[str]:
     """Number the repeats (a, a-2, a-3). Names are the same if `fold` makes them so."""
     taken = set(map(fold, names))
     last_number: dict[str, int] = {}

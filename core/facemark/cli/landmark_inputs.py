@@ -38,7 +38,7 @@ def read_all(files: Sequence[Path], failures: Failures) -> list[tuple[Path, Land
 
 def names_apart(specimens: Sequence[tuple[Path, str]]) -> list[str]:
     """Number repeated names, and say which input got which."""
-    names = distinct_names([name for _, name in specimens])
+    names = distinct_names([name for _, name in specimens], fold=str)
     for (path, old), new in zip(specimens, names, strict=True):
         if new != old:
             say(f"{old} in {path} is called {new}, because an earlier input has its name.")

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from facemark.cli.convert import convert
+from facemark.cli.depths import depths
 from facemark.cli.evaluate import evaluate
 from facemark.cli.extract import extract
 from facemark.cli.failures import complain
@@ -26,6 +27,7 @@ app.command()(predict)
 app.command()(extract)
 app.command()(convert)
 app.command()(measure)
+app.command()(depths)
 app.command()(train)
 app.command()(evaluate)
 

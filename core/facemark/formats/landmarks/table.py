@@ -171,9 +171,9 @@ def file_safe(specimen: str) -> str:
 
 def file_stems(specimens: Sequence[str]) -> list[str]:
     """Safe names that differ even where letter case does not count."""
-    return distinct_names(list(map(file_safe, specimens)), str.casefold)
+    return distinct_names(list(map(file_safe, specimens)))
 
 
 def _named_apart(sets: Sequence[LandmarkSet]) -> list[LandmarkSet]:
-    names = distinct_names([each.specimen for each in sets])
+    names = distinct_names([each.specimen for each in sets], fold=str)
     return [replace(each, specimen=name) for each, name in zip(sets, names, strict=True)]
