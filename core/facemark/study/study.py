@@ -129,11 +129,9 @@ class Study:
         return Case(self._database, key, self._protocols[protocol], lambda: self.author)
 
     def _protocol_id(self, protocol: Protocol) -> int:
-        for number, stored in self._protocols.items():
-            if stored == protocol:
-                return number
         text = json.dumps(protocol.to_json())
-        number = self._database.write("INSERT INTO protocols (json) VALUES (?)", text)
+        self._database.write("INSERT OR IGNORE INTO protocols (json) VALUES (?)", text)
+        (number,) = self._database.read("SELECT id FROM protocols WHERE json = ?", text)[0]
         self._protocols[number] = protocol
         return number
 

@@ -1,0 +1,152 @@
+"""The whole job, with the shipped model in its child process."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import pyvista
+from PySide6.QtCore import QProcess
+from PySide6.QtWidgets import QPlainTextEdit
+from typer.testing import CliRunner
+
+from facemark.cli.main import app
+from facemark.formats.scans.table import write_surface
+from facemark_gui.commands.placing import EXAMPLE
+from tests.gui.user import position_in, rows_of, text_in
+from tests.shapes import ball
+
+
+def test_open_place_drag_undo_export(user, tmp_path):
+    assert user.window.devicePixelRatio() == float(os.environ.get("QT_SCALE_FACTOR", 1))
+    user.drop(shutil.copy(EXAMPLE, tmp_path / "skull.ply"))
+    user.press("A")
+    assert "non-commercial" in user.messages
+    assert "practitioner" in user.messages
+    user.export(tmp_path / "placed.csv")
+    placed = rows_of(tmp_path / "placed.csv")
+    assert list(placed) == list(user.session.case.protocol.codes)
+    assert len(placed) == 78
+    assert 160 < np.linalg.norm(position_in(placed["g"]) - position_in(placed["op"])) < 200
+
+    camera, shift = user.view.camera, np.array([12, -40])
+    user.drag(user.screen("g"), user.screen("g") + shift)
+    user.drag(user.screen("pg"), user.screen("pg") + np.array([15, -5]))
+    assert user.session.sheet.points["pg"].status == "manual"
+    user.press("Ctrl+Z")
+    user.export(tmp_path / "edited.csv")
+    edited = rows_of(tmp_path / "edited.csv")
+    assert [code for code in placed if edited[code] != placed[code]] == ["g"]
+    assert edited["g"]["status"] == "manual"
+    before, after = position_in(placed["g"]), position_in(edited["g"])
+    assert camera.project(after) - camera.project(before) == pytest.approx(shift, abs=0.01)
+    hits, _ = pyvista.read(EXAMPLE).ray_trace(after + 500 * camera.eye, after - camera.eye)
+    assert after == pytest.approx(max(hits, key=camera.eye.dot), abs=0.01)
+
+    # What VTK draws is what the cursor picks, whatever the display's scaling.
+    picture, ratio = user.picture(), user.window.devicePixelRatio()
+    screens = np.random.default_rng(0).uniform((0, 0), camera.size, (300, 2))
+    columns, rows = (screens * ratio).astype(int).T
+    drawn = (picture[rows, columns] != picture[0, 0]).any(axis=1)
+    picked = [user.view.sight.pick(screen) is not None for screen in screens]
+    assert drawn.sum() > 50
+    assert (drawn != picked).sum() <= 3
+
+
+@pytest.mark.skipif("QT_SCALE_FACTOR" in os.environ, reason="this is the scaled run")
+def test_the_same_on_a_high_density_display():
+    command = [sys.executable, "-m", "pytest", f"{__file__}::test_open_place_drag_undo_export"]
+    run = subprocess.run(command, env=os.environ | {"QT_SCALE_FACTOR": "2"}, capture_output=True)
+    assert run.returncode == 0, run.stdout.decode()
+
+
+def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
+    user.push("Try it on the example skull")
+    session, sheet = user.session, user.session.sheet
+    assert len(sheet.points) == 78
+    cards = []
+    with user.answering(lambda page: cards.append(page.findChild(QPlainTextEdit).toPlainText())):
+        user.push("Model card")
+    assert session.case.prediction.model_checksum in cards[0]
+    user.push("Understood")
+
+    user.press("2")  # the left side, Frankfort level, the face to the left
+    left, right, orbitale, vertex = map(user.screen, ("po_L", "po_R", "or_L", "v"))
+    assert left == pytest.approx(right, abs=1)
+    assert orbitale[1] == pytest.approx(left[1], abs=1)
+    assert orbitale[0] < left[0]
+    assert vertex[1] < left[1]
+
+    user.press("T")
+    pegs = {peg.code: peg for peg in user.view.layers.pegs}
+    means = {each.code: each.tissue_depth_mm for each in session.case.protocol.landmarks}
+    assert set(pegs) == {code for code, mean in means.items() if mean}
+    assert not pegs["g"].measured
+    assert pegs["g"].tip - pegs["g"].foot == pytest.approx(
+        -means["g"] * user.view.head_axes()[0][1], abs=0.4 * means["g"]
+    )
+
+    user.press("T")
+    user.pick_row(user.window.landmarks.list, "g")
+    user.press("Up", "Shift+Up")
+    user.pick_row(user.window.landmarks.list, "zy_R")
+    user.press("M")
+    user.pick_row(user.window.landmarks.list, "zy_R")
+    user.press("E")
+    assert sheet.position("zy_R") == pytest.approx(
+        session.case.prediction.points["zy_R"].position, abs=6
+    )
+    mine = dict(sheet.points)
+    user.press("A")
+    assert sheet.points == mine
+    assert not user.messages
+
+    user.export(tmp_path / "window.csv", What="Measurements")
+    user.export(tmp_path / "level.csv", Coordinates="Frankfort")
+    level = rows_of(tmp_path / "level.csv")
+    assert [position_in(level[code])[2] for code in ("po_R", "or_L")] == pytest.approx(
+        [0, 0], abs=1e-6
+    )
+    CliRunner().invoke(app, ["measure", str(tmp_path / "level.csv"), "-o", str(tmp_path / "c.csv")])
+    ours, theirs = (rows_of(tmp_path / name, "measurement") for name in ("window.csv", "c.csv"))
+    assert ours["ZYB"]["value_mm"] == ""
+    assert [float(row["value_mm"] or 0) for row in ours.values()] == pytest.approx(
+        [float(row["value_mm"] or 0) for row in theirs.values()]
+    )
+
+    with user.answering(str(tmp_path / "report")):
+        user.press("Ctrl+P")
+    text = text_in(tmp_path / "report.pdf")
+    for expected in (session.case.facts.checksum, session.case.prediction.model_checksum):
+        assert expected in "".join(text.split())
+    assert "nudge g by" in text
+    assert session.study.author in text
+    assert EXAMPLE.parent.parent.name not in text
+
+
+def test_placing_all_outlives_a_bad_scan_a_crash_and_a_stop(user, tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    write_surface(ball(80), folder / "1 ball.ply")
+    (folder / "2 empty.ply").touch()
+    write_surface(ball(70), folder / "3 ball.ply")
+    shutil.copy(EXAMPLE, folder / "4 skull.ply")
+    user.drop(folder)
+    cases, placer = user.session.study.cases, user.window.placing.placer
+    user.press("Shift+A", settle=False)
+    user.push("Stop")
+    assert placer.process.state() is QProcess.ProcessState.NotRunning
+    assert not any(case.sheet().log for case in cases)
+
+    user.press("Shift+A", settle=False)
+    placer.process.waitForStarted()
+    placer.process.kill()
+    user.settle()
+    assert [len(case.sheet().points) for case in cases] == [0, 0, 0, 78]
+    assert "Placing stopped on 1 ball.ply" in user.messages
+    assert "2 empty.ply is empty" in user.messages
+    assert "3 ball is not what" in user.messages
+
+    placer.process.closeWriteChannel()  # as when the window's process dies
+    assert placer.process.waitForFinished()
