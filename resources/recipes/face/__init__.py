@@ -1,0 +1,1 @@
+"""How the `face` and `face68` models are made from ICT-FaceKit."""
