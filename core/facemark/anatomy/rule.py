@@ -27,7 +27,7 @@ class Rule:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        typed = {
+        typed: dict[str, Any] = {
             "search": Search(fields["search"]),
             "direction": tuple(fields["direction"]),
             "points": tuple(fields.get("points", ())),

@@ -13,10 +13,11 @@ from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import rms_radius
 from facemark.geometry.frankfort import sides_swapped
+from facemark.geometry.sampling import Sampler
 
 TOLERANCE = 0.03  # of the landmarks' own spread: about 2 mm on a skull
 _SCALES = (1.0, 10.0, 100.0, 1000.0, 0.1, 0.01, 0.001)
-_SAMPLES = 300_000
+_SAMPLES = 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +108,5 @@ def _best_reading(
 
 def _samples(surface: Surface) -> np.ndarray:
     """Points (N, 3) that cover the surface closely, however large its triangles."""
-    if not len(surface.triangles):
-        return surface.vertices[:: max(1, len(surface.vertices) // _SAMPLES)].astype(float)
-    random = np.random.default_rng(0)
-    triangles = surface.triangles[:: max(1, len(surface.triangles) // _SAMPLES)]
-    corners = surface.vertices[triangles].astype(float)
-    sides = corners[:, 1:] - corners[:, :1]
-    areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) + 1e-300
-    chosen = corners[random.choice(len(corners), _SAMPLES, p=areas / areas.sum())]
-    return np.einsum("nc,ncd->nd", random.dirichlet((1, 1, 1), _SAMPLES), chosen)
+    sampler = Sampler(surface)
+    return sampler.sample(np.sqrt(sampler.area / _SAMPLES)).points + sampler.origin

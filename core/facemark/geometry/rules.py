@@ -1,6 +1,7 @@
 """Finding on a surface the point that a rule defines. All is in Frankfort millimetres."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,13 @@ _SLICE = 1.0  # half the width of a sagittal slice
 _EDGE_RADIUS, _EDGE_OFFSET = 5.0, 1.5  # half a disc has its centre 2.1 mm from the edge
 
 
-def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> np.ndarray | None:
-    """The point (3,), or None where the surface cannot decide, as at a hole or a cut.
+class Ruling(NamedTuple):
+    point: np.ndarray  # (3,)
+    leeway: float = np.nan  # of an extreme: how widely the surface scores nearly as well
+
+
+def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> Ruling | None:
+    """The point, or None where the surface cannot decide, as at a hole or a cut.
 
     `marks` holds the estimate of the rule's own landmark and of those that it is built on.
     """
@@ -42,10 +48,14 @@ def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> n
         case Search.LOWEST_ON_RIM:
             return _lowest_on_rim(points, start, direction)
         case Search.FARTHEST:
-            best = _best(points, np.linalg.norm(points - parents[0], axis=1))
+            scores = np.linalg.norm(points - parents[0], axis=1)
         case Search.EXTREME:
-            best = _best(points, points @ direction)
-    return None if _at_an_edge(best, surface.points) else best
+            scores = points @ direction
+    best = _best(points, scores)
+    if _at_an_edge(best, surface.points):
+        return None
+    rivals = points[scores > scores.max() - _SOFTNESS]
+    return Ruling(best, float(np.sqrt(((rivals - best) ** 2).sum(1).mean() + _SLICE**2)) / 2)
 
 
 def _best(points: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -60,17 +70,17 @@ def _at_an_edge(point: np.ndarray, points: np.ndarray) -> bool:
 
 def _on_profile(
     points: np.ndarray, middle: np.ndarray, along: np.ndarray, outward: np.ndarray
-) -> np.ndarray | None:
+) -> Ruling | None:
     outward = unit(outward - (outward @ along) * along)
     heights = (points - middle) @ outward
     in_line = np.linalg.norm(points - middle - heights[:, None] * outward, axis=1) < _SLICE
     if not in_line.any():
         return None
     outermost = heights[in_line] > heights[in_line].max() - _SLICE
-    return middle + heights[in_line][outermost].mean() * outward
+    return Ruling(middle + heights[in_line][outermost].mean() * outward)
 
 
-def _lowest_on_rim(points: np.ndarray, start: np.ndarray, jutting: np.ndarray) -> np.ndarray | None:
+def _lowest_on_rim(points: np.ndarray, start: np.ndarray, jutting: np.ndarray) -> Ruling | None:
     """Trace the rim slice by slice, and take the bottom of a parabola through it."""
     slices = np.round((points[:, 0] - start[0]) / (2 * _SLICE))
     # Only a narrow band at the estimate's depth: further in, the floor may stand higher.
@@ -84,4 +94,4 @@ def _lowest_on_rim(points: np.ndarray, start: np.ndarray, jutting: np.ndarray) -
     lowest = height(across).argmin()
     if lowest in (0, len(across) - 1):
         return None
-    return np.array([across[lowest], depth(across[lowest]), height(across[lowest])])
+    return Ruling(np.array([across[lowest], depth(across[lowest]), height(across[lowest])]))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from facemark.networks.layers import EdgeConv, nearest_neighbours, pooled_max, zeroed
+from facemark.networks.layers import BatchNorm, EdgeConv, nearest_neighbours, pooled_max, zeroed
 
 _SLOPE = 0.2
 
@@ -30,7 +30,7 @@ class Regressor(nn.Module):
         self.convolutions = nn.ModuleList(
             EdgeConv(*widths, _SLOPE) for widths in pairwise((self.channels, *config.widths))
         )
-        self.head = nn.Sequential(nn.LayerNorm(2 * config.widths[-1]))
+        self.head = nn.Sequential(BatchNorm(2 * config.widths[-1]))
         for widths in pairwise((2 * config.widths[-1], *config.head_widths)):
             self.head.extend([nn.Linear(*widths), nn.LeakyReLU(_SLOPE)])
         self.landmark_output = zeroed(nn.Linear(config.head_widths[-1], 3 * landmarks))

@@ -1,5 +1,7 @@
 """Stage 6: a protocol's rules finish what the networks began."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
@@ -10,21 +12,31 @@ from facemark.geometry.rules import apply_rule
 from facemark.placing.view import View
 
 
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """In the model's frame."""
+
+    positions: np.ndarray  # (L, 3)
+    leeway: np.ndarray  # (L,) how far an extreme point could slide; NaN for the others
+    undecided: np.ndarray  # (L,) where a rule gave up, and the estimate stands
+
+
 def finish(
     view: View, positions: np.ndarray, present: np.ndarray, protocol: Protocol, size_mm: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions (L, 3) with the rules applied, and a mask (L,) of those that a rule gave up on.
+) -> Finished:
+    """Apply the rules to estimates (L, 3), of which the mask `present` (L,) are on the scan.
 
-    Positions are in the model's frame. Absent ones hold the shape model's guess, which is good
-    enough to orient a fragment but is no end point for a rule.
+    The absent ones hold the shape model's guess, which is good enough to orient a fragment but is
+    no end point for a rule.
     """
-    count, undecided = len(positions), np.zeros(len(positions), bool)
+    count = len(positions)
+    leeway_mm, undecided = np.full(count, np.nan), np.zeros(count, bool)
     to_mm = Similarity.of(scale=float(size_mm / view.pose.scale))
     guesses = LandmarkSet(
         "", protocol.codes, to_mm(positions), (Status.PREDICTED,) * count, np.zeros(count)
     )
     if not protocol.rules or (upright := frankfort(guesses)) is None:
-        return positions, undecided
+        return Finished(positions, leeway_mm, undecided)
     into = to_mm.then(upright)
     marks = np.where(present[:, None], into(positions), np.nan)
     pyramid, back = view.pyramid, view.pose.inverse()
@@ -35,7 +47,9 @@ def finish(
         centre, radius = back(positions[row, None])[0], (rule.reach_mm + 6) / size_mm
         near = np.array(pyramid.trees[0].query_ball_point(centre, radius), int)
         surface = pyramid.levels[0][near].moved(view.pose.then(into))
-        point = apply_rule(rule, dict(zip(protocol.codes, marks, strict=True)), surface)
-        undecided[row] = point is None
-        marks[row] = marks[row] if point is None else point
-    return np.where(present[:, None], into.inverse()(marks), positions), undecided
+        if ruling := apply_rule(rule, dict(zip(protocol.codes, marks, strict=True)), surface):
+            marks[row], leeway_mm[row] = ruling
+        else:
+            undecided[row] = True
+    positions = np.where(present[:, None], into.inverse()(marks), positions)
+    return Finished(positions, leeway_mm / to_mm.scale, undecided)

@@ -1,6 +1,6 @@
 """Everything that is learned about one protocol on one anatomy."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +31,14 @@ _SLIM_HEATMAP = HeatmapConfig(
     head_width=96,
     dropout=0.0,
 )
+_LIMITS = {
+    "points": 16_384,
+    "ring_points": 256,
+    "neighbours": 64,
+    "layers": 8,
+    "matrices": 32,
+    "width": 512,
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,15 @@ class Architecture:
     regressor: RegressorConfig = _SLIM_REGRESSOR
     heatmap: HeatmapConfig = _SLIM_HEATMAP
     refiner: RefinerConfig = field(default_factory=RefinerConfig)
+
+    def is_within_limits(self) -> bool:
+        """Whether it can be built and run in a laptop's memory, whatever a file claims."""
+        configs = asdict(self).values()
+        return all(
+            len(np.atleast_1d(value)) <= 8 and np.max(value) <= _LIMITS.get(name, 2048)
+            for config in configs
+            for name, value in config.items()
+        )
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

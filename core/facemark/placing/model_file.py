@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load, save
 
 from facemark.files import atomic_write
+from facemark.geometry.symmetry import UNPAIRED
 from facemark.placing.library import (
     FORMAT_VERSION,
     METADATA_KEY,
@@ -64,12 +65,17 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             int(fields["specimens"]),
         )
         scale = float(header["uncertainty_scale"])
-        numbers = [shape.mirrored(shape.mean)[shape.partners >= 0], shape.modes, *tensors.values()]
+        architecture = Architecture.from_json(header["architecture"])
         if not (
-            all(np.isfinite(np.asarray(array)).all() for array in [shape.mean, *numbers])
+            all(
+                np.isfinite(np.asarray(a)).all()
+                for a in (shape.mean, shape.modes, *tensors.values())
+            )
             and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
+            and ((shape.partners >= UNPAIRED) & (shape.partners < count)).all()
+            and architecture.is_within_limits()
         ):
             raise ValueError("a number is out of range")
-        networks = Networks(count, Architecture.from_json(header["architecture"]))
+        networks = Networks(count, architecture)
         networks.load_state_dict(tensors)
     return Model(info.protocol, shape, networks.to(target).eval(), info.card, scale, info.checksum)

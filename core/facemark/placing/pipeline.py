@@ -35,19 +35,12 @@ def place(
     """
     stated = scan.unit or unit
     unit, sampled, estimate = _recognise(scan, model, stated)
-    positions = {
-        Method.FULL: estimate.fusion.positions,
-        Method.HEATMAP: estimate.heat.positions,
-        Method.REGRESSOR: estimate.regressed,
-    }[method]
-    statuses, uncertainties_mm = judge(estimate, model, positions)
-    back = estimate.view.pose.inverse()
-    positions = back(positions)
-    present = np.array([status is not Status.MISSING for status in statuses])
+    verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
+    positions, statuses = verdict.positions.copy(), verdict.statuses
+    present = np.isfinite(positions[:, 0])
     on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
     if on_surface.any():
         positions[on_surface] = sampled.projected(positions[on_surface])
-    positions[~present] = np.nan
 
     notes = []
     if stated is None and unit is not Unit.MM:
@@ -63,7 +56,7 @@ def place(
         model.protocol.codes,
         sampled.to_scan(positions),
         statuses,
-        uncertainties_mm,
+        verdict.uncertainties_mm,
         scan.frame,
         unit,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facemark.placing.judgement import found, raw_doubt
+from facemark.placing.judgement import judge
 from facemark.placing.locating import locate
 from facemark.placing.model import Model
 from facemark.training.specimens import Specimen
@@ -25,10 +25,9 @@ def try_on(specimen: Specimen, model: Model) -> Trial:
     if estimate is None:
         nothing = np.full(len(specimen.labels), np.nan)
         return Trial(nothing, nothing)
-    pose, size_mm = estimate.view.pose, model.shape.size_mm
-    errors = np.linalg.norm(pose.inverse()(estimate.fusion.positions) - specimen.labels, axis=1)
-    errors = np.where(found(estimate, model), errors, np.nan)
-    return Trial(errors * size_mm, raw_doubt(estimate, model) / pose.scale * size_mm)
+    verdict = judge(estimate, model)
+    errors = np.linalg.norm(verdict.positions - specimen.labels, axis=1)
+    return Trial(errors * model.shape.size_mm, verdict.doubts_mm)
 
 
 def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:

@@ -21,7 +21,7 @@ def random_cut(
 
     normal = unit(rng.standard_normal(3))
     heights = outline @ normal
-    low = np.quantile(heights, rng.uniform(0.05, 0.8))
+    low = np.quantile(heights, 0.01 + 0.8 * rng.random() ** 1.5)
     high = low + rng.uniform(0.45, 1.0) if rng.random() < 0.25 else np.inf
 
     def between(points: np.ndarray) -> np.ndarray:
@@ -34,6 +34,20 @@ def random_cut(
         np.concatenate([getattr(p, f) for p in parts]) for f in ("points", "normals")
     )
     return Cloud(points, normals), between
+
+
+def shave(patch: np.ndarray, landmark: np.ndarray, rng: np.random.Generator) -> bool:
+    """Flatten a patch (..., 6) in place where a scan might end, and say if the landmark is left.
+
+    Whole cuts seldom pass this close to a landmark, and these cost next to nothing.
+    """
+    points, normals = patch[..., :3], patch[..., 3:]
+    outward = unit(unit(normals[0].mean(0)) + rng.uniform(0, 1.2) * rng.standard_normal(3))
+    margin = SPACING * rng.uniform(1, 7) * rng.choice([-1, 1])
+    beyond = (points - landmark) @ outward - margin
+    points -= np.maximum(beyond, 0)[..., None] * outward
+    normals[beyond > 0] = outward
+    return bool(margin > 0)
 
 
 def _hole(outline: np.ndarray, rng: np.random.Generator) -> Depth:

@@ -13,15 +13,17 @@ from facemark.networks.refiner import Finding
 from facemark.placing.model import Networks
 from facemark.placing.refinement import mirror_signs
 from facemark.placing.view import FINE_RINGS, SPACING, WIDE_RINGS
+from facemark.training.cuts import shave
 from facemark.training.lessons import Lesson, Lessons
-from facemark.training.warps import Strength, Warp
+from facemark.training.warps import Strength, Warp, log_uniform
 
 _BATCH = 128
 _LESSONS_AT_ONCE = 48  # their patches are shuffled together
 _VOTER_WARP = Strength(degrees=0, scale=0.1, stretch=0.04, ripple=0.04, wave_numbers=(1, 10))
 _REFINER_WARP = Strength(degrees=6, scale=0.1, stretch=0.08, ripple=0.08, wave_numbers=(2, 40))
-_START_ERRORS = (0.008, 0.07)  # the least and greatest deviation of a patch's centre, in sizes
+_START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's centre, in sizes
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
+_SHAVED_SHARE = 0.06
 
 
 def voter_losses(
@@ -50,11 +52,11 @@ def refiner_losses(
     def patches_of(lesson: Lesson) -> tuple[np.ndarray, ...]:
         # Absence is hard to tell only close to the surface; a landmark far from it is seldom asked.
         known = np.isfinite(lesson.presence)
-        close = (lesson.presence == 1) | (lesson.view.gaps(lesson.expected) < 0.15)
-        chances = known * np.where(close, 1, 0.05) * min(1, 80 / len(known))
+        nearness = np.exp(2 - 10 * lesson.view.gaps(lesson.expected)).clip(0.04, 1)
+        chances = known * np.where(lesson.presence == 1, 1, nearness) * min(1, 80 / len(known))
         landmarks = np.flatnonzero(rng.random(len(known)) < chances)
         targets, presence = lesson.expected[landmarks], lesson.presence[landmarks]
-        errors = np.exp(rng.uniform(*np.log(_START_ERRORS), (len(landmarks), 1)))
+        errors = log_uniform(_START_ERRORS, (len(landmarks), 1), rng)
         centres = targets + errors * rng.standard_normal(targets.shape)
         elsewhere = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, len(targets)))
         decoys = np.linalg.norm(elsewhere - targets, axis=1) > 0.35
@@ -65,7 +67,10 @@ def refiner_losses(
         signs = mirror_signs(shape, landmarks, rng.random(len(landmarks)) < 0.5)
         patches = lesson.view.patches(centres, FINE_RINGS, count, rng)
         patches *= np.tile(signs, 2)[:, None, None]
-        return patches, shape.identities[landmarks], (targets - centres) * signs, presence
+        offsets = (targets - centres) * signs
+        for row in np.flatnonzero((presence == 1) & (rng.random(len(presence)) < _SHAVED_SHARE)):
+            presence[row] = shave(patches[row], offsets[row], rng)
+        return patches, shape.identities[landmarks], offsets, presence
 
     while True:
         drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]

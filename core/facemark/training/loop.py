@@ -93,7 +93,7 @@ class Loop:
                 stage.run(lanes * seconds * stage.plan.share, pace)
 
         with ThreadPoolExecutor(
-            lanes, initializer=_set_up_lane, initargs=[threads // lanes]
+            lanes, initializer=_set_up_lane, initargs=(threads // lanes,)
         ) as pool:
             for lane in [pool.submit(second_lane), pool.submit(first_lane)]:
                 lane.result()

@@ -1,6 +1,6 @@
 """From examples to an untrained model and the specimens that will teach and test it."""
 
-import zlib
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.placing.card import Card
+from facemark.placing.definitions import finish
 from facemark.placing.model import Architecture, Model, Networks
+from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import SPACING
 from facemark.training import inheritance
 from facemark.training.examples import Example, Guard, learnable_codes
@@ -16,6 +18,7 @@ from facemark.training.shape_fitting import fit_shape_model, onto_midplane
 from facemark.training.specimens import Specimen, align, read_specimens
 
 _FEWEST_TO_SPLIT = 12
+_RULE_TOLERANCE_MM = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ def prepare(
         networks = Networks(len(codes), Architecture())
     source = protocol or (base.protocol if base else None)
     protocol = _protocol(codes, training, source, card.name)
+    protocol = _with_obeyed_rules(protocol, training, shape)
     return Prepared(Model(protocol, shape, networks.eval(), card), training, held_out)
 
 
@@ -61,15 +65,19 @@ def _split(specimens: list[Specimen], seed: int) -> tuple[list[Specimen], list[S
     """Hold out an eighth, by name so that a resumed run agrees, but no landmark's only teacher."""
     wanted = 0 if len(specimens) < _FEWEST_TO_SPLIT else np.clip(round(len(specimens) / 8), 3, 16)
     training, held_out = list(specimens), list[Specimen]()
-    for specimen in sorted(specimens, key=lambda each: zlib.crc32(f"{each.name}{seed}".encode())):
+    for specimen in sorted(specimens, key=lambda each: _lot(each.name, seed)):
         rest = [other for other in training if other is not specimen]
         if len(held_out) < wanted and (_placed(rest) == _placed(training)).all():
             training, held_out = rest, [*held_out, specimen]
     return training, held_out
 
 
+def _lot(name: str, seed: int) -> bytes:
+    return hashlib.sha256(f"{seed} {name}".encode(errors="replace")).digest()
+
+
 def _placed(specimens: list[Specimen]) -> np.ndarray:
-    return np.isfinite([specimen.labels[:, 0] for specimen in specimens]).any(0)
+    return np.isfinite([specimen.labels[:, 0] for specimen in specimens]).sum(0) > 0
 
 
 def _protocol(
@@ -87,4 +95,28 @@ def _protocol(
         defined.get(code, Landmark(code, on_surface=bool(touches)))
         for code, touches in zip(codes, on_surface, strict=True)
     )
-    return Protocol(name, landmarks, source.layer) if source else Protocol(name, landmarks)
+    if source is None:
+        return Protocol(name, landmarks)
+    measurements = tuple(each for each in source.measurements if set(each.points) <= set(codes))
+    rules = tuple(rule for rule in source.rules if {rule.code, *rule.points} <= set(codes))
+    return replace(source, name=name, landmarks=landmarks, measurements=measurements, rules=rules)
+
+
+def _with_obeyed_rules(
+    protocol: Protocol, specimens: list[Specimen], shape: ShapeModel
+) -> Protocol:
+    """Drop each rule that the labels consistently depart from: that lab defines it otherwise."""
+    if not protocol.rules:
+        return protocol
+    moves = []
+    for specimen in specimens[:24]:
+        truth = specimen.truth
+        present = np.isfinite(truth[:, 0])
+        ruled = finish(specimen.view, shape.completed(truth), present, protocol, shape.size_mm)
+        moves.append(ruled.positions - truth)
+    typical = np.ma.median(np.ma.masked_invalid(moves), 0).filled(0)
+    departs = dict(
+        zip(protocol.codes, np.linalg.norm(typical, axis=1) * shape.size_mm, strict=True)
+    )
+    rules = tuple(rule for rule in protocol.rules if departs[rule.code] < _RULE_TOLERANCE_MM)
+    return replace(protocol, rules=rules)

@@ -74,7 +74,7 @@ def train(
     began = settings.started - run.spent_seconds
     torch.manual_seed(run.seed)
     card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
-    reading_ends = settings.started + _READING_SHARE * run.budget_seconds
+    reading_ends = time.monotonic() + _READING_SHARE * run.budget_seconds
     prepared = prepare(examples, card, settings.protocol, base, run.seed, reading_ends, guard)
     model = prepared.model
     model.networks.to(device)
@@ -89,6 +89,7 @@ def train(
         span = max(learning_ends - learning_starts, 1e-3)
         return run.pace * falling_pace((time.monotonic() - learning_starts) / span)
 
+    run = replace(run, spent_seconds=time.monotonic() - began)
     save_model(model, checkpoint, asdict(run))  # an unwritable folder shows now, not at the end
     while True:
         loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, _ROUND_SECONDS), pace)

@@ -22,6 +22,12 @@ class Strength:
     wave_numbers: tuple[float, float]  # radians a size
 
 
+def log_uniform(
+    bounds: tuple[float, float], shape: tuple[int, ...], rng: np.random.Generator
+) -> np.ndarray:
+    return bounds[0] * (bounds[1] / bounds[0]) ** rng.random(shape)
+
+
 class Warp:
     """A different deformation for each of a batch. The origin stays where it is."""
 
@@ -32,7 +38,7 @@ class Warp:
         turns = Rotation.from_rotvec(strength.degrees * normal((batch, 3)), degrees=True)
         stretches = np.eye(3) + strength.stretch * normal((batch, 3, 3)).clip(-2.5, 2.5)
         linear = turns.as_matrix() @ stretches * np.exp(strength.scale * normal((batch, 1, 1)))
-        numbers = np.exp(rng.uniform(*np.log(strength.wave_numbers), (batch, _WAVES, 1)))
+        numbers = log_uniform(strength.wave_numbers, (batch, _WAVES, 1), rng)
         arrays = (
             linear,
             np.linalg.inv(linear),

@@ -1,0 +1,136 @@
+import csv
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from facemark.anatomy.landmarks import Status
+from facemark.errors import FacemarkError
+from facemark.placing.card import Card
+from facemark.placing.library import reading_model
+from facemark.placing.model_file import load_model
+from facemark.placing.pipeline import place
+from facemark.training.examples import Example
+from facemark.training.preparation import prepare
+from facemark.training.trainer import checkpoint_path
+from tests.shapes import CODES, knobbly
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "facemark", *map(str, arguments)]
+
+
+def facemark(*arguments):
+    return subprocess.run(command(*arguments), capture_output=True, text=True)
+
+
+def example(seed, change=lambda labels: labels):
+    scan, labels = knobbly(seed)
+    return Example(scan.name, change(labels), lambda: (scan, change(labels)))
+
+
+def prepared(examples, base=None):
+    return prepare(examples, Card("test"), None, base, 0, np.inf, nullcontext)
+
+
+@pytest.fixture(scope="session")
+def trained(training_folder, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "knobbly.safetensors"
+    result = facemark("train", training_folder, "-o", path, "--minutes", 1)
+    assert (result.returncode, result.stderr) == (0, "")
+    return path
+
+
+def test_a_tiny_model_learns(trained, test_folder, tmp_path):
+    output = tmp_path / "scores.csv"
+    result = facemark("evaluate", test_folder, "--model", trained, "--random-pose", "-o", output)
+    assert (result.returncode, result.stderr) == (0, "")
+    rows = list(csv.DictReader(output.read_text().splitlines()))
+    assert [row["by"] for row in rows] == ["all"] + ["landmark"] * 7 + ["specimen"] * 4
+    # The mean shape, fitted perfectly, is 1.9 mm off.
+    assert float(rows[0]["mean_mm"]) < 1
+    assert float(rows[0]["success_rate"]) > 0.9
+    assert output.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_model_knows_its_pairs_and_how_it_was_calibrated(trained):
+    model = load_model(trained)
+    assert model.protocol.codes == CODES
+    assert [CODES[row] for row in model.shape.partners[3:]] == ["ear_R", "ear_L", "eye_R", "eye_L"]
+    assert "On 3 specimens kept out of training" in model.card.measured
+    assert not checkpoint_path(trained).exists()
+
+
+def test_a_killed_run_resumes_with_its_time_counted(training_folder, tmp_path):
+    path = tmp_path / "model.safetensors"
+    assert "nothing to resume" in facemark("train", training_folder, "-o", path, "--resume").stderr
+    run = subprocess.Popen(command("train", training_folder, "-o", path, "--minutes", 0.3))
+    while not checkpoint_path(path).exists():
+        assert run.poll() is None
+        time.sleep(0.1)
+    run.kill()
+    run.wait()
+    assert not path.exists()
+    with reading_model(checkpoint_path(path)) as header:
+        assert header["run"]["spent_seconds"] > 0
+    assert facemark("train", training_folder, "-o", path, "--resume").returncode == 0
+    assert load_model(path).card.training.startswith("0.3 minutes")
+
+
+def test_a_bad_scan_is_named_and_the_rest_are_used(training_folder, tmp_path):
+    for file in training_folder.glob("knobbly[234].*"):
+        shutil.copy(file, tmp_path)
+    (tmp_path / "knobbly3.ply").write_bytes(b"")
+    result = facemark("train", tmp_path, "-o", tmp_path / "model", "--minutes", 0.2)
+    assert result.returncode == 1
+    assert result.stderr.splitlines() == ["knobbly3: knobbly3.ply is empty."]
+    card = load_model(tmp_path / "model").card
+    assert "on 2 specimens" in card.training
+    assert "cautious" in card.measured
+
+
+def test_missing_points_are_allowed_and_unplaced_landmarks_dropped():
+    def without(*codes):
+        def change(labels):
+            gone = np.isin(CODES, codes)
+            statuses = tuple(Status.MISSING if lost else Status.MANUAL for lost in gone)
+            positions = np.where(gone[:, None], np.nan, labels.positions)
+            return replace(labels, positions=positions, statuses=statuses)
+
+        return change
+
+    gaps = [without("pit", "ear_L"), without("pit", "snout"), without("pit")]
+    model = prepared([example(seed, gap) for seed, gap in enumerate(gaps)]).model
+    assert model.protocol.codes == tuple(code for code in CODES if code != "pit")
+    assert np.isfinite(model.shape.covariance).all()
+
+
+def test_one_landmark_is_enough_to_align_specimens():
+    only_snout = [example(seed, lambda labels: labels.select(("snout",))) for seed in (2, 3, 4)]
+    result = prepared(only_snout)
+    snouts = np.array([specimen.truth[0] for specimen in result.training])
+    assert np.ptp(snouts, axis=0).max() * result.model.shape.size_mm < 6
+
+
+def test_fine_tuning_keeps_what_the_base_knew_of_shared_landmarks(trained):
+    base, kept = load_model(trained), ("eye_R", "snout", "ear_L", "crest", "eye_L")
+    model = prepared([example(s, lambda labels: labels.select(kept)) for s in (2, 3)], base).model
+    scan, truth = knobbly(100)
+    result = place(scan, model).landmarks
+    assert result.codes == kept
+    assert np.nanmean(np.linalg.norm(result.positions - truth.observed(kept), axis=1)) < 1.5
+    assert torch.equal(model.networks.voter.output.weight, base.networks.voter.output.weight)
+
+
+def test_files_without_any_point_are_refused():
+    def blank(labels):
+        return replace(labels, statuses=(Status.MISSING,) * len(CODES))
+
+    with pytest.raises(FacemarkError, match="No landmark is placed"):
+        prepared([example(2, blank)])
