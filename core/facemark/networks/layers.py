@@ -6,9 +6,10 @@ from torch import Tensor, nn
 
 def nearest_neighbours(points: Tensor, count: int) -> Tensor:
     """Indices (B, N, count) of the nearest of points (B, N, 3), each point itself included."""
-    with torch.no_grad():
-        closeness = torch.baddbmm(-0.5 * points.square().sum(2)[:, None], points, points.mT)
-        return closeness.topk(count, sorted=False).indices
+    points = points.detach()
+    halves = -0.5 * points.square().sum(2)[:, None]
+    blocks = (torch.baddbmm(halves, block, points.mT) for block in points.split(256, 1))
+    return torch.cat([closeness.topk(count, sorted=False).indices for closeness in blocks], 1)
 
 
 def gather(features: Tensor, indices: Tensor) -> Tensor:

@@ -1,14 +1,20 @@
 """Stages 2 and 3: the two papers' networks, which look at the whole anatomy at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from torch import Tensor
 
 from facemark.networks import decoder
 from facemark.placing.model import Model
 from facemark.placing.view import View
 
 _GATE_SIGMAS = 2.5  # a patch reaching further from its peak could straddle left and right
+_DECODER = partial(decoder.unfold, weighted=False)
+
+Decoder = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +33,12 @@ def regress(view: View, model: Model) -> np.ndarray:
     return mean + network(model.networks.tensor(cloud[None]))[0].cpu().numpy()
 
 
-def find_heat(view: View, model: Model) -> Heat:
+def find_heat(view: View, model: Model, decode: Decoder = _DECODER) -> Heat:
     network, mean = model.networks.heatmap, model.shape.mean
     overview = view.overview(mean, network.config.points, np.random.default_rng(0), even=True)
     cloud = model.networks.tensor(overview[None])
     points, heat = cloud[..., :3], network(cloud)
     near = decoder.near_peak(points, heat, _GATE_SIGMAS * network.config.sigma)
-    positions = decoder.unfold(points, heat.where(near, -1), weighted=False)
+    positions = decode(points, heat.where(near, -1))
     fields = (points, heat, positions, heat.amax(1), heat.where(~near, 0).amax(1))
     return Heat(*(field[0].cpu().double().numpy() for field in fields))

@@ -12,6 +12,8 @@ from facemark.placing.options import Method
 
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _SURE_PRESENCE = 0.9
+_HANDFUL = 8
+_LEAST_FAMILIARITY = 0.5  # of that of the model's own specimens
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
 
@@ -55,11 +57,18 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
     )
 
 
-def recognised(estimate: Estimate, model: Model) -> bool:
-    """Whether most landmarks that the pose puts on the surface were really seen there."""
+def familiarity(estimate: Estimate) -> float:
+    """The mean evidence for the landmarks that the pose puts on the surface.
+
+    A few points fit almost anything, so each one short of a handful counts as no evidence.
+    """
     touching = estimate.view.gaps(estimate.fusion.positions) < _LARGEST_GAP / 2
-    sure = _found(estimate, model) & (estimate.sightings.presence > _SURE_PRESENCE)
-    return bool(sure.sum() >= max(min(3, len(sure) / 2), 0.4 * touching.sum()))
+    handful = min(_HANDFUL, len(touching) / 2)
+    return float(estimate.evidence[touching].sum() / max(touching.sum(), handful))
+
+
+def recognised(estimate: Estimate, model: Model) -> bool:
+    return familiarity(estimate) > _LEAST_FAMILIARITY * model.familiarity
 
 
 def _found(estimate: Estimate, model: Model) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The stages in their order, from a sampled surface to an estimate of every landmark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
 _LOOKS = (1, 1, 2, 8)  # for each pass of the refiner
+_CLEAR = 0.035  # in sizes: a sighting this vague counts half
 _ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
 
 
@@ -28,30 +29,43 @@ class Estimate:
     sightings: Sightings
     fusion: Fusion
 
+    @property
+    def evidence(self) -> np.ndarray:
+        """(L,) from 0 to 1: how surely, sharply and consistently each landmark was seen."""
+        sightings = self.sightings
+        blur = np.trace(sightings.covariances + sightings.scatter, axis1=1, axis2=2)
+        return sightings.presence / (1 + (blur + 0.5 * self.fusion.conflicts**2) / _CLEAR**2)
+
 
 @torch.inference_mode()
 def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
-    """Follow each likely pose to its end, and keep the one in which most landmarks are found."""
-    estimates = [
-        _follow(View(pyramid, pose), model) for pose in likely_poses(pyramid, model.networks)
-    ]
-    return max(estimates, key=lambda estimate: estimate.sightings.presence.sum(), default=None)
+    """Follow each likely pose to its end, and keep the one with the most evidence."""
+    poses = likely_poses(pyramid, model.networks)
+    estimates = [_follow(View(pyramid, pose), model) for pose in poses]
+    return max(estimates, key=lambda estimate: estimate.evidence.sum(), default=None)
 
 
 def _follow(view: View, model: Model) -> Estimate:
     shape, rng = model.shape, np.random.default_rng(0)
-    view = View(view.pyramid, view.pose.then(_onto_mean(regress(view, model), shape)))
+    view = view.moved(_onto_mean(regress(view, model), shape))
     regressed, heat = regress(view, model), find_heat(view, model)
     starts = _first_guess(regressed, heat, shape)
-    overconfidence = 1.5 + 4 / shape.specimens  # it judged its variance on specimens that it knows
-    for looks in _LOOKS:
-        sightings = look(view, model, starts, looks, rng)
-        covariances = overconfidence * (sightings.covariances + sightings.scatter)
-        absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
-        vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
-        fusion = shape.fuse(sightings.positions, covariances + vagueness)
-        starts = fusion.positions
-    return Estimate(view, regressed, heat, sightings, fusion)
+    for looks in _LOOKS[:-1]:
+        starts = _fused(look(view, model, starts, looks, rng), shape).positions
+        # The refiner sees the anatomy best when that lies as it did in training.
+        motion = _onto_mean(starts, shape)
+        view, starts, regressed = view.moved(motion), motion(starts), motion(regressed)
+        heat = replace(heat, points=motion(heat.points), positions=motion(heat.positions))
+    sightings = look(view, model, starts, _LOOKS[-1], rng)
+    return Estimate(view, regressed, heat, sightings, _fused(sightings, shape))
+
+
+def _fused(sightings: Sightings, shape: ShapeModel) -> Fusion:
+    overconfidence = 1.5 + 4 / shape.specimens  # variances were learned on familiar specimens
+    absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
+    vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
+    covariances = overconfidence * (sightings.covariances + sightings.scatter) + vagueness
+    return shape.fuse(sightings.positions, covariances)
 
 
 def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:

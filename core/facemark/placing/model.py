@@ -91,6 +91,7 @@ class Model:
     networks: Networks
     card: Card
     uncertainty_scale: float = 1.0  # from raw doubt to the radius that holds 9 errors in 10
+    familiarity: float = 0.0  # how clearly it sees its landmarks on its own specimens
     checksum: str = ""  # of the file that it was loaded from
 
 

@@ -31,6 +31,7 @@ def save_model(model: Model, path: Path, run: dict[str, float] | None = None) ->
         "card": asdict(model.card),
         "architecture": asdict(model.networks.architecture),
         "uncertainty_scale": model.uncertainty_scale,
+        "familiarity": model.familiarity,
         "shape": {
             "size_mm": shape.size_mm,
             "mean": shape.mean.tolist(),
@@ -64,7 +65,10 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             np.array(fields["partners"], int).reshape(count),
             int(fields["specimens"]),
         )
-        scale = float(header["uncertainty_scale"])
+        scale, familiarity = (
+            float(header["uncertainty_scale"]),
+            float(header.get("familiarity", 0.75)),
+        )
         architecture = Architecture.from_json(header["architecture"])
         if not (
             all(
@@ -73,9 +77,11 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             )
             and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
             and ((shape.partners >= UNPAIRED) & (shape.partners < count)).all()
+            and 0 <= familiarity <= 1
             and architecture.is_within_limits()
         ):
             raise ValueError("a number is out of range")
         networks = Networks(count, architecture)
         networks.load_state_dict(tensors)
-    return Model(info.protocol, shape, networks.to(target).eval(), info.card, scale, info.checksum)
+    networks.to(target).eval()
+    return Model(info.protocol, shape, networks, info.card, scale, familiarity, info.checksum)

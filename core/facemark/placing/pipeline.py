@@ -15,7 +15,7 @@ from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.sampled_scan import SampledScan
 
-_USUAL_SCALES = (0.8, 1.2)
+_USUAL_SCALES = (0.82, 1.3)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,9 @@ class View:
     pyramid: Pyramid  # in the scan's own axes, in sizes
     pose: Similarity  # from there to the model's frame
 
+    def moved(self, motion: Similarity) -> "View":
+        return View(self.pyramid, self.pose.then(motion))
+
     def patches(
         self, centres: np.ndarray, rings: range, count: int, rng: np.random.Generator
     ) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facemark.placing.judgement import judge
+from facemark.placing.judgement import familiarity, judge
 from facemark.placing.locating import locate
 from facemark.placing.model import Model
 from facemark.training.specimens import Specimen
@@ -18,19 +18,20 @@ class Trial:
 
     errors_mm: np.ndarray  # (L,)
     doubts_mm: np.ndarray  # (L,) before calibration
+    familiarity: float
 
 
 def try_on(specimen: Specimen, model: Model) -> Trial:
     estimate = locate(specimen.pyramid, model)
     if estimate is None:
         nothing = np.full(len(specimen.labels), np.nan)
-        return Trial(nothing, nothing)
+        return Trial(nothing, nothing, 0)
     verdict = judge(estimate, model)
     errors = np.linalg.norm(verdict.positions - specimen.labels, axis=1)
-    return Trial(errors * model.shape.size_mm, verdict.doubts_mm)
+    return Trial(errors * model.shape.size_mm, verdict.doubts_mm, familiarity(estimate))
 
 
-def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:
+def calibrated(model: Model, training: list[Specimen], held_out: list[Specimen]) -> Model:
     """Set the scale from the held-out specimens, and tell the card how it was found."""
     trials = [try_on(specimen, model) for specimen in held_out]
     errors, doubts = (
@@ -40,7 +41,7 @@ def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:
     )
     placed = np.isfinite(errors)
     if placed.sum() < _FEWEST_POINTS:
-        scale = _cautious_scale(taught)
+        scale = _cautious_scale(len(training))
         measured = (
             "Nothing: too few specimens could be kept out of training. The uncertainties are "
             "not calibrated, and are set wide to be cautious."
@@ -54,7 +55,12 @@ def calibrated(model: Model, held_out: list[Specimen], taught: int) -> Model:
             f"labelled points were placed, a mean {errors[placed].mean():.3g} mm from their "
             "labels. The uncertainties are calibrated on those points."
         )
-    return replace(model, uncertainty_scale=scale, card=replace(model.card, measured=measured))
+    # A model finds the specimens that taught it more familiar than it will any other.
+    usual = [trial.familiarity for trial in trials] or [
+        0.7 * try_on(training[0], model).familiarity
+    ]
+    card = replace(model.card, measured=measured)
+    return replace(model, uncertainty_scale=scale, familiarity=float(np.median(usual)), card=card)
 
 
 def _cautious_scale(specimens: int) -> float:

@@ -100,7 +100,7 @@ def train(
         losses = {name: stage.loss for name, stage in loop.stages.items()}
         report(Report(run.spent_seconds, run.budget_seconds, losses, _validation_mm(prepared)))
 
-    model = calibrated(model, prepared.held_out, len(prepared.training))
+    model = calibrated(model, prepared.training, prepared.held_out)
     summary = _summary(prepared, examples, run, device)
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()
