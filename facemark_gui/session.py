@@ -65,6 +65,7 @@ class Session(QObject):
         self.measured: str | None = None  # a measurement's code
         self.doubtful_first = True
         self.loading = False
+        self.being_placed: list[Case] = []
         self.dragging = False
         self._drag_position: np.ndarray | None = None
 
@@ -159,8 +160,7 @@ class Session(QObject):
         stored = False
         with self.reporting():
             if edit := change(self.sheet):
-                line = describe(edit, self.case.mm_per_unit)
-                self.hinted.emit(line[0].upper() + line[1:])
+                self.hinted.emit(f"Saved: {describe(edit, self.case.mm_per_unit)}")
             stored = True
         self.changed.emit()
         return stored

@@ -152,7 +152,7 @@ class Opening(QObject):
             progress(0.8, "Preparing the view")
             return Shown(scan, Mesh(scan.surface), source.threshold), known
 
-        for topic in ("outcome", "scan"):
+        for topic in ("outcome", "scan", "model"):
             self._session.tell("", topic=topic)
         self.subject = source.path.name
         self.background.run(work, done)
@@ -166,6 +166,7 @@ class Opening(QObject):
         self._window.studies.remember_case(case)
         buttons = {"Choose a series…": self.choose_series} if source.series else {}
         self._session.told.emit(Message(" ".join(shown.scan.notes), Tone.NOTE, "scan", buttons))
+        self._window.placing.show_notes()
 
     def _failed(self, error: Exception) -> None:
         case = self._session.case

@@ -1,5 +1,6 @@
 """Auto-placing, and choosing and describing the model that does it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
@@ -35,7 +36,7 @@ class Placing(QObject):
         self.placer = Placer(self)
         self.placer.placed.connect(self._take)
         self.placer.failed.connect(self._fail)
-        self.placer.queue_changed.connect(self._session.changed)
+        self.placer.queue_changed.connect(self._follow_queue)
 
     def usual_model(self) -> tuple[Protocol, str]:
         """A new case follows the open one, or else the study's latest."""
@@ -53,7 +54,7 @@ class Placing(QObject):
 
     def place(self) -> None:
         assert self._session.case
-        self._session.tell("")
+        self._session.tell("", topic="placing")
         self._queue([self._session.case], urgent=True)
 
     def place_all(self) -> None:
@@ -69,8 +70,10 @@ class Placing(QObject):
     def choose_model(self) -> None:
         case, study = self._session.case, self._window.studies.writable_study()
         assert case
-        names = list(dict.fromkeys([*shipped_models(), case.model]))
-        labels = [*(name.replace("\\", "/").rpartition("/")[2] for name in names), "A model file…"]
+        names = list(dict.fromkeys([*shipped_models(), *shipped_protocol_names(), case.model]))
+        by_hand = set(shipped_protocol_names()) - set(shipped_models())
+        labels = [f"{n} (no model: place by hand)" if n in by_hand else Path(n).name for n in names]
+        labels.append("A model file…")
         question = f"The model for {case.name}, and for scans that you add next."
         chosen = ask.choice(self._window, "Model", question, labels, names.index(case.model))
         if chosen is None:
@@ -102,6 +105,12 @@ class Placing(QObject):
         text = "\n\n".join([info.card.text(), f"SHA-256: {info.checksum}"])
         sheets.show_text(self._window, "Model card", text, *notice)
 
+    def show_notes(self) -> None:
+        """What the model had to say about the open case."""
+        case = self._session.case
+        notes = case.prediction.notes if case and case.prediction else ()
+        self._session.tell("" if self._session.blind else " ".join(notes), Tone.WARNING, "model")
+
     def _queue(self, cases: list[Case], *, urgent: bool) -> None:
         for case in cases:
             self.failures.pop(case, None)
@@ -115,6 +124,10 @@ class Placing(QObject):
 
             buttons = {"Model card": self.show_card, "Understood": understood}
             self._session.told.emit(Message(SKULL_NOTICE, Tone.WARNING, "terms", buttons, False))
+
+    def _follow_queue(self) -> None:
+        self._session.being_placed = self.placer.queue
+        self._session.changed.emit()
 
     def _take(self, case: Case, placed: Placed) -> None:
         session = self._session
@@ -133,8 +146,7 @@ class Placing(QObject):
         if case is session.case and not session.blind:
             self._window.viewer.view.keep_standard_view()
             session.hinted.emit(_summary(case, kept))
-            if placed.prediction.notes:
-                session.tell(" ".join(placed.prediction.notes), Tone.WARNING)
+            self.show_notes()
 
     def _fail(self, case: Case, cause: str) -> None:
         self.failures[case] = cause

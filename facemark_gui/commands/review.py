@@ -76,7 +76,7 @@ def nudge(view: "View", right: int, up: int, steps: int = 1) -> None:
     if not landmark.on_surface:
         found: np.ndarray | None = target
     elif view.sight.sees(start[None])[0]:
-        found = view.sight.slide(start, camera.project(target))
+        found = view.sight.nudge(start, target)
     else:
         session.hinted.emit(f"{landmark.code} is hidden from here. F faces it.")
         return

@@ -58,8 +58,8 @@ def show_comparison(parent: QWidget, rows: Sequence[Agreement], observer: str, c
     table.setMinimumSize(640, 380)
     gaps = [gap for row in rows if row.kind == "landmark" for gap in row.differences.values()]
     summary = (
-        f"{observer} against the reviewed landmarks: {len(gaps)} pairs of points, "
-        f"{sum(gaps) / len(gaps):.2f} mm apart on average, TEM {technical_error(gaps):.2f} mm."
+        f"{observer} against the first observer. All landmarks (N = {len(gaps)}): "
+        f"mean distance {sum(gaps) / len(gaps):.2f} mm, TEM {technical_error(gaps):.2f} mm."
     )
     method = (
         "TEM is the technical error of measurement, √(Σd² / 2N), over the N cases that both "

@@ -19,7 +19,7 @@ class LandmarksPanel(QWidget):
         self._session = session
         self.count, self._bar = widgets.label(wrap=False), widgets.progress_bar()
         self.order = widgets.drop_down(["Most doubtful first", "Protocol order"])
-        self.order.currentIndexChanged.connect(self._reorder)
+        self.order.activated.connect(self._reorder)
         self.list = widgets.table(("Code", "Name", "Status"), stretched=1)
         self.list.itemPressed.connect(self._select)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
@@ -43,6 +43,7 @@ class LandmarksPanel(QWidget):
         self._bar.setValue(done)
         self._confirm.setText("Confirm" if session.selected else "Start review")
         self.order.setEnabled(not session.blind)
+        self.order.setCurrentIndex(int(session.blind or not session.doubtful_first))
         known = (
             {each.code: each for each in session.case.protocol.landmarks} if session.case else {}
         )

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QListWidget, QWidget
 
 from facemark.study.exports import describe
 from facemark_gui import widgets
@@ -18,9 +18,11 @@ class RecordPanel(QWidget):
         super().__init__()
         self._session = session
         self.facts = widgets.label(role="quiet")
-        self.list = widgets.table(("When", "Who", "Change"), stretched=2)
-        self.list.setSelectionMode(self.list.SelectionMode.NoSelection)
-        self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.list = QListWidget()
+        self.list.setWordWrap(True)
+        self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setLayout(widgets.column(self.facts, self.list, margin=8))
         session.changed.connect(self._refresh)
 
@@ -39,15 +41,7 @@ class RecordPanel(QWidget):
                 facts.append(f"Model {case.prediction.title}")
             facts += case.notes(session.observer)
         self.facts.setText("\n".join(facts))
-        times = [datetime.fromisoformat(edit.time).astimezone() for edit in log]
-        rows = [
-            (_short(time), edit.author, describe(edit, scale))
-            for time, edit in zip(times, log, strict=True)
-        ]
-        for item, time in zip(widgets.fill(self.list, rows), times, strict=True):
-            item.setToolTip(0, f"{time:%Y-%m-%d %H:%M:%S %Z}")
-            item.setToolTip(2, widgets.tip(item.text(2)))
-
-
-def _short(time: datetime) -> str:
-    return f"{time:%H:%M}" if time.date() == datetime.now().date() else f"{time:%Y-%m-%d}"
+        self.list.clear()
+        for edit in log:
+            time = datetime.fromisoformat(edit.time).astimezone()
+            self.list.addItem(f"{time:%Y-%m-%d %H:%M}  {edit.author}\n{describe(edit, scale)}")

@@ -41,7 +41,7 @@ class Camera:
         right = unit(np.cross(up, eye))
         return replace(self, axes=np.array([right, np.cross(eye, right), eye]))
 
-    def fitted(self, points: np.ndarray, margin: float = 1.18) -> Self:
+    def fitted(self, points: np.ndarray, margin: float = 1.22) -> Self:
         """Centred on points (N, 3), and just far enough to show them all."""
         seen = points @ self.axes.T
         low, high = seen.min(axis=0), seen.max(axis=0)

@@ -106,7 +106,7 @@ class Layers(QObject):
     def refresh(self) -> None:
         shown, scene = self._session.shown, self._scene
         if shown is not self._shown:
-            self._shown, self._colours = shown, None
+            self._shown, self._colours, self.pegs = shown, None, []
             for made in self._made.values():
                 made.forget()
             on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
@@ -168,17 +168,16 @@ class Layers(QObject):
     def _pegs(self) -> list[Peg]:
         session, shown = self._session, self._shown
         assert shown and session.case and session.case.mm_per_unit
-        protocol, scale, flesh = session.case.protocol, session.case.mm_per_unit, None
-        if shown.scan.volume and self.available(Show.SKIN):
-            if (skin := self._skin()) is None:
-                return []
-            flesh = skin.mesh, shown.scan.volume
+        protocol, scale = session.case.protocol, session.case.mm_per_unit
         landmarks = session.case.landmarks(session.observer)
         pegs = self._made[Show.PEGS].get(
             (landmarks.positions.tobytes(), scale),
-            lambda: lambda report: find_pegs(shown.mesh, landmarks, protocol, scale, flesh, report),
+            lambda: lambda _: find_pegs(shown.scan, landmarks, protocol, scale),
         )
-        return pegs or []
+        if pegs is not None:
+            return pegs
+        # Until the new ones are ready, those whose landmark has not moved stay up.
+        return [peg for peg in self.pegs if (landmarks.observed((peg.code,)) == peg.foot).all()]
 
 
 def _patch_actor(mesh: Mesh, heat: tuple) -> vtkActor | None:

@@ -22,7 +22,7 @@ LETTERS = ("LR", "PA", "SI")  # the two ends of the axes left, back and up
 
 def draw(painter: QPainter, view: "View", selected_is_hidden: bool) -> list[QRectF]:
     """Gives the boxes that labels must keep out of."""
-    hint = view.remark or _hint(view.session, selected_is_hidden)
+    hint = view.remark or _hint(view, selected_is_hidden)
     bar = _hint_bar(painter, view, hint)
     boxes = [bar, _card(painter, view), _compass(painter, view), _scale_bar(painter, view, bar)]
     painter.setFont(view.font())
@@ -51,13 +51,16 @@ def round_length(most: float) -> float:
     return float(max(step * power for step in (1, 2, 5) if step * power <= most * 1.0001))
 
 
-def _hint(session: Session, selected_is_hidden: bool) -> str:
+def _hint(view: "View", selected_is_hidden: bool) -> str:
+    session = view.session
     if session.dragging:
         return "Release to keep it  ·  Esc puts it back"
     if not session.writable:
         return "Drag to turn  ·  Shift+drag to pan  ·  Wheel to zoom"
     if session.selected is None:
-        if not session.sheet.points:
+        if session.case in session.being_placed and not session.blind:
+            start = "Placing the landmarks…"
+        elif not session.sheet.points:
             start = "Space: place by hand" if session.blind else "A: auto-place  ·  Space: by hand"
         else:
             start = "Space: review  ·  Drag a point to move it"
@@ -66,6 +69,8 @@ def _hint(session: Session, selected_is_hidden: bool) -> str:
         return f"Click to place {session.selected}  ·  M: missing  ·  N: skip"
     if selected_is_hidden:
         return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
+    if view.hemmed_in == session.selected and not view.cut:
+        return f"Other bone crowds {session.selected}  ·  C: cut it away  ·  Space: confirm"
     return "Space: confirm  ·  Click, drag or arrows: move  ·  M: missing  ·  N, P: step"
 
 
@@ -133,7 +138,7 @@ def _compass(painter: QPainter, view: "View") -> QRectF:
     seen = np.concatenate([axes, -axes]) @ view.camera.axes.T
     names = [pair[end] for end in (0, 1) for pair in LETTERS] if basis else "xyz"
     for name, (right, up, near) in zip(names, seen, strict=False):
-        if np.hypot(right, up) > 0.4:
+        if np.hypot(right, up) > (0.5 if near > 0 else 0.72):
             tip = qpoint(np.array([right, -up]))
             painter.setPen(QPen(QColor(colours.text if near > -0.1 else colours.quiet), 1.2))
             painter.drawLine(centre, centre + tip * 21)

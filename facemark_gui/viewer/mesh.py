@@ -76,11 +76,6 @@ class Mesh:
         )
         return np.interp(np.minimum(outside, inside), (0.04, 0.3), (1, 0))
 
-    def rows_near(self, point: np.ndarray, radius: float) -> np.ndarray:
-        vertices = self.surface.vertices
-        slab = np.flatnonzero(np.abs(vertices[:, 0] - float(point[0])) < radius)
-        return slab[np.linalg.norm(vertices[slab] - point, axis=1) < radius]
-
 
 def _vertex_normals(surface: Surface) -> np.ndarray:
     vertices, triangles = surface.vertices, surface.triangles

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from facemark_gui.viewer.view import View
 
 _MARKER_RADIUS = 4.0
+_CROWDED_PIXELS = 18
 _HIDDEN_OPACITY = 0.22
-_LINE, _MEASURED_PEG, _MEAN_PEG = "#ffd54a", "#4fe0d0", "#ffffff"
+_LINE, _MEASURED_PEG, _MEAN_PEG = "#ffd54a", "#a4f7c8", "#ffffff"
 
 
 class Labels:
@@ -82,12 +83,14 @@ def paint(painter: QPainter, view: "View") -> Labels:
     labels.avoid(screens[seen], _MARKER_RADIUS + 1)
     if chosen is not None and placed[chosen]:
         labels.avoid(screens[[chosen]], 18)
-    rest = []
+    gaps = np.linalg.norm(screens[:, None] - screens[seen], axis=2)
+    apart = (gaps < _CROWDED_PIXELS).sum(axis=1) <= 1  # in a crowd, a label would fit any point
+    rest, shows_labels = [], view.layers.shows(Show.LABELS)
     for row, landmark in enumerate(session.case.protocol.landmarks):
         if placed[row] and (row == chosen or landmark.code == view.hovered):
             text = f"{landmark.code}  {landmark.name}".strip()
             labels.add(text, screens[row], gap=22 if row == chosen else 10)
-        elif seen[row] and view.layers.shows(Show.LABELS):
+        elif seen[row] and apart[row] and shows_labels:
             rest.append((landmark.code, screens[row], "white"))
     if value_label:
         labels.add(*value_label, _LINE, gap=8)

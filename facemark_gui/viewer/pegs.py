@@ -1,4 +1,4 @@
-"""Tissue-depth pegs, standing on the bone along its normal."""
+"""Tissue-depth pegs: measured where the scan has skin, the published means on dry bone."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,9 @@ import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Protocol
-from facemark.anatomy.volume import Volume
-from facemark.geometry.sampling import unit
-from facemark.progress import Progress
-from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.mesh import Mesh
-from facemark_gui.viewer.sight import Sight
-
-_FOOT_RADIUS_MM = 4.0
-_DEEPEST_MM = 50.0
+from facemark.anatomy.scan import Scan
+from facemark.errors import FacemarkError
+from facemark.geometry.depths import OuterBone, measure_depths
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,45 +17,24 @@ class Peg:
     foot: np.ndarray
     tip: np.ndarray
     depth_mm: float
-    measured: bool  # to the skin of this scan; otherwise the published mean
+    measured: bool
 
 
 def find_pegs(
-    bone: Mesh,
-    landmarks: LandmarkSet,
-    protocol: Protocol,
-    mm_per_unit: float,
-    flesh: tuple[Mesh, Volume] | None,
-    progress: Progress,
+    scan: Scan, landmarks: LandmarkSet, protocol: Protocol, mm_per_unit: float
 ) -> list[Peg]:
-    """One for each depth site that is placed. A site with no skin over it gets the mean."""
-    sites = {each.code: each.tissue_depth_mm for each in protocol.landmarks if each.tissue_depth_mm}
-    pegs = []
-    for done, (code, foot) in enumerate(zip(sites, landmarks.observed(tuple(sites)), strict=True)):
-        progress(done / len(sites), "Standing pegs")
-        if np.isfinite(foot).all():
-            direction = _normal(bone, foot, _FOOT_RADIUS_MM / mm_per_unit)
-            measured = _depth_to_skin(foot, direction, *flesh) if flesh else None
-            depth = measured or sites[code]
-            tip = foot + direction * depth / mm_per_unit
-            pegs.append(Peg(code, foot, tip, depth, measured is not None))
-    return pegs
-
-
-def _normal(bone: Mesh, point: np.ndarray, radius: float) -> np.ndarray:
-    """The mean normal around a point, without the far side of a thin wall."""
-    outward = Sight(bone, Camera()).open_direction(point)
-    normals = bone.normals[bone.rows_near(point, radius)]
-    facing = normals[normals @ outward > 0]
-    return unit(facing.sum(axis=0, dtype=float)) if len(facing) else outward
-
-
-def _depth_to_skin(
-    foot: np.ndarray, direction: np.ndarray, skin: Mesh, volume: Volume
-) -> float | None:
-    """None on dry bone, and where the scan ends before the skin does."""
-    depth = float(skin.rays.distances(foot, direction, far=_DEEPEST_MM)[0])
-    if not 1.5 * volume.spacing.min() < depth < np.inf:
-        return None
-    beyond = foot + (depth + volume.spacing.max()) * direction
-    return None if np.isnan(volume.sample(beyond, outside=np.nan)) else depth
+    """One for each depth site that is placed on the outside of the bone, and has a depth."""
+    means = {each.code: each.tissue_depth_mm for each in protocol.landmarks if each.tissue_depth_mm}
+    feet = landmarks.observed(tuple(means))
+    try:
+        found = measure_depths(scan, feet)
+        tips, depths, measured = found.skin, found.depths_mm, True
+    except FacemarkError:  # it has no skin
+        bone, depths = OuterBone(scan.surface, mm_per_unit), np.array(list(means.values()))
+        normals = np.array([bone.normal(foot) for foot in feet])
+        tips, measured = feet + normals * depths[:, None] / mm_per_unit, False
+    return [
+        Peg(code, foot, tip, float(depth), measured)
+        for code, foot, tip, depth in zip(means, feet, tips, depths, strict=True)
+        if np.isfinite(tip).all()
+    ]

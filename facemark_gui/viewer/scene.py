@@ -72,6 +72,7 @@ class Scene:
         self.widget.GetRenderWindow().AddRenderer(self._renderer)
         self.bodies: dict[str, Body] = {}
         self._patch: vtkActor | None = None
+        self._patch_lift = np.zeros(3)
         self._cut: Cut | None = None
         self._coarse = self._slow = False
         # A point cloud has no normals to light, so its relief is shaded from depth.
@@ -100,6 +101,7 @@ class Scene:
             self._renderer.RemoveActor(self._patch)
         self._patch = actor
         if actor:
+            actor.SetPosition(*self._patch_lift)
             self._renderer.AddActor(actor)
         self.redraw()
 
@@ -126,8 +128,9 @@ class Scene:
             body.show(coarse=self._coarse)
             dot = 2 * body.mesh.rays.ball_radius / camera.pixel * self.widget.devicePixelRatioF()
             body.plain[0].GetProperty().SetPointSize(float(np.clip(dot, 1, 40)))
+        self._patch_lift = 5e-4 * mesh.size * camera.eye
         if self._patch:
-            self._patch.SetPosition(*(5e-4 * mesh.size * camera.eye))
+            self._patch.SetPosition(*self._patch_lift)
         self.widget.update()
 
     def redraw(self) -> None:

@@ -15,8 +15,9 @@ _PINHOLE = 0.005  # the radius of a hole that is taken for a flaw, unless zoomed
 
 _PINHOLE_PIXELS = 8
 _SPOKES = 8
-_BURIED = 0.04  # of all directions
-_STEEPEST = 4.0  # the greatest further drop for each unit that it slides sideways
+_BURIED, _HEMMED_IN = 0.04, 0.15  # of all directions
+_STEEPEST = 4.0  # how much farther a nudge may go on the surface than on screen
+_PATH_SAMPLES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Cut:
 
     origin: np.ndarray
     normal: np.ndarray
+    passing: bool = False  # made to see one landmark, so the next takes it away
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origin) @ self.normal
@@ -64,21 +66,43 @@ class Sight:
         """Where a point at `start` goes; None past the silhouette, or over a rim into the deep."""
         if (found := self.pick(screen)) is None:
             return None
-        drop = (start - found) @ self.camera.eye
-        sideways = np.linalg.norm(self.camera.axes[:2] @ (found - start))
-        return found if abs(drop) <= _CLIFF * self.mesh.size + _STEEPEST * sideways else None
+        eye, cliff = self.camera.eye, _CLIFF * self.mesh.size
+        drop = abs((start - found) @ eye)
+        if drop <= cliff + np.linalg.norm(self.camera.axes[:2] @ (found - start)):
+            return found
+        # Steeper than 45 degrees: only if the surface leads there without a step.
+        path = np.linspace(start, found, _PATH_SAMPLES)
+        heights = path @ eye - self._cast(path, -eye, -np.inf)
+        is_smooth = np.isfinite(heights).all() and np.abs(np.diff(heights)).max() <= cliff
+        return found if is_smooth else None
+
+    def nudge(self, start: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+        """Like `slide`, but None where a small step on screen is a long way round the surface."""
+        found = self.pick(self.camera.project(target))
+        most = self._slack + _STEEPEST * np.linalg.norm(target - start)
+        return found if found is not None and np.linalg.norm(found - start) <= most else None
 
     def sees(self, points: np.ndarray) -> np.ndarray:
         """For points (N, 3), whether nothing hides them. NaN rows are not seen."""
         seen = np.isfinite(points).all(axis=1)
         if self.cut:
             seen &= self.cut.heights(points) > -self._slack
-        seen[seen] = np.isinf(self._cast(points[seen], self.camera.eye, self._slack))
+        eye, there = self.camera.eye, points[seen]
+        clear = np.isinf(self._cast(there, eye, self._slack))
+        # The ray from a point on the profile grazes the surface, so it gets a second try.
+        outward = unit(np.cross(eye, np.cross(there[~clear] - self.mesh.centre, eye)))
+        lifted = there[~clear] + self._slack / 2 * outward
+        clear[~clear] = np.isinf(self._cast(lifted, eye, self._slack))
+        seen[seen] = clear
         return seen
 
     def is_buried(self, point: np.ndarray) -> bool:
         """Whether a point can be seen from hardly anywhere, as on an inner table."""
         return len(self._open_sky(point)) < _BURIED * len(_SKY)
+
+    def is_hemmed_in(self, point: np.ndarray) -> bool:
+        """Whether a point shows only through a gap, as basion does with the neck in place."""
+        return len(self._open_sky(point)) < _HEMMED_IN * len(_SKY)
 
     def open_direction(self, point: np.ndarray) -> np.ndarray:
         """The direction from which a point is seen best: the middle of its open sky."""

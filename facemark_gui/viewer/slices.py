@@ -80,6 +80,7 @@ class SliceView(GestureWidget):
     def __init__(self, slices: Slices, name: str) -> None:
         super().__init__(slices)
         self._slices, self._name = slices, name
+        self._axes = Camera().looking_from(*np.array(VIEWS[PLANES[name]], float)).axes
         self._held: Camera | None = None  # the picture must not slide under a dragging cursor
         self._picture: tuple[object, QImage] = (None, QImage())
         self.setToolTip("Drag the point to move it. Wheel: next slice. Ctrl+wheel: zoom.")
@@ -87,8 +88,8 @@ class SliceView(GestureWidget):
     @property
     def camera(self) -> Camera:
         size = (self.width(), self.height())
-        camera = Camera(self._slices.centre, pixel=self._slices.height_mm / min(size), size=size)
-        return self._held or camera.looking_from(*np.array(VIEWS[PLANES[self._name]], float))
+        camera = Camera(self._slices.centre, self._axes, self._slices.height_mm / min(size), size)
+        return self._held or camera
 
     def begin(self, event: QMouseEvent) -> Gesture:
         session, start, camera = self._slices.session, screen_of(event), self.camera

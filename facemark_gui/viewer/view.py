@@ -19,7 +19,7 @@ from facemark_gui.viewer.pointer import GRAB_PIXELS, Gesture, GestureWidget, scr
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.sight import Cut, Sight
 
-_CLOSE_UP = 0.42  # the view's height in a review, as a share of the specimen's size
+_CLOSE_UP = 0.34  # the view's height in a review, as a share of the specimen's size
 _UNKNOWN_AXES = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # most meshes: +y up, +z forward
 
 
@@ -31,6 +31,7 @@ class View(GestureWidget):
         self.camera = Camera()
         self.cut: Cut | None = None
         self.hovered: str | None = None
+        self.hemmed_in: str | None = None  # the landmark last faced, if only through a gap
         self.remark = ""
         self._standard_view: str | None = None  # until the user moves the camera
         self._case: object = None
@@ -99,6 +100,10 @@ class View(GestureWidget):
     def face_selected(self) -> None:
         if not self.session.viewing or (point := self.session.position) is None:
             return
+        if self.cut and (self.cut.passing or self.cut.heights(point) < 0):
+            self.set_cut(None)
+            self.session.changed.emit()
+        self.hemmed_in = self.session.selected if self.sight.is_hemmed_in(point) else None
         eye, (_, back, up) = self.sight.open_direction(point), self.head_axes()[0]
         camera = self.camera.looking_from(eye, up if abs(eye @ up) < 0.85 else -back)
         pixel = min(camera.pixel, _CLOSE_UP * self.sight.mesh.size / min(camera.size))
@@ -185,12 +190,13 @@ class View(GestureWidget):
             self._show(camera, moving=False)
         else:
             self._route = (self.camera, camera)
+            self._show(self.camera, moving=True)
             self._flight.start()
 
     def _fly_on(self, share: float) -> None:
         if self._flight.state() is QVariantAnimation.State.Running:
             between = self._route[0].towards(self._route[1], share)
-            self._show(replace(between, size=self.camera.size), moving=share < 1)
+            self._show(replace(between, size=self.camera.size), moving=True)
 
     def _come_to_rest(self) -> None:
         if self.holding:

@@ -1,5 +1,7 @@
 """The 3D view above the slices, and the clipping plane."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
@@ -63,7 +65,7 @@ class Viewer(QSplitter):
             eye = view.camera.eye if side == FROM_THE_EYE else np.array(VIEWS[side][0]) @ head
             mesh, point = view.sight.mesh, self._session.position
             origin = mesh.centre if point is None else point + _CLEARANCE * mesh.size * eye
-            view.set_cut(Cut(origin, -eye))
+            view.set_cut(Cut(origin, -eye, passing=side == FROM_THE_EYE and point is not None))
         self._session.changed.emit()
 
     def toggle_cut(self) -> None:
@@ -73,7 +75,7 @@ class Viewer(QSplitter):
         if cut := self.view.cut:
             heights = cut.heights(self.view.sight.mesh.outline)
             shift = heights.min() + share * np.ptp(heights)
-            self.view.set_cut(Cut(cut.origin + shift * cut.normal, cut.normal))
+            self.view.set_cut(replace(cut, origin=cut.origin + shift * cut.normal))
             self.view.move_camera(self.view.camera)
 
     def reset(self) -> None:

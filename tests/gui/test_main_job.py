@@ -12,8 +12,10 @@ from PySide6.QtCore import QProcess
 from PySide6.QtWidgets import QPlainTextEdit
 from typer.testing import CliRunner
 
+from facemark.anatomy.surface import Surface
 from facemark.cli.main import app
 from facemark.formats.scans.table import write_surface
+from facemark.study.edits import Setting
 from facemark_gui.commands.placing import EXAMPLE
 from tests.gui.user import position_in, rows_of, text_in
 from tests.shapes import ball
@@ -82,7 +84,9 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     user.press("T")
     pegs = {peg.code: peg for peg in user.view.layers.pegs}
     means = {each.code: each.tissue_depth_mm for each in session.case.protocol.landmarks}
-    assert set(pegs) == {code for code, mean in means.items() if mean}
+    assert set(pegs) == {
+        code for code, mean in means.items() if mean and sheet.position(code) is not None
+    }
     assert not pegs["g"].measured
     assert pegs["g"].tip - pegs["g"].foot == pytest.approx(
         -means["g"] * user.view.head_axes()[0][1], abs=0.4 * means["g"]
@@ -150,3 +154,19 @@ def test_placing_all_outlives_a_bad_scan_a_crash_and_a_stop(user, tmp_path):
 
     placer.process.closeWriteChannel()  # as when the window's process dies
     assert placer.process.waitForFinished()
+
+
+def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(user, tmp_path):
+    mesh = pyvista.read(EXAMPLE)
+    write_surface(Surface(mesh.points / 1000, mesh.regular_faces), tmp_path / "metres.ply")
+    user.drop(tmp_path / "metres.ply")
+    user.press("A")
+    case, in_metres = user.session.case, user.session.landmarks().observed(("g", "po_L"))
+    assert case.mm_per_unit == 1000
+    assert "no unit" in user.messages
+    user.press("Ctrl+Z")
+    assert case.mm_per_unit is None
+    user.session.edit(lambda sheet: sheet.adjust(Setting.SCALE, 1020, ""))
+    user.press("A")
+    assert case.mm_per_unit == 1020
+    assert user.session.landmarks().observed(("g", "po_L")) == pytest.approx(in_metres, abs=0.003)

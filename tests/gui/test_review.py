@@ -122,6 +122,8 @@ def test_a_cut_opens_what_lies_behind(placed):
     assert (user.picture() != whole).any(axis=2).mean() > 0.2
     user.drag(user.screen("back"), user.screen("back") + np.array([20, 0]))
     assert user.session.sheet.position("back")[2] < -49
+    user.press("N")  # the cut was for that landmark, and would hide the next
+    assert user.view.cut is None
 
 
 def test_the_heatmap_lies_on_its_landmark(placed):
@@ -136,11 +138,11 @@ def test_the_heatmap_lies_on_its_landmark(placed):
 
 def test_labels_do_not_pile_up(placed):
     for code, x in zip(SPOTS, range(4), strict=True):
-        placed.session.sheet.place(code, np.array([x, 0, 50.0]))
+        placed.session.sheet.place(code, np.array([4.5 * x, x, 50.0]))
     image = QImage(placed.view.size(), QImage.Format.Format_ARGB32)
     with QPainter(image) as painter:
         boxes = overlay.paint(painter, placed.view).drawn
-    assert boxes
+    assert len(boxes) > 1
     assert not any(a.intersects(b) for place, a in enumerate(boxes) for b in boxes[:place])
 
 
@@ -153,3 +155,12 @@ def test_dragging_does_not_draw_the_surface_again(placed):
         placed.session.drag_to(np.array([5, 0, 49.7]))
         placed.settle()
     assert not frames
+
+
+def test_a_point_on_the_profile_is_seen_but_not_nudged_round_the_side(placed):
+    placed.pick_row(placed.window.landmarks.list, "front")
+    placed.press("2")
+    assert placed.view.sight.sees(np.array([(-3, 0, 49.9), (-20, 0, 45.8)])).tolist() == [1, 0]
+    placed.press("Right", "Left")
+    assert placed.session.sheet.points["front"].position == SPOTS["front"]
+    assert "Turn the view" in placed.view.remark

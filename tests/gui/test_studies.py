@@ -2,9 +2,11 @@ import shutil
 
 import numpy as np
 from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QListWidget
 
 from facemark.formats.landmarks.table import read_landmarks
 from facemark.formats.scans.table import write_surface
+from facemark.placing.library import model_path
 from facemark_gui import theme
 from tests.disks import full_disk, make_read_only
 from tests.shapes import ball
@@ -154,3 +156,32 @@ def test_names_stay_text(placed):
         placed.press("F2")
     assert placed.window.cases.list.topLevelItem(0).text(0) == name
     assert "<b>" not in placed.window.cases.list.topLevelItem(0).toolTip(0)
+
+
+def test_another_model_makes_another_case_and_removing_loses_nothing(placed, tmp_path):
+    user, session, first = placed, placed.session, placed.session.case
+    (tmp_path / "foreign.safetensors").write_text("no model")
+
+    def last(dialog):
+        options = dialog.findChild(QListWidget)
+        options.setCurrentRow(options.count() - 1)
+
+    with user.answering(last, str(tmp_path / "foreign.safetensors")):
+        user.choose("model")
+    assert "not a Facemark model" in user.messages
+    with user.answering(last, str(model_path("skull"))):
+        user.choose("model")
+    assert [len(case.protocol.codes) for case in session.study.cases] == [4, 78]
+    assert session.shown
+
+    with user.answering(None):
+        user.choose("name_after_files")
+    assert [case.name for case in session.study.cases] == ["ball", "ball-2"]
+    user.pick_row(user.window.cases.list, "ball")
+    user.press("N")
+    with user.answering(None):
+        user.choose("remove")
+    assert (session.case, len(session.study.cases)) == (None, 1)
+    user.window.opening.open_scan(first.path, model=(first.protocol, first.model))
+    user.settle()
+    assert session.sheet.points == first.sheet().points

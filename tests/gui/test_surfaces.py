@@ -91,3 +91,15 @@ def test_a_point_cloud_is_drawn_and_picked(bare):
     bare.press("Space")
     bare.click(bare.view.camera.project(np.array([0, 30, 40])))
     assert bare.session.sheet.position("front") == pytest.approx([0, 30, 40], abs=1.5)
+
+
+def test_the_table_is_hidden_until_asked_for_and_never_picked(bare):
+    specimen, table = ball(50), ball(10)
+    table = Surface(table.vertices + np.array([0, 0, 70]), table.triangles)
+    scan = Scan("other", specimen, debris=table)
+    bare.session.show(bare.session.case, Shown(scan, Mesh(specimen)))
+    assert colour_at(bare, (0, 0, 0)).argmax() == 0
+    bare.press("B", "Space")
+    assert colour_at(bare, (0, 0, 0)).argmax() == 2
+    bare.click(bare.view.camera.project(np.zeros(3)))
+    assert bare.session.sheet.position("front") == pytest.approx([0, 0, 50], abs=0.3)

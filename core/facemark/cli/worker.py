@@ -68,14 +68,16 @@ def answer(request: dict[str, Any], progress: Progress) -> dict[str, Any]:
         surface = replace(scan.surface, vertices=scan.surface.vertices * scale)
         scan = replace(scan, surface=surface, unit=Unit.MM)
     placement = place(scan, model)
-    if not scale:
-        scale, facts = 1, replace(facts, unit=placement.landmarks.unit)
-    points = points_of(
-        replace(placement.landmarks, positions=placement.landmarks.positions / scale)
-    )
-    card, release = model.card, version("facemark")
+    landmarks = placement.landmarks
+    unit, scale = (None, scale) if scale else (landmarks.unit, 1)
     prediction = Prediction(
-        card.name, model.checksum, release, points, placement.notes, card.text()
+        model.card.name,
+        model.checksum,
+        version("facemark"),
+        points_of(replace(landmarks, positions=landmarks.positions / scale)),
+        placement.notes,
+        unit,
+        model.card.text(),
     )
     heat = base64.b64encode(pack_heat(placement.heat_points / scale, placement.heat)).decode()
     return {"facts": facts.to_text(), "prediction": prediction.to_json(), "heat": heat}

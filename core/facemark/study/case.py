@@ -15,7 +15,7 @@ from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Frame, Unit
 from facemark.study.database import Database
-from facemark.study.edits import Edit, Point, Setting
+from facemark.study.edits import Action, Edit, Point, Setting
 from facemark.study.prediction import Prediction, unpack_heat
 from facemark.study.sheet import MAIN, Sheet
 from facemark.study.source import Source
@@ -30,7 +30,7 @@ class ScanFacts:
     checksum: str | None = None
     series: str | None = None
     frame: Frame | None = None
-    unit: Unit | None = None  # as the file states it, or else as a model found it
+    unit: Unit | None = None
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -88,7 +88,8 @@ class Case:
 
     @property
     def mm_per_unit(self) -> float | None:
-        return self.scale or (self.facts.unit.millimetres if self.facts.unit else None)
+        unit = self.facts.unit or (self.prediction.unit if self.prediction else None)
+        return self.scale or (unit.millimetres if unit else None)
 
     @property
     def prediction(self) -> Prediction | None:
@@ -138,11 +139,14 @@ class Case:
         return sum(map(self.sheet(observer).is_reviewed, self.protocol.codes))
 
     def review_order(self) -> Sequence[str]:
-        """Most doubtful first. It follows the prediction, so it holds still during a review."""
-        predicted = self.prediction.points if self.prediction else self.sheet().points
+        """Most doubtful first. It goes by the points as they arrived, so a review keeps it."""
+        arrived: dict[str, Point | None] = {}
+        for edit in self.sheet().undoable:
+            if edit.action in (Action.AUTO_PLACE, Action.IMPORT):
+                arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
 
         def doubt(code: str) -> tuple[int, float]:
-            point = predicted.get(code)
+            point = arrived.get(code)
             rank = {Status.DOUBTFUL: 2, Status.PREDICTED: 1}.get(point.status, 0) if point else 0
             return rank, (point and rank and point.uncertainty_mm) or 0
 
@@ -156,7 +160,6 @@ class Case:
         return self.sheet().take_prediction(prediction.points, number, f"model {prediction.title}")
 
     def learn(self, facts: ScanFacts) -> None:
-        facts = replace(facts, unit=facts.unit or self.facts.unit)
         if facts != self.facts and not self._database.read_only:
             self.store(facts=facts.to_text())
         self.facts = facts

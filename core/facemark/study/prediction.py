@@ -1,11 +1,12 @@
 """What a model said about a case, kept beside the corrections made to it."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from facemark.anatomy.space import Unit
 from facemark.study.edits import Point
 
 
@@ -16,6 +17,7 @@ class Prediction:
     version: str  # of Facemark
     points: dict[str, Point]  # in the order of the heatmaps
     notes: tuple[str, ...] = ()
+    unit: Unit | None = None  # in which the scan had the right size; it goes with an undo
     card: str = ""  # the model's card, so that a report can be made without the model
 
     @property
@@ -28,7 +30,9 @@ class Prediction:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         points = {code: Point.from_json(point) for code, point in fields["points"].items()}
-        return cls(**{**fields, "points": points, "notes": tuple(fields["notes"])})
+        stored = cls(**fields)
+        unit = Unit(stored.unit) if stored.unit else None
+        return replace(stored, points=points, notes=tuple(stored.notes), unit=unit)
 
 
 def pack_heat(points: np.ndarray, heat: np.ndarray) -> bytes:
