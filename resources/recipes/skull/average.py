@@ -9,7 +9,6 @@ import csv
 from pathlib import Path
 
 import numpy as np
-import pyvista
 from scipy.ndimage import gaussian_filter, map_coordinates
 from scipy.spatial import KDTree
 
@@ -20,34 +19,28 @@ from facemark.formats.scans.table import write_surface
 from facemark.formats.scans.volumes import read_volume
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.contour import contour
-from recipes.skull.bone import Bone, cached
-from recipes.skull.cases import Case, Kind, Use, list_cases
-from recipes.skull.label import load_warp, recipe_arguments
+from recipes.skull.bone import Bone
+from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
 from recipes.skull.marks import HERE
-from recipes.skull.meshes import as_polydata, joined
+from recipes.skull.meshes import as_polydata, joined, largest_piece
 from recipes.skull.registration import Registration
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp
 
 EXAMPLE = HERE.parents[1] / "facemark_resources" / "example" / "skull.ply"
-TRIANGLES = 98_000
-STEP_MM, WARP_STEP_MM, REACH_MM = 0.8, 3.0, 5.0
+CRANIUM_TRIANGLES, JAW_TRIANGLES = 83_000, 15_000
+STEP_MM, WARP_STEP_MM, REACH_MM = 1.0, 4.0, 5.0
 
 Members = list[tuple[Case, Warp]]
 
 
-def mean_warp(members: Members) -> Warp:
-    warps = [warp for case, warp in members if case.kind is Kind.CRANIUM]
-    pose = Similarity.of(scale=float(np.mean([warp.pose.scale for warp in warps])))
-    return Warp(0.0, warps[0].bumps, np.mean([warp.weights for warp in warps], axis=0), pose)
-
-
-def load_members(data: Path, work: Path, registration: Registration) -> Members:
+def load_members(template: Template, data: Path, work: Path) -> Members:
     """The training masks, but for those with a hole cut in the vault."""
     with (data / "crania/index.csv").open(encoding="utf-8") as file:
         holed = [r["file"] for r in csv.DictReader(file) if r["artificial_vault_hole"] == "yes"]
+    registration = Registration(template)
     return [
-        (case, load_warp(case, registration, work))
+        (case, registration.load(case, work))
         for case in list_cases(data)
         if case.use is Use.TRAIN and case.kind in (Kind.CRANIUM, Kind.MANDIBLE)
         if f"train/{case.name}.nrrd" not in holed
@@ -65,14 +58,15 @@ def mean_part(template: Template, members: Members, is_jaw: bool) -> Surface:
     points, outside = points[near], outside[near]
     into_teeth = template.into_teeth(points, lower=is_jaw)
 
-    nodes = np.indices(tuple((extent / WARP_STEP_MM).astype(int) + 2))
-    node_points, among_nodes = corner + WARP_STEP_MM * nodes.T, (points - corner).T / WARP_STEP_MM
+    # The warps are smooth, so they are evaluated on a coarse grid only.
+    nodes = corner + WARP_STEP_MM * np.indices(tuple((extent / WARP_STEP_MM).astype(int) + 2)).T
+    among_nodes = (points - corner).T / WARP_STEP_MM
     total, weight = np.clip(0.5 - outside / 2, 0, 1), np.ones(len(points))
     for case, warp in members:
         if case.kind is Kind.MANDIBLE and not is_jaw:
             continue
-        moved = warp(node_points.reshape(-1, 3), np.full(nodes[0].size, is_jaw))
-        fields = moved.reshape(node_points.shape).T
+        moved = warp(nodes.reshape(-1, 3), np.full(nodes[..., 0].size, is_jaw))
+        fields = moved.reshape(nodes.shape).T
         there = np.stack([map_coordinates(field, among_nodes, order=1) for field in fields], 1)
         volume = read_volume(case.paths[0])
         above_cut = (there - volume.origins[0]) @ volume.normal
@@ -87,8 +81,8 @@ def mean_part(template: Template, members: Members, is_jaw: bool) -> Surface:
     values = np.zeros(shape, np.float32)
     values.ravel()[near] = belongs * total / weight
     x, y, z = STEP_MM * np.eye(3)
-    volume = Volume(gaussian_filter(values, 0.6), corner + np.arange(shape[0])[:, None] * x, y, z)
-    return _from_polydata(as_polydata(contour(volume, 0.45)).extract_largest())
+    volume = Volume(gaussian_filter(values, 0.45), corner + np.arange(shape[0])[:, None] * x, y, z)
+    return _tidied(contour(volume, 0.45), JAW_TRIANGLES if is_jaw else CRANIUM_TRIANGLES)
 
 
 def _signed_distance(surface: Surface, points: np.ndarray) -> np.ndarray:
@@ -102,26 +96,25 @@ def _signed_distance(surface: Surface, points: np.ndarray) -> np.ndarray:
     return gaps
 
 
-def _from_polydata(mesh: pyvista.PolyData) -> Surface:
+def _tidied(surface: Surface, triangles: int) -> Surface:
+    mesh = as_polydata(largest_piece(surface)).smooth_taubin(pass_band=0.05)
+    mesh = mesh.decimate(1 - triangles / mesh.n_cells, volume_preservation=True)
     return Surface(np.array(mesh.points), np.array(mesh.regular_faces))
 
 
-def load_mean_parts(template: Template, members: Members, work: Path) -> list[Surface]:
-    """The mean cranium and the mean jaw, in the template's shape."""
-    return cached(work / "mean", lambda: [mean_part(template, members, j) for j in (False, True)])
+def mean_warp(members: Members) -> Warp:
+    warps = [warp for case, warp in members if case.kind is Kind.CRANIUM]
+    pose = Similarity.of(scale=float(np.mean([warp.pose.scale for warp in warps])))
+    return Warp(0.0, warps[0].bumps, np.mean([warp.weights for warp in warps], axis=0), pose)
 
 
 def main() -> None:
     arguments = recipe_arguments(__doc__).parse_args()
     template = load_template(arguments.data)
-    members = load_members(arguments.data, arguments.work, Registration(template))
+    members = load_members(template, arguments.data, arguments.work)
     warp = mean_warp(members)
-    cranium, jaw = load_mean_parts(template, members, arguments.work)
-    mesh = as_polydata(joined([warp.bend(cranium, False), warp.bend(jaw, True)])).smooth_taubin(
-        pass_band=0.05
-    )
-    mesh = mesh.decimate(1 - TRIANGLES / mesh.n_cells, volume_preservation=True)
-    write_surface(_from_polydata(mesh), EXAMPLE, Frame.LPS)
+    parts = [warp.bend(mean_part(template, members, is_jaw), is_jaw) for is_jaw in (False, True)]
+    write_surface(joined(parts), EXAMPLE, Frame.LPS)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The skulls of the data folder, and what each is used for."""
 
+import argparse
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +13,13 @@ from facemark.formats.scans.volumes import read_volume
 from facemark.geometry.extraction import extract
 from recipes.skull.meshes import joined
 
-LEFT_OUT = {"t001": "a child", "c054": "damaged face", "t069": "damaged face"}
+LEFT_OUT = {
+    "t001": "a child",
+    "c054": "damaged face",
+    "t069": "damaged face",
+    "t016": "fused atlas",
+}
+LEFT_OUT |= dict.fromkeys(("c000", "c039", "c074", "c097"), "a band fused to the forehead")
 HELD_OUT_MANDIBLES = ("0522c0003", "0522c0017", "0522c0079", "0522c0149")
 ATLAS_BONES = (10, 25)  # skull and mandible in the SPL label map
 
@@ -83,3 +90,11 @@ def list_cases(data: Path) -> list[Case]:
         Case("spl-atlas", Kind.LABEL_MAP, Use.TRAIN, (data / "skulls/spl-atlas-labels.nrrd",)),
         Case("artisynth", Kind.MESHES, Use.TRAIN, tuple(sorted(data.glob("skulls/artisynth-*")))),
     ]
+
+
+def recipe_arguments(description: str | None) -> argparse.ArgumentParser:
+    """The arguments that every script of the recipe takes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds crania/, skulls/ and so on")
+    parser.add_argument("work", type=Path, help="a folder for surfaces and fits, kept between runs")
+    return parser

@@ -1,7 +1,7 @@
 """Whole skulls made of one real cranium, another skull's lower face, and a third one's jaw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
@@ -25,7 +25,7 @@ class Piece:
     surface: Surface
     labels: Marks  # only those of this piece
     carried: Marks  # every mark of the template, on bone or not
-    samples: np.ndarray  # (N, 3) the template's samples, fitted
+    samples: np.ndarray  # (N, 3) some of the template's cranial samples, fitted
 
     def moved(self, motion: Motion) -> "Piece":
         return Piece(
@@ -47,14 +47,19 @@ class Skull:
 def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> Skull:
     """Give each triangle to the nearest part of the fitted template, or else to the neck."""
     cloud, is_jaw = template.samples
-    carried, samples = warp.carry(template.marks), warp(cloud.points, is_jaw)
-    from_cranium, from_jaw = (
-        KDTree(part.vertices).query(bone.mesh.vertices, distance_upper_bound=8)[0]
-        for part in (warp.bend(template.cranium, False), warp.bend(template.jaw, True))
-    )
+    anchors = cloud.points[~is_jaw][:4000]
+    carried, samples = warp.carry(template.marks), warp(anchors, np.zeros(len(anchors), bool))
     frame = frankfort(carried)
     _, y, z = frame(bone.mesh.vertices).T
-    in_jaw = from_jaw < from_cranium
+
+    def distances_from(part: Surface, of_jaw: bool) -> np.ndarray:
+        low = part.vertices[part.vertices[:, 2] < 15][::2]
+        tree, distances = KDTree(warp(low, np.full(len(low), of_jaw))), np.zeros(len(z))
+        distances[z < 8] = tree.query(bone.mesh.vertices[z < 8], distance_upper_bound=8)[0]
+        return distances
+
+    from_cranium = distances_from(template.cranium, False)
+    in_jaw = distances_from(template.jaw, True) < from_cranium
     in_neck = ~in_jaw & (from_cranium > 3.5) & (z < frame(carried["ba"][None])[0, 2]) & (y > -30)
 
     def piece(chosen: np.ndarray, codes: list[str]) -> Piece:
@@ -78,8 +83,11 @@ def compose(
     neck: Piece | None,
 ) -> tuple[Surface, Marks]:
     """Complete `host` below the end of its scan. All of the host's own bone keeps its shape."""
-    scanned = ~template.samples[1] & (host.bone.clearance(host.cranium.samples) > 0)
-    face = face.moved(_bending(face.samples[scanned], host.cranium.samples[scanned]))
+    scanned = host.bone.clearance(host.cranium.samples) > 0
+    matched = face.samples[scanned], host.cranium.samples[scanned]
+    low = host.bone.clearance(fit_similarity(*matched)(face.surface.vertices)) < 15
+    face = replace(face, surface=face.surface.part(low[face.surface.triangles[:, 0]]))
+    face = face.moved(_bending(*matched))
     own = host.cranium.surface
     surfaces = [
         own.part((host.bone.clearance(own.vertices) > 0)[own.triangles].any(1)),
@@ -92,7 +100,7 @@ def compose(
         if np.isnan(labels[code]).any() and host.bone.clearance(point[None])[0] < 5:
             labels[code] = point
     if jaw is not None:
-        jaw = _seated(template, jaw, face.carried, opening_degrees)
+        jaw = seated(template, jaw, face.carried, opening_degrees)
         surfaces.append(jaw.surface)
         labels |= jaw.labels
     if neck is not None:
@@ -111,7 +119,7 @@ def _bending(source: np.ndarray, target: np.ndarray) -> Motion:
     return lambda points: fit(points) + rest(points)
 
 
-def _seated(template: Template, jaw: Piece, face: Marks, opening_degrees: float) -> Piece:
+def seated(template: Template, jaw: Piece, face: Marks, opening_degrees: float) -> Piece:
     """Put the condyles in their sockets and the teeth in the template's bite, then open."""
     arch = ("pr", "sC_L", "sC_R", "ecm_L", "ecm_R")
     bite = fit_similarity(*(np.array([m[c] for c in arch]) for m in (template.marks, face)))

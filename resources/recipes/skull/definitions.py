@@ -10,6 +10,7 @@ from facemark.geometry.sampling import unit
 from recipes.skull.marks import Marks
 from recipes.skull.search import Search
 
+X, Y, Z = range(3)
 LEFT, BACK, UP = np.eye(3)
 SIDES = (("_L", LEFT), ("_R", -LEFT))
 ORBIT_SLOPE = np.tan(np.radians(8))  # an orbit's long axis falls toward the side
@@ -33,10 +34,13 @@ class Finishing:
     def settle(self, code: str, point: np.ndarray) -> None:
         self[code] = self.bone.onto(point, self.normals[code])
 
-    def in_midline(self, code: str, radius: float, way: np.ndarray, tether: float = np.inf) -> None:
+    def in_section(
+        self, code: str, axis: int, radius: float, way: np.ndarray, tether: float = np.inf
+    ) -> None:
+        """Move a mark to the extreme of the slice through it that is square to an axis."""
         start = self[code]
         self[code] = self.bone.extreme(
-            start, radius, way, lambda points: np.abs(points[:, 0] - start[0]) < 1, tether
+            start, radius, way, lambda points: np.abs(points[:, axis] - start[axis]) < 1, tether
         )
 
     def halfway(self, code: str, start: str, end: str) -> None:
@@ -62,13 +66,13 @@ class Finishing:
 
 def finish_cranium(skull: Finishing) -> None:
     bone = skull.bone
-    skull.in_midline("g", 9, -BACK, tether=60)
-    skull.in_midline("rhi", 7, -BACK - 0.6 * UP, tether=20)
-    skull["a"] = bone.extreme(skull["a"], 4, -BACK, tether_mm=6)
+    skull.in_section("g", X, 9, -BACK, tether=60)
+    skull.in_section("rhi", X, 10, -BACK - 0.6 * UP, tether=40)
+    skull["a"] = bone.extreme(skull["a"], 5, -BACK - 0.2 * UP, tether_mm=15)
     skull.halfway("mn", "n", "rhi")
     skull.deepest("ss", "a", "pr")
     skull.halfway("mp", "ss", "pr")
-    skull.in_midline("v", 50, UP)
+    skull.in_section("v", X, 50, UP)
     middle = skull["op"][0]
     skull["op"] = bone.extreme(
         skull["op"],
@@ -84,6 +88,7 @@ def finish_cranium(skull: Finishing) -> None:
             skull[f"zy{side}"], 15, outward, lambda p: p[:, 2] < 8, tether_mm=400
         )
         skull[f"ms{side}"] = bone.extreme(skull[f"ms{side}"], 6, -UP, tether_mm=30)
+        skull.in_section(f"po{side}", Y, 6, 0.5 * outward - UP, tether=20)
         skull.along_rim(f"ft{side}", f"temporal_line{side}", -outward)
         skull.along_rim(f"fml{side}", f"foramen{side}", outward)
         skull.along_rim(f"al{side}", f"aperture{side}", outward)
@@ -96,16 +101,16 @@ def finish_cranium(skull: Finishing) -> None:
 def _finish_orbit(skull: Finishing, side: str) -> None:
     inner, outer = skull[f"d{side}"][0], skull[f"ec{side}"][0]
     skull.along_rim(f"or{side}", f"lower_orbit{side}", -UP)
-    skull.across_rim(f"mso{side}", f"upper_orbit{side}", 0, (inner + outer) / 2)
-    skull.across_rim(f"mio{side}", f"lower_orbit{side}", 0, (inner + outer) / 2)
+    skull.across_rim(f"mso{side}", f"upper_orbit{side}", X, (inner + outer) / 2)
+    skull.across_rim(f"mio{side}", f"lower_orbit{side}", X, (inner + outer) / 2)
     centre = (skull[f"mso{side}"][2] + skull[f"mio{side}"][2]) / 2
     height = centre - ORBIT_SLOPE * abs(outer - inner) / 2
-    skull.across_rim(f"ec{side}", f"outer_orbit{side}", 2, height)
+    skull.across_rim(f"ec{side}", f"outer_orbit{side}", Z, height)
 
 
 def finish_jaw(jaw: Finishing) -> None:
-    jaw.in_midline("pg", 8, -BACK - 0.1 * UP, tether=60)
-    jaw.in_midline("me", 10, -UP)
+    jaw.in_section("pg", X, 8, -BACK - 0.1 * UP, tether=60)
+    jaw.in_section("me", X, 10, -UP)
     jaw.halfway("gn", "pg", "me")
     jaw.deepest("sm", "id", "pg")
     for side, outward in SIDES:
@@ -125,9 +130,9 @@ def _finish_side_of_jaw(jaw: Finishing, side: str, outward: np.ndarray) -> None:
     jaw[f"mmb{side}"] = bone.extreme(
         jaw[f"mmb{side}"], 12, 0.3 * outward - UP, lambda p: np.abs((p - middle) @ along) < 1
     )
-    # Tight bounds keep both searches off the temporal bone.
+    # The bounds keep both searches off the temporal bone.
     jaw[f"cdl{side}"] = bone.extreme(
-        jaw[f"cdl{side}"], 4, outward, lambda p: p[:, 2] < top[2] - 2, tether_mm=10
+        jaw[f"cdl{side}"], 5, outward - 0.2 * UP, lambda p: p[:, 2] < top[2] - 3, tether_mm=20
     )
     jaw[f"cs{side}"] = bone.extreme(top, 4, UP, lambda p: p[:, 2] < top[2] + 1.5, tether_mm=10)
 

@@ -1,6 +1,7 @@
 """Write the folders train, test and test-jaws for `facemark train` and `facemark evaluate`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -10,29 +11,31 @@ from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.alignment import Similarity
-from recipes.skull.average import load_mean_parts, load_members
 from recipes.skull.bone import Bone, load_bone
-from recipes.skull.cases import Case, Kind, Use, list_cases
-from recipes.skull.compose import Skull, compose, take_apart
-from recipes.skull.label import label, load_warp, recipe_arguments
-from recipes.skull.marks import HERE, MISSING, Marks, read_marks, stacked, write_marks
+from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
+from recipes.skull.compose import Piece, Skull, compose, seated, take_apart
+from recipes.skull.label import label
+from recipes.skull.marks import HERE, MISSING, Marks, read_marks, write_marks
 from recipes.skull.meshes import joined
 from recipes.skull.registration import Registration
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp
 
-COMPOSED = 54
+COMPOSED = 58
 OPENINGS_DEGREES = (0, 0, 2, 8, None, 0, 1, 16, 0, 4, None)  # None leaves the jaw out
 WHOLE = ("visible-human-female", "c023", "artisynth")  # real skulls that lend their parts
+SHRUNKEN = ("0522c0125", "0522c0147")  # mandibles too thin to be given teeth
+TOOTHED = ("c013", "c085", "c089", "t053", "t076", "c018", "c066", "c082", "t039", "t099")
 
 Example = tuple[str, Surface, Marks]
 
 
-def remodelled(template: Template, parts: list[Surface], warp: Warp, kind: Kind) -> Skull:
-    """A cranium and a jaw with good teeth, bent to the shape of a real skull and labelled."""
-    bent = [warp.bend(part, bool(is_jaw)) for is_jaw, part in enumerate(parts)]
-    bone = Bone.of(joined(bent[kind is Kind.MANDIBLE :]))
-    return take_apart(template, bone, warp, label(template, bone, warp, kind, {}))
+def remodelled(template: Template, warp: Warp, is_jaw: bool) -> Piece:
+    """A part of the template, with its dry bone and teeth, bent to a real shape and relabelled."""
+    bone = Bone.of(warp.bend(template.jaw if is_jaw else template.cranium, is_jaw))
+    labels = label(template, bone, warp, Kind.MANDIBLE if is_jaw else Kind.HEAD, {})
+    skull = take_apart(template, bone, warp, labels)
+    return replace(skull.jaw if is_jaw else skull.cranium, surface=bone.mesh)
 
 
 def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[Example]:
@@ -40,9 +43,7 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     template = load_template(data)
     registration = Registration(template)
     cases = [case for case in list_cases(data) if case.use is Use.TRAIN]
-    warps = {case.name: load_warp(case, registration, work) for case in cases}
-    dry = [template.cranium, template.jaw]
-    mean = load_mean_parts(template, load_members(data, work, registration), work)
+    warps = {case.name: registration.load(case, work) for case in cases}
 
     def real(case: Case) -> Skull:
         return take_apart(template, load_bone(case, work), warps[case.name], labels[case.name])
@@ -50,38 +51,30 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     def has(case: Case, *codes: str) -> bool:
         return bool(np.isfinite([labels[case.name][code] for code in codes]).all())
 
-    unbent = Warp(
-        0, registration.bumps, np.zeros((registration.bumps.ends[-1], 3)), Similarity.of()
-    )
-    models = [remodelled(template, parts, unbent, Kind.HEAD) for parts in (dry, mean)]
-    whole = [real(case) for case in cases if case.name in WHOLE]
-    toothed = [case for case in cases if case.kind is Kind.CRANIUM and has(case, "pr", "ecm_L")]
-    toothed = [c for c in toothed if _holds_teeth(load_bone(c, work), labels[c.name])]
+    unbent = Warp(0, registration.bumps, np.zeros_like(warps["c023"].weights), Similarity.of())
+    crania = [case for case in cases if case.kind is Kind.CRANIUM]
     mandibles = [case for case in cases if case.kind is Kind.MANDIBLE]
-    jaws = [
-        remodelled(template, parts, warps[case.name], Kind.MANDIBLE).jaw
-        for case, parts in zip(mandibles, cycle((dry, mean)))
-    ]
-    jaws += [skull.jaw for skull in (*models, *whole)]
+    shapes = [warps[name] for name in TOOTHED[:5]]
+    dry = [remodelled(template, warp, False) for warp in [unbent, *shapes]]
+    whole = [real(case) for case in cases if case.name in WHOLE]
+    full = [warps[case.name] for case in mandibles if case.name not in SHRUNKEN]
+    jaws = [remodelled(template, warp, True) for warp in [unbent, *full]]
+    jaws += [skull.jaw for skull in whole]
 
     nothing = dict.fromkeys(labels[cases[0].name], MISSING)
-    for number, jaw in enumerate(jaws[::3]):
+    for number, jaw in enumerate(jaws[::2]):
         yield f"jaw-{number}", jaw.surface, nothing | jaw.labels
-    shapes = [remodelled(template, dry, warps[case.name], Kind.HEAD) for case in toothed[:5]]
-    for number, skull in enumerate([models[0], *shapes]):
-        pieces = (skull.cranium, skull.jaw)[: 2 - number % 2]
+    for number, cranium in enumerate(dry):
+        pieces = (cranium, seated(template, jaws[number], cranium.carried, 0))[: 2 - number % 2]
         placed = {code: point for piece in pieces for code, point in piece.labels.items()}
         yield f"dry-{number}", joined([piece.surface for piece in pieces]), nothing | placed
 
     rng = np.random.default_rng(0)
     jaws = 2 * jaws + [real(case).jaw for case in mandibles]
-    faces = [skull.cranium for skull in (*3 * models, *whole, *map(real, toothed))]
+    toothed = [real(case) for case in crania if case.name in TOOTHED]
+    faces = dry + [skull.cranium for skull in whole + toothed]
     necks = [skull.neck for skull in whole[:2]] + [None] * 3
-    hosts = [
-        case
-        for case in cases
-        if case.kind is Kind.CRANIUM and has(case, "po_L", "po_R") and not has(case, "pr")
-    ]
+    hosts = [case for case in crania if has(case, "rhi") and not has(case, "pr")]
     for row, face, jaw_row, opening, neck in zip(
         rng.permutation(len(hosts))[:COMPOSED],
         cycle(faces),
@@ -91,11 +84,6 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     ):
         lent = (None, 0, None) if opening is None else (jaws[jaw_row], opening, neck)
         yield f"whole-{hosts[row].name}", *compose(template, real(hosts[row]), face, *lent)
-
-
-def _holds_teeth(bone: Bone, labels: Marks) -> bool:
-    margin = {code: labels[code] for code in ("pr", "sC_L", "sC_R", "ecm_L", "ecm_R")}
-    return bool(bone.clearance(stacked(margin)).min() > 5)
 
 
 def write_example(folder: Path, name: str, scan: Surface | Path, labels: Marks) -> None:

@@ -1,13 +1,12 @@
 """Label every skull of the data folder, and write labels.csv."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from facemark.geometry.alignment import Similarity, fit_similarity
-from recipes.skull.bone import Bone, cached, load_bone
-from recipes.skull.cases import Case, Kind, list_cases
+from facemark.geometry.sampling import Cloud
+from recipes.skull.bone import Bone, load_bone
+from recipes.skull.cases import Kind, list_cases, recipe_arguments
 from recipes.skull.definitions import Finishing, finish_cranium, finish_jaw
 from recipes.skull.marks import (
     HERE,
@@ -20,16 +19,19 @@ from recipes.skull.marks import (
     stacked,
     write_marks,
 )
-from recipes.skull.registration import Registration
+from recipes.skull.registration import Matcher, Registration
 from recipes.skull.search import Search
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp
 
+SOCKET_ROOF_MM = 3.5  # with the joint space
 CUT_MARGIN_MM = 0.8
+# These are found by the bone beyond them, so the scan must reach further.
+WIDER_MARGINS_MM = {"al": 3.5, "go": 4, "id": 5, "iC": 5, "iM2": 5}
 VAULT = ("b", "l", "v", "op", "eu_L", "eu_R", "ast_L", "ast_R")
 # A point that is built on others is missing with them.
 PARENTS = {"mn": ("n", "rhi"), "mp": ("ss",), "sm": ("id",), "gn": ("pg", "me")}
-PARENTS |= {f"cs_{side}": (f"cdl_{side}",) for side in "LR"}
+PARENTS |= {"ac_L": ("al_L",), "ac_R": ("al_R",), "cs_L": ("cdl_L",), "cs_R": ("cdl_R",)}
 
 
 def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: Marks) -> Marks:
@@ -38,14 +40,15 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
     is_jaw = np.array([on_jaw(code) for code in carried])
     normals = named(carried, warp.turn(template.mark_normals, is_jaw))
     labels = dict.fromkeys(carried, MISSING)
-    parts = [(is_jaw, _jaw_frame(template, carried), finish_jaw)]
+    jaw_cloud = _without_sockets(template, bone.cloud, warp, carried)
+    parts = [(is_jaw, jaw_cloud, _jaw_frame(template, carried), finish_jaw)]
     if kind is not Kind.MANDIBLE:
-        parts.append((~is_jaw, frankfort(carried), finish_cranium))
-    for rows, frame, finish in parts:
+        parts.append((~is_jaw, bone.cloud, frankfort(carried), finish_cranium))
+    for rows, cloud, frame, finish in parts:
         own = {code: carried[code] for code, row in zip(carried, rows, strict=True) if row}
         placed = {code: point for code, point in corrections.items() if np.isfinite(point).all()}
         part = Finishing(
-            Search(bone.cloud.moved(frame)),
+            Search(cloud.moved(frame)),
             named(own, frame(stacked(own))),
             {code: frame.turn(normals[code]) for code in own},
             named(placed, frame(stacked(placed))),
@@ -53,8 +56,12 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
         finish(part)
         for code, point in named(own, frame.inverse()(stacked(part.marks))).items():
             clearance = bone.clearance(np.array([point, own[code]]))
-            if clearance[0] > CUT_MARGIN_MM and clearance[1] > -1 and _has_bone(part, code):
+            margin = WIDER_MARGINS_MM.get(code.partition("_")[0], CUT_MARGIN_MM)
+            if clearance[0] > margin and clearance[1] > -1 and _has_bone(part, code):
                 labels[code] = point
+    if kind is Kind.CRANIUM:
+        up = frankfort(carried).rotation[2]
+        labels |= {code: _under_socket(bone, labels[code], up) for code in ("cs_L", "cs_R")}
     labels |= corrections
     for code, parents in PARENTS.items():
         if np.isnan([labels[parent] for parent in parents]).any():
@@ -62,10 +69,29 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
     return {code: point for code, point in labels.items() if "." not in code}
 
 
-def load_warp(case: Case, registration: Registration, work: Path) -> Warp:
-    return cached(
-        work / "warps" / case.name, lambda: registration.fit(load_bone(case, work), case.kind)
-    )
+def _without_sockets(template: Template, cloud: Cloud, warp: Warp, carried: Marks) -> Cloud:
+    """The bone, less what the fitted cranium explains beside the condyles."""
+
+    def from_joints(points: np.ndarray, marks: Marks) -> np.ndarray:
+        return cdist(points, [marks["cdl_L"], marks["cdl_R"]]).min(1)
+
+    samples, is_jaw = template.samples
+    near = from_joints(samples.points, template.marks) < 22
+    samples, is_jaw = samples[near], is_jaw[near]
+    fitted = Cloud(warp(samples.points, is_jaw), warp.turn(samples.normals, is_jaw))
+    kept = from_joints(cloud.points, carried) > 15
+    kept[~kept] = is_jaw[Matcher(fitted, 2)(cloud[~kept], 10)[0]]
+    return cloud[kept]
+
+
+def _under_socket(bone: Bone, top: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Where a mask fuses the joint, the search for the condyle's top ends in the brain case.
+
+    That shows as the lack of a roof. The point is then an estimate inside the fused bone.
+    """
+    above = np.linalg.norm(bone.cloud.points - (top + 3.5 * up), axis=1) < 3.5
+    has_roof = (bone.cloud.normals[above] @ up < -0.3).any()
+    return top if has_roof else top - SOCKET_ROOF_MM * up
 
 
 def _jaw_frame(template: Template, carried: Marks) -> Similarity:
@@ -80,16 +106,8 @@ def _has_bone(part: Finishing, code: str) -> bool:
     if code in ("alv", "cs_L", "cs_R"):  # in the air, or in a joint that the scan may fuse
         return True
     if code in VAULT:  # the edge of a hole will not do
-        return part.bone.cover(part[code], part.normals[code], 4) > 0.8
+        return part.bone.cover(part[code], part.normals[code], 7) > 0.8
     return part.bone.cover(part[code], part.normals[code], 2) > 0
-
-
-def recipe_arguments(description: str | None) -> argparse.ArgumentParser:
-    """The arguments that every script of the recipe takes."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that holds crania/, skulls/ and so on")
-    parser.add_argument("work", type=Path, help="a folder for surfaces and fits, kept between runs")
-    return parser
 
 
 def main() -> None:
@@ -99,7 +117,7 @@ def main() -> None:
     corrections = read_marks(HERE / "corrections.csv")
     labels = {}
     for case in list_cases(arguments.data):
-        bone, warp = load_bone(case, arguments.work), load_warp(case, registration, arguments.work)
+        bone, warp = load_bone(case, arguments.work), registration.load(case, arguments.work)
         labels[case.name] = label(template, bone, warp, case.kind, corrections.get(case.name, {}))
         print(case.name, np.isfinite(stacked(labels[case.name])[:, 0]).sum(), "points", flush=True)
     write_marks(labels, HERE / "labels.csv")

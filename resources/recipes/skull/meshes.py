@@ -2,6 +2,8 @@
 
 import numpy as np
 import pyvista
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from facemark.anatomy.surface import Surface
 
@@ -18,6 +20,19 @@ def joined(surfaces: list[Surface]) -> Surface:
 
 def as_polydata(surface: Surface) -> pyvista.PolyData:
     return pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles)
+
+
+def piece_numbers(surface: Surface, linking: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """The connected piece (V,) of each vertex, when only the `linking` triangles count."""
+    triangles = surface.triangles[linking]
+    edges = (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel())
+    links = coo_array((np.ones(triangles.size), edges), (len(surface.vertices),) * 2)
+    return connected_components(links)[1]
+
+
+def largest_piece(surface: Surface) -> Surface:
+    pieces = piece_numbers(surface)[surface.triangles[:, 0]]
+    return surface.part(pieces == np.bincount(pieces).argmax())
 
 
 def cell_keys(points: np.ndarray, size: float | np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ Samples match by position and normal together, so the outer table never matches 
 Matches run both ways, and poor ones count little, which sets holes and the neck aside.
 """
 
+from pathlib import Path
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
@@ -12,8 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.sampling import Cloud
-from recipes.skull.bone import Bone
-from recipes.skull.cases import Kind
+from recipes.skull.bone import Bone, cached, load_bone
+from recipes.skull.cases import Case, Kind
 from recipes.skull.marks import stacked
 from recipes.skull.template import Template, near_marks
 from recipes.skull.warp import Bumps, Warp, opened
@@ -48,16 +50,22 @@ class Registration:
         self.bumps = Bumps(self.cloud.points, self.is_jaw)
         self.heights = self.bumps.at(self.cloud.points, self.is_jaw)
 
+    def load(self, case: Case, work: Path) -> Warp:
+        return cached(work / "fits" / case.name, lambda: self.fit(load_bone(case, work), case.kind))
+
     def fit(self, bone: Bone, kind: Kind) -> Warp:
         outside = bone.cloud[np.random.default_rng(0).permutation(np.flatnonzero(bone.exposed))]
-        usable = np.ones(len(self.cloud), bool)
-        if kind is Kind.MANDIBLE:
-            # These masks lack the teeth and much of their sockets.
-            usable = self.is_jaw & (self.template.into_teeth(self.cloud.points, lower=True) < -6)
+        lower_arch = self.is_jaw & (self.template.into_teeth(self.cloud.points, lower=True) > -6)
+        # The mandible masks lack the teeth and much of their sockets.
+        usable = self.is_jaw & ~lower_arch if kind is Kind.MANDIBLE else np.ones_like(lower_arch)
         rigid = self.cloud[usable if kind is Kind.MANDIBLE else ~self.is_jaw][:1200]
         pose = _find_pose(rigid, outside[:15_000], bone, facing_back=kind is Kind.MESHES)
         outside = outside[:90_000].moved(pose.inverse())
-        opening = 0.0 if kind is Kind.MANDIBLE else self._find_opening(outside, bone, pose)
+        opening = 0.0
+        if bone.clearance(pose(self.template.marks["ml_L"][None]))[0] < 0:
+            usable &= ~lower_arch  # the scan ends too high, so it would cling to the upper teeth
+        elif kind is not Kind.MANDIBLE:
+            opening = self._find_opening(outside, bone, pose)
         rest = self._opened(opening)
         weights = np.zeros((self.bumps.ends[-1], 3), np.float32)
         marks = stacked(self.template.marks)
@@ -70,7 +78,7 @@ class Registration:
             for _ in range(rounds):
                 now = Cloud(rest.points[rows] + heights @ weights[:used], rest.normals[rows])
                 scanned = bone.clearance(pose(now.points)) > 0.5
-                pulls = _pulls(now, scanned, onto_target, probes, reach)
+                pulls = _pulls(now, scanned, self.is_jaw[rows], onto_target, probes, reach)
                 weights[:used] += _step(heights, weights[:used], *pulls, noise_mm=reach / 2)
         return Warp(opening, self.bumps, weights, pose)
 
@@ -124,11 +132,19 @@ def _nudge(points: np.ndarray, matches: Cloud, trust: np.ndarray) -> Similarity:
 
 
 def _pulls(
-    now: Cloud, scanned: np.ndarray, onto_target: Matcher, probes: Cloud, reach: float
+    now: Cloud,
+    scanned: np.ndarray,
+    is_jaw: np.ndarray,
+    onto_target: Matcher,
+    probes: Cloud,
+    reach: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The stiffness (N, 3, 3) and force (N, 3) of springs between the samples and the skull."""
     forward, forward_trust = onto_target(now, reach)
-    backward, backward_trust = Matcher(now, 1.5 * reach)(probes, reach)
+    onto_template = Matcher(now, 1.5 * reach)
+    backward, backward_trust = onto_template(probes, reach)
+    # The jaw may not take bone that the cranium fits better, or condyles climb onto the arches.
+    forward_trust[is_jaw] *= is_jaw[onto_template(onto_target.cloud[forward[is_jaw]], reach)[0]]
     rows = np.r_[np.arange(len(now)), backward]
     ends = np.r_[onto_target.cloud.points[forward], probes.points]
     normals = np.r_[onto_target.cloud.normals[forward], probes.normals]

@@ -5,8 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from facemark.anatomy.surface import Surface
@@ -14,12 +12,14 @@ from facemark.formats.scans.table import read_scan
 from facemark.geometry.sampling import Cloud, unit
 from recipes.skull.bone import Bone
 from recipes.skull.marks import HERE, Marks, frankfort, named, on_jaw, read_marks, stacked
-from recipes.skull.meshes import as_polydata
+from recipes.skull.meshes import as_polydata, largest_piece, piece_numbers
 
 NAME = "bielefeld-mean"
 SAMPLES = 16_000
-# The file fuses each condyle to its socket. This ellipsoid holds the left joint, in mm.
-JOINT_CENTRE, JOINT_RADII = np.array([48, -12, -6]), np.array([12, 10, 8])
+# The file fuses each condyle to its socket. Two ellipsoids, in mm, cut the left one free.
+CONDYLE = np.array([48.5, -12, -8])
+CONDYLE_RADII, JOINT_RADII = np.array([11, 7.5, 8]), np.array([13, 11, 11])
+JOINT_SPACE = np.array([0, 0, -2.0])  # the jaw is lowered by the disc of a living joint
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +69,19 @@ def load_template(data: Path) -> Template:
     marks = read_marks(HERE / "template.csv")[NAME]
     frame = frankfort(marks)
     surface = Surface(frame(surface.vertices), surface.triangles)
-    is_jaw = _jaw_vertices(surface)[surface.triangles].all(1)
+    is_jaw = _jaw_vertices(surface)[surface.triangles]
+    cranium, jaw = (largest_piece(surface.part(side.all(1))) for side in (~is_jaw, is_jaw))
+    points = frame(stacked(marks)) + np.outer([on_jaw(code) for code in marks], JOINT_SPACE)
     return Template(
-        surface.part(~is_jaw), surface.part(is_jaw), named(marks, frame(stacked(marks)))
+        cranium, Surface(jaw.vertices + JOINT_SPACE, jaw.triangles), named(marks, points)
     )
 
 
 def _jaw_vertices(skull: Surface) -> np.ndarray:
-    from_joint = skull.vertices - JOINT_CENTRE * np.where(skull.vertices[:, :1] < 0, [-1, 1, 1], 1)
-    in_joint = np.linalg.norm(from_joint / JOINT_RADII, axis=1) < 1
-    on_condyle = in_joint & ((from_joint * as_polydata(skull).point_normals).sum(1) > 0)
-    rest = skull.triangles[~in_joint[skull.triangles].any(1)]
-    edges = (rest.ravel(), np.roll(rest, 1, axis=1).ravel())
-    pieces = connected_components(coo_array((np.ones(rest.size), edges), (len(in_joint),) * 2))[1]
-    return on_condyle | (pieces == pieces[skull.vertices[:, 2].argmin()])
+    offsets = skull.vertices - CONDYLE * np.where(skull.vertices[:, :1] < 0, [-1, 1, 1], 1)
+    in_joint = np.linalg.norm(offsets / JOINT_RADII, axis=1) < 1
+    on_condyle = np.linalg.norm(offsets / CONDYLE_RADII, axis=1) < 1
+    on_condyle &= np.vecdot(offsets, as_polydata(skull).point_normals) > 0
+    pieces = piece_numbers(skull, ~in_joint[skull.triangles].any(1))
+    chin = skull.vertices[:, 2].argmin()
+    return on_condyle | (in_joint & (offsets[:, 2] < -2)) | (pieces == pieces[chin])
