@@ -81,17 +81,18 @@ def mean_part(template: Template, members: Members, is_jaw: bool) -> Surface:
     values = np.zeros(shape, np.float32)
     values.ravel()[near] = belongs * total / weight
     x, y, z = STEP_MM * np.eye(3)
-    volume = Volume(gaussian_filter(values, 0.45), corner + np.arange(shape[0])[:, None] * x, y, z)
+    volume = Volume(gaussian_filter(values, 0.65), corner + np.arange(shape[0])[:, None] * x, y, z)
     return _tidied(contour(volume, 0.45), JAW_TRIANGLES if is_jaw else CRANIUM_TRIANGLES)
 
 
 def _signed_distance(surface: Surface, points: np.ndarray) -> np.ndarray:
     """Negative inside the bone, and infinite far from it."""
     cloud = Bone.of(surface).cloud
-    gaps, rows = KDTree(cloud.points).query(points, distance_upper_bound=REACH_MM + 2)
+    tree = KDTree(cloud.points)
+    gaps = tree.query(points, distance_upper_bound=REACH_MM + 2, eps=0.2)[0]
     near = np.isfinite(gaps)
-    nearest = cloud[rows[near]]
-    heights = np.vecdot(points[near] - nearest.points, nearest.normals)
+    nearest = cloud[tree.query(points[near], 6, eps=0.2)[1]]  # one alone misleads in a crease
+    heights = np.vecdot(points[near, None] - nearest.points, nearest.normals).mean(1)
     gaps[near] = np.where(gaps[near] < 1, heights, np.sign(heights) * gaps[near])
     return gaps
 
@@ -114,7 +115,8 @@ def main() -> None:
     members = load_members(template, arguments.data, arguments.work)
     warp = mean_warp(members)
     parts = [warp.bend(mean_part(template, members, is_jaw), is_jaw) for is_jaw in (False, True)]
-    write_surface(joined(parts), EXAMPLE, Frame.LPS)
+    skull = joined(parts)
+    write_surface(Surface(skull.vertices.astype(np.float32), skull.triangles), EXAMPLE, Frame.LPS)
 
 
 if __name__ == "__main__":
