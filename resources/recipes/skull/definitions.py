@@ -64,7 +64,7 @@ class Finishing:
         self[code] = rim[np.abs(rim[:, axis] - value).argmin()]
 
 
-def finish_cranium(skull: Finishing) -> None:
+def finish_cranium(skull: Finishing, /) -> None:
     bone = skull.bone
     skull.in_section("g", X, 9, -BACK, tether=60)
     skull.in_section("rhi", X, 10, -BACK - 0.6 * UP, tether=40)
@@ -108,7 +108,7 @@ def _finish_orbit(skull: Finishing, side: str) -> None:
     skull.across_rim(f"ec{side}", f"outer_orbit{side}", Z, height)
 
 
-def finish_jaw(jaw: Finishing) -> None:
+def finish_jaw(jaw: Finishing, /) -> None:
     jaw.in_section("pg", X, 8, -BACK - 0.1 * UP, tether=60)
     jaw.in_section("me", X, 10, -UP)
     jaw.halfway("gn", "pg", "me")

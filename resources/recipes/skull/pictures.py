@@ -22,7 +22,7 @@ BELOW = "alv ba o fml_L fml_R po_R ms_R cs_R zy_R"
 PICTURES = {  # each view, and the point in the Frankfort frame that it centres on
     "front": (View(FRONT, (0, -1, 0), 76, 110), (0, -50, -16)),
     "side": (View(SIDE, (1, 0, 0), 108, 80), (0, -5, 14)),
-    "below": (View(BELOW, (0, 0, -1), 76, 90), (0, -18, 0)),
+    "below": (View(BELOW, (0, 0, -1), 76, 130), (0, -18, 0)),
 }
 ANGLES = np.radians([0, 180, -45, 45, -135, 135, -90, 90])
 
