@@ -30,7 +30,7 @@ from facemark.training.preparation import prepare
 from facemark.training.specimens import read_specimens
 
 
-def main(train_folder, test_folder, model_file, seconds="60"):
+def main(train_folder, test_folder, model_file, seconds="30"):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     model = load_model(model_file, "cpu")

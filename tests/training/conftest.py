@@ -19,7 +19,7 @@ def write_folder(folder, seeds):
 
 @pytest.fixture(scope="session")
 def training_folder(tmp_path_factory):
-    return write_folder(tmp_path_factory.mktemp("train"), range(12))
+    return write_folder(tmp_path_factory.mktemp("train"), range(5))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,9 +15,12 @@ from facemark.anatomy.landmarks import Status
 from facemark.errors import FacemarkError
 from facemark.placing.card import Card
 from facemark.placing.library import reading_model
-from facemark.placing.model_file import load_model
+from facemark.placing.model_file import load_model, save_model
 from facemark.placing.pipeline import place
+from facemark.training.calibration import calibrated
 from facemark.training.examples import Example
+from facemark.training.lessons import Lessons
+from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.trainer import checkpoint_path
 from tests.shapes import CODES, knobbly
@@ -40,10 +44,16 @@ def prepared(examples, base=None):
 
 
 @pytest.fixture(scope="session")
-def trained(training_folder, tmp_path_factory):
+def trained(tmp_path_factory):
+    """Trained for a number of steps, since a number of seconds would test the machine."""
+    torch.manual_seed(0)
+    start = prepared([example(seed) for seed in range(12)])
+    loop = Loop(start.model.networks, Lessons(start.training, start.model.shape), [0])
+    for name, steps in {"voter": 250, "refiner": 220, "heatmap": 10, "regressor": 10}.items():
+        for step in range(steps):
+            loop.stages[name].run(0, partial(falling_pace, step / steps))
     path = tmp_path_factory.mktemp("model") / "knobbly.safetensors"
-    result = facemark("train", training_folder, "-o", path, "--minutes", 1)
-    assert (result.returncode, result.stderr) == (0, "")
+    save_model(calibrated(start.model, start.training, start.held_out), path)
     return path
 
 
@@ -64,7 +74,6 @@ def test_the_model_knows_its_pairs_and_how_it_was_calibrated(trained):
     assert model.protocol.codes == CODES
     assert [CODES[row] for row in model.shape.partners[3:]] == ["ear_R", "ear_L", "eye_R", "eye_L"]
     assert "On 3 specimens kept out of training" in model.card.measured
-    assert not checkpoint_path(trained).exists()
 
 
 def test_a_killed_run_resumes_with_its_time_counted(training_folder, tmp_path):
@@ -81,6 +90,7 @@ def test_a_killed_run_resumes_with_its_time_counted(training_folder, tmp_path):
         assert header["run"]["spent_seconds"] > 0
     assert facemark("train", training_folder, "-o", path, "--resume").returncode == 0
     assert load_model(path).card.training.startswith("0.3 minutes")
+    assert not checkpoint_path(path).exists()
 
 
 def test_a_bad_scan_is_named_and_the_rest_are_used(training_folder, tmp_path):

@@ -13,6 +13,7 @@ from facemark.placing.options import Method
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _SURE_PRESENCE = 0.9
 _HANDFUL = 8
+_USUAL_CONFLICT = 0.025
 _LEAST_FAMILIARITY = 0.5  # of that of the model's own specimens
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
@@ -36,7 +37,7 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
         Method.HEATMAP: heat.positions,
         Method.REGRESSOR: estimate.regressed,
     }[method]
-    doubts = np.where(np.isnan(finished.leeway), _doubts(estimate, model), finished.leeway)
+    doubts = np.where(np.isnan(finished.leeway), _doubts(estimate, model, present), finished.leeway)
     detours = np.linalg.norm(positions - finished.positions, axis=1)
     radii = np.hypot(model.uncertainty_scale * doubts, detours)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
@@ -74,13 +75,19 @@ def recognised(estimate: Estimate, model: Model) -> bool:
 def _found(estimate: Estimate, model: Model) -> np.ndarray:
     in_air = np.array([not landmark.on_surface for landmark in model.protocol.landmarks])
     on_bone = estimate.view.gaps(estimate.fusion.positions) < _LARGEST_GAP
-    return (estimate.sightings.presence > 0.5) & (on_bone | in_air)
+    # A model that has seen few specimens takes novelty for absence, so it must be surer of that.
+    least_presence = 0.5 - 0.48 / model.shape.specimens**0.5
+    return (estimate.sightings.presence > least_presence) & (on_bone | in_air)
 
 
-def _doubts(estimate: Estimate, model: Model) -> np.ndarray:
-    fusion = estimate.fusion
-    expected = np.trace(fusion.covariances, axis1=1, axis2=2)
-    variability = (model.shape.modes**2).sum((0, 2))
+def _doubts(estimate: Estimate, model: Model, present: np.ndarray) -> np.ndarray:
+    """Lengths (L,) in the model's frame. The weights come from mice kept out of training."""
+    sightings, fusion = estimate.sightings, estimate.fusion
+    expected = np.trace(fusion.covariances + 2 * sightings.scatter, axis1=1, axis2=2)
+    overruled = ((fusion.positions - sightings.positions) ** 2).sum(1)
     # A whole part that swings, as a jaw does, is no harder to place for it.
-    variability = np.minimum(variability, 30 * expected)
-    return np.sqrt(expected + 0.03 * fusion.conflicts**2 + 0.05 * variability)
+    variability = np.minimum((model.shape.modes**2).sum((0, 2)), 30 * expected)
+    own = expected + 0.5 * overruled + 0.03 * fusion.conflicts**2 + 0.04 * variability
+    # On an unusual specimen every point is less sure.
+    conflicts = np.append(fusion.conflicts[present].clip(0, 0.1), _USUAL_CONFLICT)
+    return np.sqrt(own) * (np.mean(conflicts**2) / _USUAL_CONFLICT**2) ** 0.2

@@ -13,7 +13,7 @@ from facemark.placing.judgement import judge, recognised
 from facemark.placing.locating import Estimate, locate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
-from facemark.placing.sampled_scan import SampledScan
+from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
 
 _USUAL_SCALES = (0.82, 1.3)
 
@@ -69,7 +69,9 @@ def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, Sam
     cause = f"its size does not fit in {stated or 'mm, cm or m'}"
     for unit in [stated] if stated else list(Unit):
         sampled = SampledScan(sampler, model.shape.size_mm / unit.millimetres)
-        if sampled.plausible:
+        # Any foreign object is vast in some unit, and searching all of that would be slow.
+        far_fetched = unit not in (stated, Unit.MM) and sampled.area > HEAD_AND_SHOULDERS_AREA
+        if sampled.plausible and not far_fetched:
             estimate = locate(sampled.pyramid, model)
             if estimate is not None and recognised(estimate, model):
                 return unit, sampled, estimate

@@ -12,6 +12,7 @@ from facemark.placing.view import SPACING
 
 # Areas in sizes squared. A CT skull has about 60, and a whole skeleton about 500.
 _SMALLEST_AREA, _LARGEST_AREA = 0.3, 1500
+HEAD_AND_SHOULDERS_AREA = 300
 
 
 class SampledScan:
@@ -20,8 +21,12 @@ class SampledScan:
         self.sampler, self.size = sampler, size
 
     @property
+    def area(self) -> float:
+        return self.sampler.area / self.size**2
+
+    @property
     def plausible(self) -> bool:
-        return _SMALLEST_AREA < self.sampler.area / self.size**2 < _LARGEST_AREA
+        return _SMALLEST_AREA < self.area < _LARGEST_AREA
 
     @cached_property
     def cloud(self) -> Cloud:

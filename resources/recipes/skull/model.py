@@ -1,4 +1,4 @@
-"""Give a model from `facemark train` the skull model's card, with its scores on the test folders."""
+"""Give a model from `facemark train` the skull card, with its scores on the test folders."""
 
 import argparse
 from dataclasses import replace
@@ -25,7 +25,7 @@ CARD = Card(
     "the labels or the definitions, and error against them is not accuracy against people.",
     terms="CC BY-NC-SA 4.0: non-commercial use only, with credit, and shared alike.",
     limits="It knows adults only, most of them patients of one region; a skull of a child's size "
-    "is flagged. Sutures are not in its data, so points on them are estimates and stay doubtful. "
+    "is flagged. It cannot see sutures, so points on them are estimates and stay doubtful. "
     "It has seen few real jaws and teeth. Pieces with only a handful of landmarks, such as a "
     "skullcap or a maxilla, may be refused. Thick CT slices limit every point.",
 )
