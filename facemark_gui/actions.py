@@ -1,13 +1,14 @@
 """The one table of what the user can do. Menus, toolbar, keys and the help all come from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from facemark.geometry.frankfort import VIEWS
 from facemark.study.mirror import partner
 from facemark_gui.commands import measuring, review
+from facemark_gui.session import Tab
 from facemark_gui.viewer.layers import Show
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Action:
     icon: str = ""
     checked: Test | None = None
     repeats: bool = False  # while its key is held down
+    tab: Tab | None = None  # the only one in which it works
 
 
 RECENT = "recent"  # stands for the submenu of recent files
@@ -55,10 +57,11 @@ _ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 def menus(window: "Window") -> dict[str, Menu]:
     return {
         "&File": _file(window),
-        "&Case": _case(window),
-        "&Review": _review(window),
-        "&View": _view(window),
-        "&Measure": _measure(window),
+        "&Case": _within(Tab.WORKBENCH, _case(window)),
+        "&Review": _within(Tab.WORKBENCH, _review(window)),
+        "&View": [*_within(Tab.WORKBENCH, _view(window)), *_looks(window)],
+        "&Measure": _within(Tab.WORKBENCH, _measure(window)),
+        "&Trainer": _trainer(window),
         "&Help": _help(window),
     }
 
@@ -74,10 +77,16 @@ def unlisted(window: "Window") -> list[Action]:
             prefix + key,
             lambda: session.editable,
             repeats=True,
+            tab=Tab.WORKBENCH,
         )
         for key, direction in _ARROWS.items()
         for prefix, steps in (("", 1), ("Shift+", 4))
     ]
+
+
+def _within(tab: Tab, menu: Menu) -> Menu:
+    """So that no key edits a case that cannot be seen."""
+    return [replace(each, tab=tab) if isinstance(each, Action) else each for each in menu]
 
 
 # The tables read best with an action a line.
@@ -103,7 +112,7 @@ def _file(window: "Window") -> Menu:
         Action("my_cases", "Open &My cases", studies.open_default, when=free),
         Action("copy_study", "Save a &copy of the study…", studies.save_copy, when=lambda: session.study),
         None,
-        Action("import", "&Import landmarks…", exchange.choose_import, "Ctrl+I", lambda: session.editable and not session.blind and free()),
+        Action("import", "&Import landmarks…", exchange.choose_import, "Ctrl+I", lambda: session.editable and not session.blind and free(), tab=Tab.WORKBENCH),
         Action("export", "&Export…", exchange.export, "Ctrl+E", lambda: session.study and session.study.cases and free(), "tray-arrow-down"),
         Action("report", "Case report as &PDF…", exchange.report, "Ctrl+P", lambda: session.viewing and free(), "file-document-outline"),
         None,
@@ -119,7 +128,8 @@ def _case(window: "Window") -> Menu:
         return session.case and session.writable and not session.blind
 
     def can_place() -> object:
-        return own() and session.viewing and session.case not in placing.placer.queue
+        case = session.case
+        return own() and session.viewing and case and case.model and case not in placing.placer.queue
 
     return [
         Action("place", "&Auto-place", placing.place, "A", can_place, "auto-fix"),
@@ -180,9 +190,12 @@ def _view(window: "Window") -> Menu:
         None,
         *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS[each], partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
         None,
-        Action("dark", "&Dark theme", window.toggle_theme, checked=lambda: window.is_dark),
         Action("layout", "&Reset the layout", window.reset_layout),
     ]
+
+
+def _looks(window: "Window") -> Menu:
+    return [Action("dark", "&Dark theme", window.toggle_theme, checked=lambda: window.is_dark)]
 
 
 def _measure(window: "Window") -> Menu:
@@ -197,6 +210,40 @@ def _measure(window: "Window") -> Menu:
         Action("add_measurement", "&Add a distance or angle…", partial(measuring.add_measurement, window), when=lambda: session.case and session.writable),
         Action("remove_measurement", "&Remove the selected one", partial(measuring.remove_measurement, window), when=own_is_selected),
         Action("scale", "Set the &scale…", partial(measuring.set_scale, window), when=lambda: session.editable and not session.blind and session.shown and not session.shown.scan.volume),
+    ]
+
+
+def _trainer(window: "Window") -> Menu:
+    session, protocols, data, training, models = window.session, window.protocols, window.data, window.training, window.models
+
+    def can_choose() -> bool:
+        return session.study is None or session.writable
+
+    return [
+        Action("trainer", "Show the &trainer", window.toggle_trainer, "F6", lambda: not session.blind and not session.dragging, checked=lambda: session.tab is Tab.TRAINER),
+        *_within(Tab.TRAINER, [
+            None,
+            Action("new_protocol", "&New protocol…", protocols.new),
+            Action("copy_protocol", "&Copy the protocol…", protocols.copy),
+            Action("edit_protocol", "&Edit the protocol…", protocols.edit, when=lambda: not protocols.is_shipped),
+            Action("import_protocol", "&Import a protocol…", protocols.choose_import),
+            Action("export_protocol", "E&xport the protocol…", protocols.export),
+            Action("remove_protocol", "Remove the protocol…", protocols.remove, when=lambda: protocols.is_own),
+            Action("use_protocol", "&Use the protocol in this study", protocols.use, when=can_choose),
+            None,
+            Action("check_data", "Chec&k the data", data.check, when=lambda: not data.child.busy),
+            Action("train", "&Start training", training.start, when=lambda: not training.plan and not data.child.busy),
+            Action("pause", "&Pause", training.pause, when=lambda: training.child.busy),
+            Action("resume", "&Resume", training.resume, when=lambda: training.is_paused),
+            Action("stop_training", "St&op and judge", training.stop, when=lambda: training.can_stop),
+            Action("adopt", "&Adopt the new model", training.adopt, when=lambda: training.verdict),
+            Action("discard", "&Discard the training…", training.discard, when=training.run.exists),
+            None,
+            Action("import_model", "Import a &model…", models.choose_import, when=lambda: not models.child.busy),
+            Action("export_model", "Export the mode&l…", models.export, when=lambda: models.selected),
+            Action("remove_model", "Remo&ve the model…", models.remove, when=lambda: models.selected and models.selected.is_own),
+            Action("use_model", "Use the model in this stud&y", models.use, when=lambda: models.selected and can_choose()),
+        ]),
     ]
 
 

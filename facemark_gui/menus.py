@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolButton
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolButton, QWidget
 
 from facemark_gui import actions, theme, widgets
 from facemark_gui.actions import Action
@@ -68,7 +68,8 @@ class Menus:
 
     def _refresh(self) -> None:
         for action, made in self._actions.items():
-            made.setEnabled(bool(action.when()))
+            is_here = action.tab in (None, self._window.session.tab)
+            made.setEnabled(is_here and bool(action.when()))
             if action.checked:
                 made.setChecked(bool(action.checked()))
 
@@ -87,6 +88,10 @@ class Menus:
                 if label and isinstance(button, QToolButton):
                     self.by_name[name].setIconText(label)
                     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        toolbar.addWidget(gap)
+        toolbar.addWidget(self._window.tab_bar)
 
     def _list_recent(self, menu: QMenu) -> None:
         menu.clear()

@@ -22,6 +22,11 @@ from facemark.study.study import Study
 from facemark_gui.viewer.mesh import Mesh
 
 
+class Tab(Enum):
+    WORKBENCH = "Workbench"
+    TRAINER = "Trainer"
+
+
 class Tone(Enum):
     NOTE = auto()
     WARNING = auto()
@@ -60,6 +65,7 @@ class Session(QObject):
         self.study: Study | None = None
         self.case: Case | None = None
         self.shown: Shown | None = None  # None while the case's scan is not loaded
+        self.tab = Tab.WORKBENCH
         self.observer = MAIN
         self.selected: str | None = None  # a landmark's code
         self.measured: str | None = None  # a measurement's code

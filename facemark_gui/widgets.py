@@ -69,6 +69,12 @@ def bound(widget: QAbstractButton, action: QAction) -> QAbstractButton:
     return widget
 
 
+def action_button(text: str, action: QAction, look: str = "") -> QPushButton:
+    widget = button(text, lambda: None, look)
+    bound(widget, action)
+    return widget
+
+
 def drop_down(options: Sequence[str]) -> QComboBox:
     """For a panel: it never takes the keyboard."""
     widget = QComboBox()
@@ -106,6 +112,22 @@ def fill(widget: QTreeWidget, rows: Sequence[Sequence[str]]) -> list[QTreeWidget
         for place, cell in enumerate(cells):
             item.setText(place, cell)
     return items
+
+
+def offer(box: QComboBox, options: Sequence[str], current: int) -> None:
+    """Leaves an unchanged list alone, since it may be open."""
+    if list(options) != [box.itemText(row) for row in range(box.count())]:
+        box.clear()
+        box.addItems(list(options))
+    box.setCurrentIndex(current)
+
+
+def align_right(items: Sequence[QTreeWidgetItem], places: range) -> None:
+    for item in items:
+        for place in places:
+            item.setTextAlignment(
+                place, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            )
 
 
 def highlight(widget: QTreeWidget, item: QTreeWidgetItem | None) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabBar, QTabWidget, QWidget
 
+from facemark.study.library import Library
 from facemark_gui import theme, widgets
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.opening import Opening
@@ -26,7 +27,12 @@ from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
 from facemark_gui.panels.record import RecordPanel
 from facemark_gui.panels.status import Status
 from facemark_gui.preferences import Preferences
-from facemark_gui.session import Session
+from facemark_gui.session import Session, Tab
+from facemark_gui.trainer.data import Data
+from facemark_gui.trainer.models import Models
+from facemark_gui.trainer.pages.tab import TrainerTab
+from facemark_gui.trainer.protocols import Protocols
+from facemark_gui.trainer.training import Training
 from facemark_gui.viewer.viewer import Viewer
 
 _ABOUT = (
@@ -43,6 +49,15 @@ class Window(QMainWindow):
         self.files = Files(self, preferences)
         self.studies, self.opening = Studies(self), Opening(self)
         self.placing, self.exchange = Placing(self), Exchange(self)
+        self.library = Library(preferences.folder, session.fail)
+        self.protocols, self.models = Protocols(self), Models(self)
+        self.data, self.training = Data(self), Training(self)
+        self.tab_bar = QTabBar(drawBase=False)
+        self.tab_bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for tab in Tab:
+            self.tab_bar.addTab(tab.value)
+        self.tab_bar.currentChanged.connect(lambda index: self.show_tab(list(Tab)[index]))
+        self._workbench_layout = QByteArray()  # while the trainer hides the docks
         self.viewer = Viewer(session)
         self.menus = Menus(self)
         self.actions_by_name = actions = self.menus.by_name
@@ -50,7 +65,8 @@ class Window(QMainWindow):
         self.messages, self.pages = Messages(session), QStackedWidget()
         self.welcome, self.loading = WelcomePage(self), LoadingPage(self.opening)
         self.unloaded = UnloadedPage(actions)
-        for page in (self.welcome, self.loading, self.unloaded, self.viewer):
+        self.trainer = TrainerTab(self)
+        for page in (self.welcome, self.loading, self.unloaded, self.viewer, self.trainer):
             self.pages.addWidget(page)
         layout = widgets.column(self.messages, self.pages)
         layout.setSpacing(0)
@@ -91,6 +107,7 @@ class Window(QMainWindow):
         elif self.preferences.default_study.exists():
             with self.session.reporting():
                 self.studies.open_default()
+        self.training.recall()
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         with self.session.reporting():
@@ -100,10 +117,33 @@ class Window(QMainWindow):
         self.opening.cancel()
         self.placing.placer.stop()
         self.placing.failures.clear()
+        if not self.data.folder:
+            self.data.use_folder(None)  # forgets the study's problems
         self.clear_messages()
 
     def clear_messages(self, keep: Collection[str] = ()) -> None:
         self.messages.clear(keep)
+
+    def show_tab(self, tab: Tab) -> None:
+        if tab is self.session.tab:
+            return
+        self.session.tab = tab
+        self.tab_bar.setCurrentIndex(list(Tab).index(tab))
+        if tab is Tab.WORKBENCH:
+            self.restoreState(self._workbench_layout)
+        else:
+            self._workbench_layout = self.saveState()
+            for dock in self._docks:
+                dock.hide()
+            self.protocols.reload()
+            self.models.reload()
+        self.session.changed.emit()
+
+    def show_workbench(self) -> None:
+        self.show_tab(Tab.WORKBENCH)
+
+    def toggle_trainer(self) -> None:
+        self.show_tab(Tab.TRAINER if self.session.tab is Tab.WORKBENCH else Tab.WORKBENCH)
 
     def show_measurements(self) -> None:
         self.tabs.setCurrentWidget(self.measurements)
@@ -136,6 +176,10 @@ class Window(QMainWindow):
         QTimer.singleShot(0, self, lambda: self.open_paths(paths))  # lets the file manager go
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.show_workbench()  # whose docks are the layout to remember
+        self.training.pause()
+        self.data.child.stop()
+        self.models.child.stop()
         self.preferences.set("geometry", self.saveGeometry())
         self.preferences.set("layout", self.saveState())
         self.preferences.set("slices", self.viewer.saveState())
@@ -181,7 +225,10 @@ class Window(QMainWindow):
         names += [session.study.path.stem] if session.study else []
         self.setWindowTitle(" - ".join([*names, "Facemark"]))
         page: QWidget = self.welcome
-        if session.loading:
+        self.tab_bar.setEnabled(not session.blind)
+        if session.tab is Tab.TRAINER:
+            page = self.trainer
+        elif session.loading:
             page = self.loading
         elif session.case:
             page = self.viewer if session.shown else self.unloaded
@@ -189,4 +236,4 @@ class Window(QMainWindow):
             self.welcome.refresh()
         if page is not self.pages.currentWidget():
             self.pages.setCurrentWidget(page)
-            self.viewer.view.setFocus()
+            (page if page is self.trainer else self.viewer.view).setFocus()

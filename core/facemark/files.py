@@ -1,6 +1,7 @@
 """Writing a file so that a crash leaves either the old one or the new one."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,3 +24,24 @@ def atomic_write(path: Path) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with atomic_write(target) as draft:
+        shutil.copyfile(source, draft)
+
+
+def remove_file(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise FacemarkError(f"{path.name} could not be removed: {error.strerror}.") from error
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FacemarkError(
+            f"The folder {folder.name} cannot be made: {error.strerror}."
+        ) from error

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import (
     LANDMARK_ENDINGS,
     file_safe,
+    landmark_files,
     read_landmarks,
     write_landmarks,
 )
@@ -75,20 +77,19 @@ class Exchange(QObject):
         name = (
             exports.specimen(wish.cases[0], session.observer) if len(wish.cases) == 1 else "study"
         )
-        name += " measurements" if wish.content is Content.MEASUREMENTS else ""
-        if not (path := self._window.files.target("Export", file_safe(name), wish.ending)):
-            return
-        who = session.observer
+        who, target = session.observer, partial(self._window.files.target, "Export")
         if wish.content is Content.LANDMARKS:
             sets, left_out = _gather(
                 wish.cases, lambda c: exports.exported(c, wish.coordinates, who)
             )
-            self._write(path, lambda: write_landmarks(sets, path), left_out)
+            if path := target(file_safe(name), wish.ending, partial(landmark_files, sets)):
+                self._write(path, partial(write_landmarks, sets, path), left_out)
         else:
             table, left_out = _gather(
                 wish.cases, lambda c: (exports.specimen(c, who), exports.readings(study, c, who))
             )
-            self._write(path, lambda: write_measurements(table, path), left_out)
+            if path := target(file_safe(f"{name} measurements"), wish.ending):
+                self._write(path, partial(write_measurements, table, path), left_out)
 
     def report(self) -> None:
         session = self._session

@@ -37,9 +37,12 @@ class Opening(QObject):
         *,
         model: tuple[Protocol, str] | None = None,
         series: str | None = None,
-        then: Callable[[Case], object] | None = None,
+        joined: Callable[[Case], object] = lambda _: None,
+        then: Callable[[], object] = lambda: None,
     ) -> None:
+        """`joined` is called before the case is shown, and `then` after."""
         study = self._window.studies.writable_study()
+        self._window.show_workbench()
         protocol, model_name = model or self._window.placing.usual_model()
 
         def join(result: tuple[Shown, Source]) -> None:
@@ -49,17 +52,18 @@ class Opening(QObject):
             preferences = self._window.preferences
             if study.path == preferences.default_study:  # any other is reopened by its own name
                 preferences.remember(source.path)
-            if then:
-                then(case)
-            self._arrive(case, result)
+            joined(case)
+            self._arrive(case, result, then)
 
         self._read(Source(path.absolute(), protocol.layer, series=series), join)
 
-    def open_case(self, case: Case, path: Path | None = None) -> None:
+    def open_case(
+        self, case: Case, path: Path | None = None, then: Callable[[], object] = lambda: None
+    ) -> None:
         """With `path`, look for its scan there."""
         self._session.show(case)
         source = replace(case.source, path=path or case.path)
-        self._read(source, lambda result: self._arrive(case, result))
+        self._read(source, lambda result: self._arrive(case, result, then))
 
     def reload(self) -> None:
         if self._session.case:
@@ -91,7 +95,9 @@ class Opening(QObject):
             chosen = ask.choice(self._window, "Choose a series", question, labels, current)
             if chosen is not None and keys[chosen] != case.facts.series:
                 model = (case.protocol, case.model)
-                self.open_scan(case.path, model=model, series=keys[chosen], then=drop_if_untouched)
+                self.open_scan(
+                    case.path, model=model, series=keys[chosen], joined=drop_if_untouched
+                )
 
         self.subject = case.path.name
         self.background.run(lambda _: list_series(case.path), offer)
@@ -157,7 +163,7 @@ class Opening(QObject):
         self.subject = source.path.name
         self.background.run(work, done)
 
-    def _arrive(self, case: Case, result: tuple[Shown, Source]) -> None:
+    def _arrive(self, case: Case, result: tuple[Shown, Source], then: Callable[[], object]) -> None:
         shown, source = result
         with self._session.reporting():  # on a full disk, the scan can still be looked at
             self._window.studies.follow_move(case, source.path)
@@ -167,6 +173,7 @@ class Opening(QObject):
         buttons = {"Choose a series…": self.choose_series} if source.series else {}
         self._session.told.emit(Message(" ".join(shown.scan.notes), Tone.NOTE, "scan", buttons))
         self._window.placing.show_notes()
+        then()
 
     def _failed(self, error: Exception) -> None:
         case = self._session.case

@@ -9,7 +9,7 @@ from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Protocol
 from facemark.errors import FacemarkError
 from facemark.formats.protocols import shipped_protocol, shipped_protocol_names
-from facemark.placing.library import describe_model, shipped_models
+from facemark.placing.library import ModelInfo, describe_model, shipped_models
 from facemark.study.case import Case
 from facemark_gui.dialogs import ask, sheets
 from facemark_gui.placer import Placed, Placer
@@ -33,13 +33,16 @@ class Placing(QObject):
         super().__init__(window)
         self._window, self._session = window, window.session
         self.failures: dict[Case, str] = {}
+        self.chosen: tuple[Protocol, str] | None = None  # in the trainer, for the next scans
         self.placer = Placer(self)
         self.placer.placed.connect(self._take)
         self.placer.failed.connect(self._fail)
         self.placer.queue_changed.connect(self._follow_queue)
 
     def usual_model(self) -> tuple[Protocol, str]:
-        """A new case follows the open one, or else the study's latest."""
+        """A new case follows the open one, or else the study's latest, unless told otherwise."""
+        if self.chosen:
+            return self.chosen
         cases = self._session.study.cases if self._session.study else []
         if case := self._session.case or next(reversed(cases), None):
             return case.protocol, case.model
@@ -50,7 +53,9 @@ class Placing(QObject):
             if not case.sheet().points:
                 self._queue([case], urgent=True)
 
-        self._window.opening.open_scan(EXAMPLE, model=(shipped_protocol(SKULL), SKULL), then=begin)
+        self._window.opening.open_scan(
+            EXAMPLE, model=(shipped_protocol(SKULL), SKULL), joined=begin
+        )
 
     def place(self) -> None:
         assert self._session.case
@@ -62,17 +67,22 @@ class Placing(QObject):
         cases = [
             case
             for case in study.cases
-            if not case.prediction and not all(map(case.sheet().is_settled, case.protocol.codes))
+            if case.model
+            and not case.prediction
+            and not all(map(case.sheet().is_settled, case.protocol.codes))
         ]
-        self._session.tell("" if cases else "Every case has its landmarks already.", topic="added")
+        idle = "No case is waiting for a model: each has its landmarks, or is placed by hand."
+        self._session.tell("" if cases else idle, topic="added")
         self._queue(cases, urgent=False)
 
     def choose_model(self) -> None:
         case, study = self._session.case, self._window.studies.writable_study()
         assert case
-        names = list(dict.fromkeys([*shipped_models(), *shipped_protocol_names(), case.model]))
+        shelved = [each.key for each in self._window.library.models()]
+        names = list(dict.fromkeys([*shelved, *shipped_protocol_names(), case.model]))
         by_hand = set(shipped_protocol_names()) - set(shipped_models())
         labels = [f"{n} (no model: place by hand)" if n in by_hand else Path(n).name for n in names]
+        labels = [label or f"{case.protocol.name} (no model: place by hand)" for label in labels]
         labels.append("A model file…")
         question = f"The model for {case.name}, and for scans that you add next."
         chosen = ask.choice(self._window, "Model", question, labels, names.index(case.model))
@@ -84,8 +94,11 @@ class Placing(QObject):
             model = str(path.absolute())
         else:
             return
-        is_shipped = model in shipped_protocol_names()
-        protocol = shipped_protocol(model) if is_shipped else describe_model(model).protocol
+        if model in shipped_protocol_names():
+            protocol = shipped_protocol(model)
+        else:
+            protocol = describe_model(model).protocol if model else case.protocol
+        self.chosen = None
         untouched = [each for each in study.cases if not each.sheet().log and each is not case]
         if untouched and ask.agree(
             self._window,
@@ -99,11 +112,12 @@ class Placing(QObject):
         self._window.opening.open_case(study.use_model(case, protocol, model))
 
     def show_card(self) -> None:
-        model = self.usual_model()[1]
+        model = self._session.case.model if self._session.case else self.usual_model()[1]
+        if not model:
+            raise FacemarkError("These landmarks are placed by hand: they have no model yet.")
         info = describe_model(model)
         notice = [SKULL_NOTICE] if model == SKULL else []
-        text = "\n\n".join([info.card.text(), f"SHA-256: {info.checksum}"])
-        sheets.show_text(self._window, "Model card", text, *notice)
+        sheets.show_text(self._window, "Model card", card_text(info), *notice)
 
     def show_notes(self) -> None:
         """What the model had to say about the open case."""
@@ -134,10 +148,10 @@ class Placing(QObject):
         try:
             if placed.facts.checksum != (case.facts.checksum or placed.facts.checksum):
                 raise FacemarkError(f"{case.path.name} changed while it was being placed.")
-            if not set(placed.prediction.points) <= set(case.protocol.codes):
+            if set(placed.prediction.points).isdisjoint(case.protocol.codes):
                 raise FacemarkError(f"The model no longer places the landmarks of {case.name}.")
             case.learn(placed.facts)
-            kept = sum(point.settled for point in case.sheet().points.values())
+            kept = sum(point.settled for point in case.points().values())
             case.take_prediction(placed.prediction, placed.heat)
         except FacemarkError as error:
             self._fail(case, str(error))
@@ -156,8 +170,12 @@ class Placing(QObject):
         self._session.tell("\n".join(lines), Tone.ERROR, "placing")
 
 
+def card_text(info: ModelInfo) -> str:
+    return f"{info.card.text()}\n\nSHA-256: {info.checksum}"
+
+
 def _summary(case: Case, kept: int) -> str:
-    statuses = [point.status for point in case.sheet().points.values() if not point.settled]
+    statuses = [point.status for point in case.points().values() if not point.settled]
     counts = {
         "placed": len(statuses) - statuses.count(Status.MISSING),
         "of them doubtful": statuses.count(Status.DOUBTFUL),

@@ -42,10 +42,9 @@ def mark_missing(session: Session) -> None:
 def confirm_all(session: Session) -> None:
     order, before = session.order, len(_open(session))
     if session.edit(lambda sheet: sheet.confirm_all(order)):
-        left = _open(session)
-        doubtful = session.landmarks().statuses.count(Status.DOUBTFUL)
-        remark = f"Confirmed {before - len(left)} as one bulk action"
-        session.hinted.emit(f"{remark}; {doubtful} doubtful left for you" if doubtful else remark)
+        left = len(_open(session))
+        remark = f"Confirmed {before - left} as one bulk action"
+        session.hinted.emit(f"{remark}; {left} left for you to look at" if left else remark)
 
 
 def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
@@ -113,7 +112,7 @@ def _retrace(session: Session, *, undoing: bool) -> None:
     """Select the landmark that changed, so that no change goes unseen."""
     if session.edit(Sheet.undo if undoing else Sheet.redo):
         codes = list(session.sheet.log[-1].changes.points)
-        if len(codes) == 1 and codes[0] != session.selected:
+        if len(codes) == 1 and codes[0] != session.selected and codes[0] in session.order:
             session.select(codes[0], follow=True)
 
 

@@ -48,6 +48,8 @@ class Studies:
         if session.study and path.exists() and session.study.path.resolve() == path.resolve():
             return session.study
         study = Study(path, create=create, author=preferences.text("author"))
+        if study.cases:
+            self._window.placing.chosen = None
         self._window.leave_study()
         session.use(study)
         if study.path != preferences.default_study:
@@ -105,6 +107,7 @@ class Studies:
             raise FacemarkError(f"{paths[0].name} is not a kind of scan that Facemark reads.")
         before, model = len(study.cases), self._window.placing.usual_model()
         cases = [study.add(path, *model) for path in scans]
+        self._window.show_workbench()
         self._window.opening.open_case(cases[0])
         text = f"Added {len(study.cases) - before} of {len(scans)} scans as new cases."
         buttons = {

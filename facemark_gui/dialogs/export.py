@@ -45,7 +45,7 @@ class ExportDialog(Dialog):
         self.caution.setMinimumHeight(3 * self.fontMetrics().height())
         self.content.addItems([each.value for each in Content])
         self.coordinates.addItems([each.value for each in Coordinates])
-        started = [case for case in session.study.cases if case.sheet(session.observer).points]
+        started = [case for case in session.study.cases if case.points(session.observer)]
         self._selections = [started]
         if session.case in started:
             self._selections.insert(0, [session.case])
@@ -88,7 +88,7 @@ class ExportDialog(Dialog):
 
     def _warn(self) -> None:
         wish, observer = self._wish, self._session.observer
-        statuses = [p.status for case in wish.cases for p in case.sheet(observer).points.values()]
+        statuses = [p.status for case in wish.cases for p in case.points(observer).values()]
         lines = [] if wish.cases else ["No case has landmarks yet."]
         if count := statuses.count(Status.PREDICTED) + statuses.count(Status.DOUBTFUL):
             can = (

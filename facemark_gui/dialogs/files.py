@@ -1,5 +1,6 @@
 """File dialogs that start where the last one ended."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -27,13 +28,23 @@ class Files:
     def existing(self, title: str, kinds: str) -> Path | None:
         return self._noted(QFileDialog.getOpenFileName(self._parent, title, self._start, kinds)[0])
 
-    def target(self, title: str, name: str, ending: str) -> Path | None:
-        """A file to write, which the user has agreed to replace if it exists."""
+    def target(
+        self,
+        title: str,
+        name: str,
+        ending: str,
+        files: Callable[[Path], list[Path]] = lambda path: [path],
+    ) -> Path | None:
+        """A name to write under. The user has agreed to replace those of its `files` that exist."""
         path = self._named(title, name, ending, f"{ending[1:].upper()} (*{ending})")
-        if path and path.exists():
-            question = f"{path.name} already exists. Replace it?"
-            return path if ask.agree(self._parent, title, question, "Replace") else None
-        return path
+        if path is None or not (existing := [each for each in files(path) if each.exists()]):
+            return path
+        question = f"{existing[0].name} already exists. Replace it?"
+        if len(existing) > 1:
+            question = (
+                f"{existing[0].name} and {len(existing) - 1} more already exist. Replace them?"
+            )
+        return path if ask.agree(self._parent, title, question, "Replace") else None
 
     def fresh(self, title: str, name: str, ending: str, kinds: str) -> Path | None:
         """A file that must not exist yet."""

@@ -17,7 +17,9 @@ _UNITS = {"Millimetres": Unit.MM, "Centimetres": Unit.CM, "Metres": Unit.M}
 _KNOWN_DISTANCE = "Scale it from a known distance"
 
 
-def ask_measurement(parent: QWidget, protocol: Protocol, first: str | None) -> Measurement | None:
+def ask_measurement(
+    parent: QWidget, protocol: Protocol, first: str | None, scope: str = "the study"
+) -> Measurement | None:
     dialog, kind, form = Dialog(parent, "Add a measurement", "Add"), QComboBox(), QFormLayout()
     kind.addItems(["Distance", "Angle"])
     start, vertex, end = (_landmark_box(protocol.landmarks, row) for row in range(3))
@@ -36,7 +38,7 @@ def ask_measurement(parent: QWidget, protocol: Protocol, first: str | None) -> M
     for box in (kind, start, vertex, end):
         box.currentIndexChanged.connect(check)
     check()
-    if not dialog.run(form, widgets.label("It is taken on every case of the study.", "quiet")):
+    if not dialog.run(form, widgets.label(f"It is taken on every case of {scope}.", "quiet")):
         return None
     return user_measurement(Kind.ANGLE if kind.currentIndex() else Kind.DISTANCE, codes())
 

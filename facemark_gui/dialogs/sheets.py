@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from math import isnan, nan
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
 from facemark.study.observers import Agreement, technical_error
@@ -50,11 +49,7 @@ def show_comparison(parent: QWidget, rows: Sequence[Agreement], observer: str, c
         )
         for row in rows
     ]
-    for item in [table.headerItem(), *widgets.fill(table, cells)]:
-        for place in range(2, len(headers)):
-            item.setTextAlignment(
-                place, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            )
+    widgets.align_right([table.headerItem(), *widgets.fill(table, cells)], range(2, len(headers)))
     table.setMinimumSize(640, 380)
     gaps = [gap for row in rows if row.kind == "landmark" for gap in row.differences.values()]
     summary = (

@@ -26,6 +26,10 @@ class Status(QStatusBar):
         self._author.setToolTip("The name that the log gives for your edits")
         self.addWidget(self._placing)
         self.addWidget(self._drawing)
+        self._training = window.training
+        self._trained = widgets.button("", window.trainer.show_run, "link")
+        self._training.ticked.connect(self._show_training)
+        self.addPermanentWidget(self._trained)
         self.addPermanentWidget(self._saved)
         self.addPermanentWidget(self._author)
         self.setSizeGripEnabled(False)
@@ -38,11 +42,16 @@ class Status(QStatusBar):
         study = self._session.study
         self._placing.setVisible(bool(self._placer.queue))
         self._drawing.setVisible(self._layers.busy)
+        self._show_training()
         if study:
             saved = "Read-only study" if study.read_only else "Every edit is saved in"
             self._saved.setText(f"{saved} {study.path.stem[:40]}  ·")
             self._saved.setToolTip(widgets.tip(str(study.path)))
             self._author.setText(widgets.literal(self._session.observer or study.author))
+
+    def _show_training(self) -> None:
+        self._trained.setVisible(bool(self._training.plan) and not self._session.blind)
+        self._trained.setText(widgets.literal(f"Trainer: {self._training.state[:60]}"))
 
     def _show_progress(self, fraction: float, text: str) -> None:
         running, *waiting = self._placer.queue

@@ -185,3 +185,18 @@ def test_another_model_makes_another_case_and_removing_loses_nothing(placed, tmp
     user.window.opening.open_scan(first.path, model=(first.protocol, first.model))
     user.settle()
     assert session.sheet.points == first.sheet().points
+
+
+def test_an_export_of_one_file_a_case_asks_before_it_replaces_any(placed, tmp_path):
+    user, first = placed, placed.session.case
+    second = user.session.study.add(tmp_path / "other.ply", first.protocol, first.model)
+    second.sheet().place("front", first.sheet().position("front"))
+    (old := tmp_path / "out-case-002.fcsv").write_text("earlier work")
+    wish = {"Cases": "All", "Format": "Slicer fiducials"}
+    with user.answering(wish, str(tmp_path / "out"), lambda question: question.reject()):
+        user.press("Ctrl+E")
+    assert [file.read_text() for file in tmp_path.glob("out*")] == ["earlier work"]
+    with user.answering(wish, str(tmp_path / "out"), None):
+        user.press("Ctrl+E")
+    assert len(list(tmp_path.glob("out*"))) == 2
+    assert "front" in old.read_text()

@@ -9,7 +9,15 @@ import pypdfium2
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QLabel,
+    QLineEdit,
+    QTabBar,
+)
 
 LEFT, MIDDLE, RIGHT = (getattr(Qt.MouseButton, f"{n}Button") for n in ("Left", "Middle", "Right"))
 PLAIN, SHIFT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
@@ -43,6 +51,7 @@ class User:
                 view.at_rest
                 and not (self.session.loading or view.layers.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
+                and not (window.data.child.busy or window.models.child.busy)
             )
         )
 
@@ -73,10 +82,17 @@ class User:
             self.settle()
 
     def push(self, text):
+        QTest.qWait(1)  # lets a new button be shown and laid out
         buttons = self.window.findChildren(QAbstractButton)
         (button,) = [each for each in buttons if each.text() == text and each.isVisible()]
-        QTest.qWait(1)  # lets a new button be laid out
         self.click((button.width() / 2, button.height() / 2), on=button)
+
+    def open_tab(self, title):
+        bars = [bar for bar in self.window.findChildren(QTabBar) if bar.isVisible()]
+        ((bar, index),) = [
+            (bar, i) for bar in bars for i in range(bar.count()) if bar.tabText(i).endswith(title)
+        ]
+        self.click(bar.tabRect(index).center().toTuple(), on=bar)
 
     def pick_row(self, table, text):
         (item,) = table.findItems(text, Qt.MatchFlag.MatchExactly)
@@ -138,7 +154,7 @@ class User:
                         dialog.accept()
                 except Exception as error:
                     faults.append(error)
-                    dialog.reject()
+                    dialog.done(0)  # unlike reject, never asks a further question
 
         timer = QTimer(interval=20, timeout=answer)
         timer.start()
@@ -147,7 +163,8 @@ class User:
             self.wait_until(lambda: not waiting or faults)
         finally:
             timer.stop()
-        assert not faults
+        if faults:
+            raise faults[0]
         self.activate()
         self.settle()
 
@@ -194,3 +211,8 @@ def text_in(path):
 
 def position_in(row):
     return np.array([float(row[axis]) for axis in "xyz"])
+
+
+def cells_of(table):
+    items = map(table.topLevelItem, range(table.topLevelItemCount()))
+    return [[item.text(place) for place in range(table.columnCount())] for item in items]

@@ -73,13 +73,14 @@ def test_auto_placing_again_leaves_all_that_a_person_decided(case):
     assert case.prediction.points["n"].position == tuple(POSITIONS[0] + 5)
 
 
-def test_confirm_all_is_one_bulk_action_that_skips_the_doubtful(case):
+def test_confirm_all_is_one_bulk_action_that_skips_the_doubtful_and_the_unfound(case):
     predict(case, doubtful=["b"], absent=["or_R"])
     edit = case.sheet().confirm_all(CODES)
     assert edit.action is Action.CONFIRM_ALL
-    assert describe(edit, 1) == "confirm all (5 landmarks): bulk action"
+    assert describe(edit, 1) == "confirm all (4 landmarks): bulk action"
     assert case.landmarks().statuses == ("confirmed", "doubtful", *["confirmed"] * 3, "missing")
-    assert case.reviewed_count() == 5
+    assert case.reviewed_count() == 4
+    assert not case.sheet().is_settled("or_R")
 
 
 def test_the_review_order_is_doubt_first_and_holds_still(case):

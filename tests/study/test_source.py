@@ -59,10 +59,10 @@ def test_a_folder_of_two_people_is_refused(tmp_path):
         Source(tmp_path).read()
 
 
-def test_the_name_of_a_missing_texture_is_shown_but_not_kept(tmp_path):
+def test_the_name_of_a_missing_texture_is_in_no_note(tmp_path):
     (tmp_path / "a.mtl").write_text("newmtl skin\nmap_Kd Janet.jpg\n")
     lines = ["mtllib a.mtl", "usemtl skin", "v 0 0 0", "v 1 0 0", "v 0 1 0", "vt 0 0"]
     (tmp_path / "a.obj").write_text("\n".join([*lines, "f 1/1 2/1 3/1", ""]))
     scan, source = Source(tmp_path / "a.obj").read()
     assert "texture" in " ".join(scan.notes)
-    assert "Janet" not in ScanFacts.of(scan, source).to_text()
+    assert "Janet" not in " ".join(scan.notes) + ScanFacts.of(scan, source).to_text()

@@ -1,7 +1,7 @@
 """The landmarks of one specimen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
@@ -33,6 +33,7 @@ class LandmarkSet:
     unit: Unit | None = None
     model: str = ""  # name and checksum of the model that placed the points, if one did
     notes: tuple[str, ...] = ()  # sentences that limit how far the points can be trusted
+    descriptions: dict[str, str] = field(default_factory=dict)  # by code, from a Slicer template
 
     def observed(self, codes: tuple[str, ...]) -> np.ndarray:
         """Positions (len(codes), 3) by name; NaN where absent, missing or only estimated."""

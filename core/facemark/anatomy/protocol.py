@@ -1,5 +1,6 @@
 """Which landmarks a lab places, what they mean, and what is measured between them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -10,6 +11,7 @@ from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 
 FORMAT_VERSION = 1
+MOST_LANDMARKS = 1000
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,28 @@ class Protocol:
     @property
     def codes(self) -> tuple[str, ...]:
         return tuple(landmark.code for landmark in self.landmarks)
+
+    def check(self) -> None:
+        """Refuse what a person or a file may get wrong, but the rest of Facemark relies on."""
+        measured = [each.code for each in self.measurements]
+        texts = [(each.name, each.definition) for each in self.landmarks]
+        texts += [(each.name, each.definition) for each in self.measurements]
+        if not all(isinstance(text, str) for pair in texts for text in pair):
+            raise FacemarkError(f"A name or definition in the protocol {self.name} is not text.")
+        if not self.name.strip():
+            raise FacemarkError("The protocol needs a name.")
+        if not 0 < len(self.landmarks) <= MOST_LANDMARKS:
+            raise FacemarkError(f"A protocol has from 1 to {MOST_LANDMARKS} landmarks.")
+        for what, codes in (("landmark", self.codes), ("measurement", measured)):
+            if not all(code.strip() and code.isprintable() for code in codes):
+                raise FacemarkError(f"Every {what} needs a code.")
+            if twice := [code for code, uses in Counter(codes).items() if uses > 1]:
+                raise FacemarkError(f"More than one {what} has the code {twice[0]}.")
+        needs = [(each.code, each.points) for each in self.measurements]
+        needs += [(rule.code, (rule.code, *rule.points)) for rule in self.rules]
+        for code, points in needs:
+            if lacking := set(points) - set(self.codes):
+                raise FacemarkError(f"{code} needs the landmark {min(lacking)}.")
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **asdict(self)}

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from facemark.errors import FacemarkError
+from facemark.files import make_folder
 
 
 def _printable(text: str) -> str:
@@ -73,12 +74,3 @@ def prepare_output(
         if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
             raise FacemarkError(f"{output.name} is also an input, and would be overwritten.")
     make_folder(output.parent)
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FacemarkError(
-            f"The folder {folder.name} cannot be made: {error.strerror}."
-        ) from error

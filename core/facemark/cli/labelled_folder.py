@@ -18,6 +18,16 @@ from facemark.training.examples import Example
 
 
 def read_folder(folder: Path, protocol: Protocol | None, failures: Failures) -> list[Example]:
+    layer = protocol.layer if protocol else Layer.BONE
+    return [
+        Example(specimen_name(scan), labels, partial(_read, scan, labels, layer))
+        for scan, labels in read_labels(folder, protocol, failures).items()
+    ]
+
+
+def read_labels(
+    folder: Path, protocol: Protocol | None, failures: Failures
+) -> dict[Path, LandmarkSet]:
     """The usable pairs, with landmarks spelled as in `protocol`, or else in the longest file."""
     found: dict[Path, LandmarkSet] = {}
     for scan, files in _pairs(folder).items():
@@ -25,19 +35,16 @@ def read_folder(folder: Path, protocol: Protocol | None, failures: Failures) -> 
             found[scan] = _only_set(files)
     if not found:
         raise FacemarkError(f"{folder.name} holds no scan with a landmark file of the same name.")
-    layer = protocol.layer if protocol else Layer.BONE
     longest = max((labels.codes for labels in found.values()), key=len)
     own = Protocol(folder.name, tuple(map(Landmark, longest)))
-    examples = []
+    usable = {}
     for scan, labels in found.items():
         with failures.of(scan.name):
             labels = _respelled(labels, own)
             if protocol:
                 labels = in_protocol_codes(labels, protocol, by_order=True)[0]
-            examples.append(
-                Example(specimen_name(scan), labels, partial(_read, scan, labels, layer))
-            )
-    return examples
+            usable[scan] = labels
+    return usable
 
 
 def _pairs(folder: Path) -> dict[Path, list[Path]]:

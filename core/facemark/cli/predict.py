@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from facemark.anatomy.space import Unit
-from facemark.cli.failures import Failures, make_folder, prepare_output, say
+from facemark.cli.failures import Failures, prepare_output, say
+from facemark.files import make_folder
 from facemark.placing.options import Device, Method
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facemark.cli.failures import Failures, make_folder, say
+from facemark.cli.failures import Failures, say
+from facemark.files import make_folder
 from facemark.placing.options import Device
 
 if TYPE_CHECKING:

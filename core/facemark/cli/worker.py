@@ -1,21 +1,16 @@
-"""The child process that places landmarks for the window: one JSON object a line, each way.
+"""The child process that places landmarks for the window.
 
-It takes {"source", "model", "scale"}. It answers any number of {"progress", "text"}, then either
-{"error"} or {"facts", "prediction", "heat"}. It ends as soon as its input closes.
+It takes {"source", "model", "scale"}, and gives {"facts", "prediction", "heat"}.
 """
 
 import base64
-import json
-import os
-import threading
 from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
-from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING
 
 from facemark.anatomy.space import Unit
-from facemark.cli.failures import cause_of
+from facemark.cli.child import Json, serve
 from facemark.progress import Progress, stage
 from facemark.study.case import ScanFacts
 from facemark.study.edits import points_of
@@ -26,34 +21,7 @@ if TYPE_CHECKING:
     from facemark.placing.model import Model
 
 
-def serve() -> None:
-    # Both pipes become private: libraries print to standard output, and on Windows a library
-    # cannot load while a thread waits on standard input.
-    lines, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
-
-    def send(message: dict[str, Any]) -> None:
-        print(json.dumps(message), file=answers, flush=True)
-
-    requests: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=(lines, requests), daemon=True).start()
-    while True:
-        request = json.loads(requests.get())
-        try:
-            send(answer(request, lambda fraction, text: send({"progress": fraction, "text": text})))
-        except Exception as error:
-            send({"error": cause_of(error)})
-
-
-def _listen(lines: TextIO, requests: SimpleQueue[str]) -> None:
-    for line in lines:
-        requests.put(line)
-    os._exit(0)  # the window is gone, and nobody is left to take the result
-
-
-def answer(request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+def answer(request: Json, progress: Progress) -> Json:
     progress(0, "Loading the model")
     from facemark.placing.library import describe_model
     from facemark.placing.pipeline import place
@@ -92,4 +60,4 @@ def _model(name_or_path: str, checksum: str) -> "Model":
 
 
 if __name__ == "__main__":
-    serve()
+    serve(answer)

@@ -1,12 +1,16 @@
-"""The protocols that ship with Facemark."""
+"""Protocols as files: those that ship with Facemark, and the user's own."""
 
 import json
+from pathlib import Path
 
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.errors import FacemarkError
+from facemark.files import atomic_write
 from facemark_resources import FOLDER
 
 PROTOCOLS = FOLDER / "protocols"
+PROTOCOL_ENDING = ".protocol.json"
+_LARGEST_FILE = 10_000_000
 
 
 def shipped_protocol_names() -> list[str]:
@@ -18,3 +22,36 @@ def shipped_protocol(name: str) -> Protocol:
     if name not in names:
         raise FacemarkError(f"There is no protocol {name}; Facemark has {', '.join(names)}.")
     return Protocol.from_json(json.loads((PROTOCOLS / f"{name}.json").read_bytes()))
+
+
+def write_protocol(protocol: Protocol, path: Path) -> None:
+    with atomic_write(path) as draft:
+        draft.write_text(json.dumps(protocol.to_json(), indent=1) + "\n")
+
+
+def read_protocol(path: Path) -> Protocol:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise FacemarkError(f"{path.name} is too large to be a protocol.")
+        protocol = Protocol.from_json(json.loads(path.read_bytes()))
+        protocol.check()
+    except OSError as error:
+        raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise FacemarkError(f"{path.name} is damaged, or is not a protocol.") from error
+    return protocol
+
+
+def import_protocol(path: Path) -> Protocol:
+    """A protocol file, or else the points of a landmark file or a Slicer template."""
+    from facemark.formats.landmarks.table import bare_name, read_landmarks
+
+    if path.name.lower().endswith(PROTOCOL_ENDING):
+        return read_protocol(path)
+    sets = sorted(read_landmarks(path), key=lambda each: -len(each.codes))
+    codes = dict.fromkeys(code for each in sets for code in each.codes)
+    described = sets[0].descriptions
+    landmarks = tuple(Landmark(code, definition=described.get(code, "")) for code in codes)
+    protocol = Protocol(bare_name(path) or path.name, landmarks)
+    protocol.check()
+    return protocol

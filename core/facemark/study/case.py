@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,8 +19,6 @@ from facemark.study.prediction import Prediction, unpack_heat
 from facemark.study.sheet import MAIN, Sheet
 from facemark.study.source import Source
 
-_FILE_ENDING = re.compile(r"\S\.[A-Za-z]{2,4}\b")
-
 
 @dataclass(frozen=True)
 class ScanFacts:
@@ -35,9 +32,7 @@ class ScanFacts:
 
     @classmethod
     def of(cls, scan: Scan, source: Source) -> "ScanFacts":
-        """Notes go into exports, so one that names a file, such as a texture, is not kept."""
-        notes = tuple(note for note in scan.notes if not _FILE_ENDING.search(note))
-        return cls(source.checksum, source.series, scan.frame, scan.unit, notes)
+        return cls(source.checksum, source.series, scan.frame, scan.unit, scan.notes)
 
     @classmethod
     def from_text(cls, text: str) -> "ScanFacts":
@@ -74,6 +69,12 @@ class Case:
     def blind_observers(self) -> list[str]:
         query = "SELECT DISTINCT observer FROM edits WHERE case_key = ? AND observer != ?"
         return sorted(row[0] for row in self._database.read(query, self.key, MAIN))
+
+    @property
+    def stored_codes(self) -> set[str]:
+        """The landmarks that any observer has a point for."""
+        sheets = map(self.sheet, (MAIN, *self.blind_observers))
+        return {code for sheet in sheets for code in sheet.points}
 
     @property
     def source(self) -> Source:
@@ -119,6 +120,15 @@ class Case:
             notes += self.prediction.notes
         return tuple(notes)
 
+    def follows(self, protocol: Protocol) -> bool:
+        """Whether that is its protocol, perhaps in another version."""
+        return (self.protocol.name, self.protocol.layer) == (protocol.name, protocol.layer)
+
+    def points(self, observer: str = MAIN) -> dict[str, Point]:
+        """Those of the protocol. The sheet also keeps any that an earlier protocol had."""
+        stored = self.sheet(observer).points
+        return {code: stored[code] for code in self.protocol.codes if code in stored}
+
     def landmarks(self, observer: str = MAIN) -> LandmarkSet:
         """In the scan's coordinates. A landmark that nobody has placed counts as missing."""
         codes, known = self.protocol.codes, self.sheet(observer).points
@@ -157,7 +167,8 @@ class Case:
             "INSERT INTO predictions (case_key, json, heat) VALUES (?, ?, ?)",
             *(self.key, json.dumps(prediction.to_json()), heat),
         )
-        return self.sheet().take_prediction(prediction.points, number, f"model {prediction.title}")
+        wanted = {c: point for c, point in prediction.points.items() if c in self.protocol.codes}
+        return self.sheet().take_prediction(wanted, number, f"model {prediction.title}")
 
     def learn(self, facts: ScanFacts) -> None:
         if facts != self.facts and not self._database.read_only:

@@ -68,8 +68,11 @@ class Sheet:
         return self._set(Action.CONFIRM, self._accepted([code]))
 
     def confirm_all(self, codes: Iterable[str]) -> Edit | None:
-        """Accept, as one bulk action, all that is not in doubt."""
-        sure = (Status.PREDICTED, Status.IMPORTED, Status.MISSING)
+        """Accept, as one bulk action, all that is not in doubt.
+
+        That a model did not find a point is no proof that it is absent, so a person must look.
+        """
+        sure = (Status.PREDICTED, Status.IMPORTED)
         chosen = [
             code for code in codes if code in self.points and self.points[code].status in sure
         ]

@@ -101,8 +101,18 @@ class Study:
 
         Other landmarks on an edited case make a new case, so that no point changes its meaning.
         """
-        same = _identity(protocol) == _identity(case.protocol)
-        if not same and (case.sheet().log or case.blind_observers):
+        return self._switch(case, protocol, model, _identity(protocol) == _identity(case.protocol))
+
+    def change_protocol(self, case: Case, protocol: Protocol, model: str) -> Case:
+        """The case that goes on with `protocol`, whose codes mean what they did before.
+
+        Points that it has no landmark for stay stored, and show again with a protocol that has.
+        Another layer on an edited case makes a new case.
+        """
+        return self._switch(case, protocol, model, protocol.layer is case.protocol.layer)
+
+    def _switch(self, case: Case, protocol: Protocol, model: str, points_hold: bool) -> Case:
+        if not points_hold and (case.sheet().log or case.blind_observers):
             return self.add(case.path, protocol, model, case.facts)
         case.store(protocol=self._protocol_id(protocol), model=model)
         case.protocol, case.model = protocol, model

@@ -31,7 +31,9 @@ def try_on(specimen: Specimen, model: Model) -> Trial:
     return Trial(errors * model.shape.size_mm, verdict.doubts_mm, familiarity(estimate))
 
 
-def calibrated(model: Model, training: list[Specimen], held_out: list[Specimen]) -> Model:
+def calibrated(
+    model: Model, training: list[Specimen], held_out: list[Specimen], cautious: bool = False
+) -> Model:
     """Set the scale from the held-out specimens, and tell the card how it was found."""
     trials = [try_on(specimen, model) for specimen in held_out]
     errors, doubts = (
@@ -47,7 +49,7 @@ def calibrated(model: Model, training: list[Specimen], held_out: list[Specimen])
             "not calibrated, and are set wide to be cautious."
         )
     else:
-        level = min(1, 0.9 * (1 + 1 / placed.sum()))  # conformal prediction's correction
+        level = 0.9 + 0.1 / (len(trials) + 1)  # a few specimens understate how the next may differ
         scale = float(np.quantile(errors[placed] / doubts[placed], level))
         labelled = sum(np.isfinite(specimen.labels[:, 0]).sum() for specimen in held_out)
         measured = (
@@ -55,6 +57,9 @@ def calibrated(model: Model, training: list[Specimen], held_out: list[Specimen])
             f"labelled points were placed, a mean {errors[placed].mean():.3g} mm from their "
             "labels. The uncertainties are calibrated on those points."
         )
+        if cautious and scale < _cautious_scale(len(training)):
+            scale = _cautious_scale(len(training))
+            measured += " They are then widened, since those points are weak evidence."
     # A model finds the specimens that taught it more familiar than it will any other.
     usual = [trial.familiarity for trial in trials] or [
         0.7 * try_on(training[0], model).familiarity
@@ -65,4 +70,4 @@ def calibrated(model: Model, training: list[Specimen], held_out: list[Specimen])
 
 def _cautious_scale(specimens: int) -> float:
     """The fewer specimens a refiner has seen, the more it overrates itself."""
-    return 2.0 + 3.0 / specimens**0.5
+    return 1.7 + 1.3 / specimens**0.5

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.protocol import MOST_LANDMARKS
 from facemark.anatomy.scan import Scan
 from facemark.errors import FacemarkError
-
-MOST_LANDMARKS = 1000
 
 # Wraps the reading of the named example. One that swallows the error leaves that example out.
 Guard = Callable[[str], AbstractContextManager[object]]

@@ -1,7 +1,7 @@
 """From examples to an untrained model and the specimens that will teach and test it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +36,7 @@ def prepare(
     seed: int,
     deadline: float,
     guard: Guard,
+    kept_out: Collection[str] | None = None,
 ) -> Prepared:
     """`protocol` lends names and definitions. Reading stops at `deadline` (`time.monotonic()`)."""
     known = base.protocol.codes if base else ()
@@ -47,12 +48,12 @@ def prepare(
     specimens = align([replace(each, labels=each.labels[seen]) for each in specimens])
     if base:
         rows = inheritance.base_rows(base, codes)
-        training, held_out = _split(inheritance.onto_base(specimens, base, rows), seed)
+        training, held_out = _split(inheritance.onto_base(specimens, base, rows), seed, kept_out)
         shape = inheritance.inherit_shape(training, base, rows)
         networks = inheritance.inherit_networks(base, rows)
     else:
         specimens, symmetric = onto_midplane(specimens)
-        training, held_out = _split(specimens, seed)
+        training, held_out = _split(specimens, seed, kept_out)
         shape = fit_shape_model(training, size_mm, symmetric)
         networks = Networks(len(codes), Architecture())
     source = protocol or (base.protocol if base else None)
@@ -61,8 +62,13 @@ def prepare(
     return Prepared(Model(protocol, shape, networks.eval(), card), training, held_out)
 
 
-def _split(specimens: list[Specimen], seed: int) -> tuple[list[Specimen], list[Specimen]]:
+def _split(
+    specimens: list[Specimen], seed: int, names: Collection[str] | None
+) -> tuple[list[Specimen], list[Specimen]]:
     """Hold out an eighth, by name so that a resumed run agrees, but no landmark's only teacher."""
+    if names is not None:
+        held_out = [each for each in specimens if each.name in names]
+        return [each for each in specimens if each not in held_out], held_out
     wanted = 0 if len(specimens) < _FEWEST_TO_SPLIT else np.clip(round(len(specimens) / 8), 3, 16)
     training, held_out = list(specimens), list[Specimen]()
     for specimen in sorted(specimens, key=lambda each: _lot(each.name, seed)):

@@ -1,7 +1,7 @@
 """The one trainer: it makes the shipped models and users' own."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import Prepared, prepare
 
 _ROUND_SECONDS = 20.0  # between checkpoints
+_COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
 _READING_SHARE = 0.4  # of the budget, at most
 _FINE_TUNING_PACE = 0.2
 
@@ -36,7 +37,12 @@ class Settings:
     resume: bool = False
     seed: int = 0
     device: Device = Device.AUTO
-    started: float = field(default_factory=time.monotonic)  # when the budget began to run
+    # When the budget began to run. With None, it runs only once every scan has been read.
+    started: float | None = field(default_factory=time.monotonic)
+    held_out: Collection[str] | None = None  # by name; None leaves the choice to the trainer
+    cautious: bool = False  # the held-out labels are too weak to justify narrow uncertainties
+    first_round_seconds: float = _ROUND_SECONDS  # rounds double from there
+    stopping: Callable[[], bool] = lambda: False  # whether to finish before the budget is spent
 
 
 @dataclass(frozen=True)
@@ -71,11 +77,14 @@ def train(
     """Train until the budget is spent, then write the model to `path` and return it."""
     device, checkpoint = torch_device(settings.device), checkpoint_path(path)
     run, base = _starting_point(checkpoint, settings)
-    began = settings.started - run.spent_seconds
     torch.manual_seed(run.seed)
     card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
     reading_ends = time.monotonic() + _READING_SHARE * run.budget_seconds
-    prepared = prepare(examples, card, settings.protocol, base, run.seed, reading_ends, guard)
+    if settings.started is None:
+        reading_ends = np.inf
+    prepared = prepare(
+        examples, card, settings.protocol, base, run.seed, reading_ends, guard, settings.held_out
+    )
     model = prepared.model
     model.networks.to(device)
     loop = Loop(
@@ -83,7 +92,9 @@ def train(
     )
 
     learning_starts = time.monotonic() - run.spent_seconds
-    learning_ends = began + run.budget_seconds - 2 - len(prepared.held_out)
+    began = learning_starts if settings.started is None else settings.started - run.spent_seconds
+    closing_seconds = 4 + 1.5 * len(prepared.held_out)  # to calibrate, save and exit
+    learning_ends = began + run.budget_seconds - closing_seconds
 
     def pace() -> float:
         span = max(learning_ends - learning_starts, 1e-3)
@@ -91,16 +102,21 @@ def train(
 
     run = replace(run, spent_seconds=time.monotonic() - began)
     save_model(model, checkpoint, asdict(run))  # an unwritable folder shows now, not at the end
+    round_seconds = settings.first_round_seconds
     while True:
-        loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, _ROUND_SECONDS), pace)
+        if settings.stopping():
+            learning_ends = min(learning_ends, time.monotonic() + _COOLING_SECONDS)
+            run = replace(run, budget_seconds=6 * round((learning_ends - began) / 6))
+        loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, round_seconds), pace)
+        round_seconds = min(2 * round_seconds, _ROUND_SECONDS)
         run = replace(run, spent_seconds=time.monotonic() - began)
         save_model(model, checkpoint, asdict(run))
-        if time.monotonic() > learning_ends - 2:
+        if time.monotonic() > learning_ends - 1:
             break
         losses = {name: stage.loss for name, stage in loop.stages.items()}
         report(Report(run.spent_seconds, run.budget_seconds, losses, _validation_mm(prepared)))
 
-    model = calibrated(model, prepared.training, prepared.held_out)
+    model = calibrated(model, prepared.training, prepared.held_out, settings.cautious)
     summary = _summary(prepared, examples, run, device)
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()

@@ -157,7 +157,7 @@ def test_obj_with_several_textures(tmp_path):
     assert (red.triangles.tolist(), red.uv.tolist()) == ([1], [[[0, 0], [1, 1], [0, 1]]])
     assert (blue.triangles.tolist(), blue.uv.tolist()) == ([0], [[[0, 1], [1, 1], [1, 0]]])
     assert len(scan.surface.triangles) == 4
-    assert "gone.jpg is missing" in scan.notes[0]
+    assert scan.notes[0].startswith("1 of the texture images could not be shown")
 
 
 def test_a_texture_is_not_fetched_from_outside_the_folder(tmp_path):

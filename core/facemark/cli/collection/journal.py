@@ -8,8 +8,8 @@ from pathlib import Path
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.cli.collection.job import Job
-from facemark.cli.failures import make_folder
 from facemark.errors import FacemarkError
+from facemark.files import make_folder
 from facemark.formats.landmarks.table import read_landmarks, write_landmarks
 
 

@@ -20,7 +20,7 @@ from facemark.formats.landmarks.points import (
     point,
     quoted,
 )
-from facemark.formats.landmarks.slicer import read_remark, remarks, slicer_frame
+from facemark.formats.landmarks.slicer import described, read_remark, remarks, slicer_frame
 from facemark.formats.spreadsheet import csv_text, from_text
 
 COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
@@ -58,15 +58,14 @@ def read(text: str, name: str) -> list[LandmarkSet]:
         check_count(len(rows), count(settings["numpoints"], "the header"), "points")
     points = [_position(cells, where) for where, cells in rows]
     descriptions = [cells[DESCRIPTION] if modern else "" for _, cells in rows]
-    return [
-        landmark_set(
-            name,
-            points,
-            [cells[LABEL if modern else 0] for _, cells in rows],
-            list(map(read_remark, descriptions, points)),
-            slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS")),
-        )
-    ]
+    landmarks = landmark_set(
+        name,
+        points,
+        [cells[LABEL if modern else 0] for _, cells in rows],
+        list(map(read_remark, descriptions, points)),
+        slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS")),
+    )
+    return [described(landmarks, descriptions)]
 
 
 def _position(cells: list[str], where: str) -> Point:

@@ -17,7 +17,7 @@ from facemark.formats.landmarks.points import (
     quoted,
     stated_unit,
 )
-from facemark.formats.landmarks.slicer import read_remark, remarks, slicer_frame
+from facemark.formats.landmarks.slicer import described, read_remark, remarks, slicer_frame
 
 SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
@@ -48,7 +48,7 @@ def _point_list(markup: dict[str, Any], name: str) -> LandmarkSet:
     controls = markup["controlPoints"]
     points = [_position(each, row) for row, each in enumerate(controls, start=1)]
     descriptions = [str(each.get("description", "")) for each in controls]
-    return landmark_set(
+    landmarks = landmark_set(
         str(markup.get("name") or name),
         np.array(points) * scale,
         [str(each.get("label", "")) for each in controls],
@@ -56,6 +56,7 @@ def _point_list(markup: dict[str, Any], name: str) -> LandmarkSet:
         slicer_frame(markup.get("coordinateSystem", "LPS")),
         unit,
     )
+    return described(landmarks, descriptions)
 
 
 def _position(control: dict[str, Any], row: int) -> Point:

@@ -1,7 +1,8 @@
 """What Slicer's two formats share: frames, and our status in a point's description."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import isclose, isfinite, nan
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
@@ -24,6 +25,13 @@ def remarks(landmarks: LandmarkSet) -> Iterator[str]:
     for status, radius, position in rows:
         within = f" within {radius:.4f} mm" if isfinite(radius) else ""
         yield "" if status is Status.MISSING else f"{status}{within} at {position}"
+
+
+def described(landmarks: LandmarkSet, descriptions: Sequence[str]) -> LandmarkSet:
+    """With the descriptions that a person wrote, as opposed to `remarks`."""
+    texts = zip(landmarks.codes, map(str.strip, descriptions), strict=True)
+    own = {code: text for code, text in texts if text and not REMARK.fullmatch(text[:200])}
+    return replace(landmarks, descriptions=own)
 
 
 def read_remark(description: str, position: Point) -> tuple[Status, float]:

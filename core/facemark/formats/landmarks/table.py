@@ -143,25 +143,33 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     notes: list[str] = []
     if not chosen.holds_status:
         sets, notes = losses.without_estimates(sets)
-    if chosen.one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
-        path = path.with_name(f"{bare_name(path)}-{EACH_SPECIMEN}{_ending(path)}")
-        notes.append(f"The format holds one specimen, so each was written to {path.name}.")
+    if (pattern := _pattern(sets, path)) != path:
+        notes.append(f"The format holds one specimen, so each was written to {pattern.name}.")
     if chosen.one_matrix:
         sets, matched = losses.as_one_matrix(sets)
         notes += matched
 
-    files = {path: sets}
-    if EACH_SPECIMEN in path.name:
-        names = file_stems([each.specimen for each in sets])
-        files = {
-            path.with_name(path.name.replace(EACH_SPECIMEN, name)): [each]
-            for name, each in zip(names, sets, strict=True)
-        }
-    for target, content in files.items():
+    contents = [[each] for each in sets] if EACH_SPECIMEN in pattern.name else [sets]
+    for target, content in zip(landmark_files(sets, path), contents, strict=True):
         data = chosen.write(content)
         with atomic_write(target) as draft:
             draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
     return notes
+
+
+def landmark_files(sets: Sequence[LandmarkSet], path: Path) -> list[Path]:
+    """The files that `write_landmarks` writes."""
+    pattern = _pattern(sets, path)
+    if EACH_SPECIMEN not in pattern.name:
+        return [path]
+    names = file_stems([each.specimen for each in _named_apart(sets)])
+    return [pattern.with_name(pattern.name.replace(EACH_SPECIMEN, name)) for name in names]
+
+
+def _pattern(sets: Sequence[LandmarkSet], path: Path) -> Path:
+    if output_format(path).one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
+        return path.with_name(f"{bare_name(path)}-{EACH_SPECIMEN}{_ending(path)}")
+    return path
 
 
 def file_safe(specimen: str) -> str:

@@ -33,7 +33,7 @@ def load_textures(
     folder: Path, names: list[str], image_of: np.ndarray, uv: np.ndarray
 ) -> tuple[tuple[Texture, ...], tuple[str, ...]]:
     """Textures, and notes on those not shown. `image_of` (T,) counts in `names`; -1 is none."""
-    textures, notes, pixels = [], [], 0
+    textures, lost, pixels = [], 0, 0
     image_of = np.where(np.isfinite(uv).all(axis=(1, 2)), image_of, -1)
     for number, name in enumerate(names):
         triangles = np.flatnonzero(image_of == number)
@@ -48,9 +48,10 @@ def load_textures(
                     raise Image.DecompressionBombError(name)
                 textures.append(Texture(as_pixels(image), triangles, uv[triangles].astype("f4")))
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-            shown = PureWindowsPath(name).name
-            notes.append(f"The texture {shown} is missing, damaged or too large, and is not shown.")
-    return tuple(textures), tuple(notes)
+            lost += 1
+    # Notes go into exports, and an image is often named after the person, so none is named.
+    note = f"{lost} of the texture images could not be shown: missing, damaged or too large."
+    return tuple(textures), (note,) if lost else ()
 
 
 def as_pixels(image: Image.Image) -> np.ndarray:

@@ -1,0 +1,44 @@
+"""What the window's child processes share: one JSON object a line, each way.
+
+A request is answered by any number of {"progress", "text"}, then by {"error"} or a result.
+The process ends as soon as its input closes, so it never outlives the window.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, TextIO
+
+from facemark.cli.failures import cause_of
+from facemark.progress import Progress
+
+Json = dict[str, Any]
+
+
+def serve(answer: Callable[[Json, Progress], Json]) -> None:
+    # Both pipes become private: libraries print to standard output, and on Windows a library
+    # cannot load while a thread waits on standard input.
+    lines, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+
+    def send(message: Json) -> None:
+        print(json.dumps(message), file=answers, flush=True)
+
+    requests: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(lines, requests), daemon=True).start()
+    while True:
+        request = json.loads(requests.get())
+        try:
+            send(answer(request, lambda fraction, text: send({"progress": fraction, "text": text})))
+        except Exception as error:
+            send({"error": cause_of(error)})
+
+
+def _listen(lines: TextIO, requests: SimpleQueue[str]) -> None:
+    for line in lines:
+        requests.put(line)
+    os._exit(0)  # the window is gone, and nobody is left to take the result
