@@ -51,6 +51,7 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     for case in cases[:3]:
         sheet, vertices = case.sheet(), pyvista.read(case.path).points
         sheet.confirm_all(case.protocol.codes)
+        sheet.confirm("g")  # even if the model doubts it
         g, b = sheet.position("g"), sheet.position("b")
         aim = g + 8 * (b - g) / np.linalg.norm(b - g)
         sheet.place("brow", vertices[np.linalg.norm(vertices - aim, axis=1).argmin()])

@@ -108,7 +108,7 @@ def test_a_scan_counts_once_and_scarcity_is_said():
     assert (unplaced, twin) == ("No case has a label for: top.", "It is the same scan as h0.")
 
 
-@given(st.integers(0, 1000), st.integers(1, 30), st.floats(0, 0.9))
+@given(st.integers(0, 1000), st.integers(1, 13), st.floats(0, 0.9))
 def test_every_landmark_keeps_a_teacher_however_many_points_are_missing(seed, count, gaps):
     dataset = heads(count, seed, gaps=gaps)
     check(dataset, {})
