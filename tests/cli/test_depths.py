@@ -62,3 +62,13 @@ def test_the_landmarks_are_not_overwritten(case, points):
     before = points.read_text()
     assert depths(case, "--landmarks", points, "-o", points).exit_code == 2
     assert points.read_text() == before
+
+
+def test_a_real_head_with_the_shipped_model(shared_data, tmp_path):
+    result = depths(shared_data / "ct" / "visible-human-female.nii.gz", "-o", tmp_path / "a.csv")
+    assert result.exit_code == 0
+    rows = rows_of(tmp_path / "a.csv")
+    assert len(rows) == 78
+    for code, depth in {"g": 7, "rhi": 4, "zy_L": 16, "zy_R": 16}.items():
+        assert float(rows[code]["depth_mm"]) == pytest.approx(depth, abs=2)
+    assert rows["ba"]["depth_mm"] == ""  # basion lies deep under the neck

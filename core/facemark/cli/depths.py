@@ -66,7 +66,7 @@ def depths(
                 feet = _fitted(own, scan, only_scan=len(scans) == 1)
             else:
                 placement = place(scan, loaded)
-                feet = replace(placement.landmarks, notes=placement.notes)
+                feet, scan = placement.landmarks, replace(scan, notes=scan.notes + placement.notes)
             rows += list(_rows(scan, feet))
     if rows:
         table, is_csv = [HEADER, *rows], output.suffix.lower() == ".csv"

@@ -1,5 +1,7 @@
 """Operations on skin meshes."""
 
+from typing import cast
+
 import numpy as np
 import trimesh
 from scipy import sparse
@@ -55,5 +57,6 @@ def dropped_onto(surface: Surface, points: np.ndarray, within_mm: float) -> np.n
     """The closest surface points (N, 3); NaN for points that are NaN or further off."""
     mesh, known = as_polydata(surface), np.isfinite(points[:, 0])
     closest = np.full_like(points, np.nan)
-    closest[known] = mesh.find_closest_cell(points[known], return_closest_point=True)[1]
+    found = mesh.find_closest_cell(points[known], return_closest_point=True)
+    closest[known] = cast(tuple, found)[1]
     return np.where(np.linalg.norm(closest - points, axis=1)[:, None] < within_mm, closest, np.nan)

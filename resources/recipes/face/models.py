@@ -36,9 +36,12 @@ LABELS = {
 LIMITS = (
     "It knows adults only, and has not been tried on injured or decomposed faces. It sees shape "
     "and no colour, so it infers the edges of lips and brows, and of eyelids on a smooth scan. "
-    "Points that are found by touch or lie on featureless skin stay doubtful. The uncertainties "
+    "Points that are found by touch or lie on featureless skin stay doubtful. A point may be put "
+    "on hair that hides it, or on the flat cut where a CT's field ends. The uncertainties "
     "are calibrated on synthetic heads, and are too small for real ones."
 )
+# A skull has a jaw line and brows too, so face68 must ask more of a scan to refuse one.
+STRICTNESS = {"face": 1.0, "face68": 1.18}
 
 
 def narrowed(joint: Model, protocol: Protocol) -> Model:
@@ -47,7 +50,7 @@ def narrowed(joint: Model, protocol: Protocol) -> Model:
     shape = joint.shape
     partners = np.array([list(rows).index(partner) for partner in shape.partners[rows]])
     shape = replace(shape, mean=shape.mean[rows], modes=shape.modes[:, rows], partners=partners)
-    training = f"{joint.card.training} They are those of face and face68, learned together."
+    training = f"{joint.card.training} The landmarks are those of face and face68 together."
     card = Card(protocol.name, DATA, LABELS[protocol.name], TERMS, training, limits=LIMITS)
     return Model(protocol, shape, inherit_networks(joint, rows).eval(), card)
 
@@ -56,7 +59,8 @@ def finished(model: Model, data: Path, work: Path) -> Model:
     examples = read_folder(work / "validation", model.protocol, Failures())
     codes, shape = model.protocol.codes, model.shape
     specimens, _ = read_specimens(examples, codes, shape.size_mm, np.inf, nullcontext)
-    model = calibrated(model, specimens, shape.specimens)
+    model = calibrated(model, training=[], held_out=specimens)
+    model = replace(model, familiarity=model.familiarity * STRICTNESS[model.protocol.name])
     sentences = [*on_made_heads(model, work), *on_real_faces(model, data)]
     return replace(model, card=replace(model.card, measured=" ".join(sentences)))
 
