@@ -82,4 +82,4 @@ def _first_guess(regressed: np.ndarray, heat: Heat, shape: ShapeModel) -> np.nda
     agreed = np.linalg.norm(heat.positions - regressed, axis=1) < 0.4
     trust = (clarity**2 * agreed)[:, None]
     guesses = trust * heat.positions + (1 - trust) * regressed
-    return shape.fuse(guesses, round_covariances(0.03 / (0.2 + trust[:, 0]))).positions
+    return shape.fuse(guesses, round_covariances(0.05 / (0.2 + trust[:, 0]))).positions

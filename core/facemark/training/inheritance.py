@@ -1,5 +1,6 @@
 """Starting from an existing model, whose protocol may differ."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,19 @@ from facemark.geometry.alignment import fit_robustly, fixes_a_frame
 from facemark.placing.model import Model, Networks
 from facemark.placing.pose import likely_poses
 from facemark.placing.shape_model import ShapeModel
+from facemark.training.examples import Example
 from facemark.training.shape_fitting import find_partners, fit_shape_model
 from facemark.training.specimens import Specimen, mean_shape
 
 _NEW = -1
+
+
+def plasticity(base: Model, examples: Sequence[Example]) -> float:
+    """How freely the shared weights may change: a few specimens must not undo what many taught."""
+    codes = {code for example in examples for code in example.labels.codes}
+    new_landmarks = len(codes - set(base.protocol.codes)) / len(codes)
+    new_specimens = len(examples) / (len(examples) + base.shape.specimens)
+    return 0.5 * max(new_landmarks, new_specimens**1.5)
 
 
 def base_rows(base: Model, codes: tuple[str, ...]) -> np.ndarray:

@@ -43,11 +43,18 @@ def falling_pace(progress: float) -> float:
 class Stage:
     """One network in training."""
 
-    def __init__(self, name: str, networks: Networks, lessons: Lessons, seed: list[int]) -> None:
+    def __init__(
+        self,
+        name: str,
+        networks: Networks,
+        lessons: Lessons,
+        seed: list[int],
+        plasticity: float = 1,
+    ) -> None:
         self.plan = PLANS[name]
         self._network = networks.get_submodule(name)
         self._losses = self.plan.losses(networks, lessons, np.random.default_rng(seed))
-        self._optimiser = Optimiser(self._network)
+        self._optimiser = Optimiser(self._network, plasticity)
         self.steps = 0
         self.loss = float("nan")  # the mean of the latest turn
 
@@ -67,9 +74,12 @@ class Stage:
 
 
 class Loop:
-    def __init__(self, networks: Networks, lessons: Lessons, seed: list[int]) -> None:
+    def __init__(
+        self, networks: Networks, lessons: Lessons, seed: list[int], plasticity: float = 1
+    ) -> None:
         self.stages = {
-            name: Stage(name, networks, lessons, [*seed, index]) for index, name in enumerate(PLANS)
+            name: Stage(name, networks, lessons, [*seed, index], plasticity)
+            for index, name in enumerate(PLANS)
         }
         self._lessons, self._rng = lessons, np.random.default_rng(seed)
         self._renewal_credit = 0.0

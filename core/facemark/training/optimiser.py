@@ -10,7 +10,9 @@ _MOMENTUM = 0.9
 class Optimiser:
     """torch's own Muon works in bfloat16, which most laptop processors only emulate."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, plasticity: float) -> None:
+        """`plasticity` scales the rate of the weights that all landmarks share."""
+        self._plasticity = plasticity
         self._parameters = list(network.parameters())
         self._velocities = {
             weights: torch.zeros_like(weights)
@@ -20,8 +22,14 @@ class Optimiser:
             and "output" not in name
             and "landmark_" not in name
         }
-        rest = [weights for weights in self._parameters if weights not in self._velocities]
-        self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True)
+        own = {weights for name, weights in network.named_parameters() if "landmark_" in name}
+        shared = [each for each in self._parameters if each not in own | self._velocities.keys()]
+        # Decay would erase what a base model knew of its landmarks.
+        groups = [
+            {"params": shared, "weight_decay": _DECAY},
+            {"params": list(own), "weight_decay": _DECAY * plasticity},
+        ]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
     def step(self, loss: Tensor, rate: float) -> None:
         for weights in self._parameters:
@@ -29,7 +37,9 @@ class Optimiser:
         loss.backward()
         if not nn.utils.clip_grad_norm_(self._parameters, 5.0).isfinite():
             return
-        self._adam.param_groups[0]["lr"] = rate
+        shared, own = self._adam.param_groups
+        own["lr"] = rate
+        shared["lr"] = rate = rate * self._plasticity
         self._adam.step()
         with torch.no_grad():
             for weights, velocity in self._velocities.items():

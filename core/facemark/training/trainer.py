@@ -18,6 +18,7 @@ from facemark.placing.model_file import load_model, save_model
 from facemark.placing.options import Device
 from facemark.training.calibration import calibrated, try_on
 from facemark.training.examples import Example, Guard
+from facemark.training.inheritance import plasticity
 from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import Prepared, prepare
@@ -25,7 +26,6 @@ from facemark.training.preparation import Prepared, prepare
 _ROUND_SECONDS = 20.0  # between checkpoints
 _COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
 _READING_SHARE = 0.4  # of the budget, at most
-_FINE_TUNING_PACE = 0.2
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Run:
 
     budget_seconds: float
     spent_seconds: float
-    pace: float
+    plasticity: float
     seed: int
 
 
@@ -76,7 +76,7 @@ def train(
 ) -> Model:
     """Train until the budget is spent, then write the model to `path` and return it."""
     device, checkpoint = torch_device(settings.device), checkpoint_path(path)
-    run, base = _starting_point(checkpoint, settings)
+    run, base = _starting_point(checkpoint, examples, settings)
     torch.manual_seed(run.seed)
     card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
     reading_ends = time.monotonic() + _READING_SHARE * run.budget_seconds
@@ -88,7 +88,10 @@ def train(
     model = prepared.model
     model.networks.to(device)
     loop = Loop(
-        model.networks, Lessons(prepared.training, model.shape), [run.seed, int(run.spent_seconds)]
+        model.networks,
+        Lessons(prepared.training, model.shape),
+        [run.seed, int(run.spent_seconds)],
+        run.plasticity,
     )
 
     learning_starts = time.monotonic() - run.spent_seconds
@@ -98,7 +101,7 @@ def train(
 
     def pace() -> float:
         span = max(learning_ends - learning_starts, 1e-3)
-        return run.pace * falling_pace((time.monotonic() - learning_starts) / span)
+        return falling_pace((time.monotonic() - learning_starts) / span)
 
     run = replace(run, spent_seconds=time.monotonic() - began)
     save_model(model, checkpoint, asdict(run))  # an unwritable folder shows now, not at the end
@@ -123,14 +126,18 @@ def train(
     return load_model(path, settings.device)
 
 
-def _starting_point(checkpoint: Path, settings: Settings) -> tuple[Run, Model | None]:
+def _starting_point(
+    checkpoint: Path, examples: Sequence[Example], settings: Settings
+) -> tuple[Run, Model | None]:
     if settings.resume:
         if not checkpoint.is_file():
             raise FacemarkError(f"There is nothing to resume: {checkpoint.name} does not exist.")
         with reading_model(checkpoint) as header:
             return Run(**header["run"]), load_model(checkpoint, Device.CPU)
     base = load_model(settings.base, Device.CPU) if settings.base else None
-    return Run(60 * settings.minutes, 0, _FINE_TUNING_PACE if base else 1, settings.seed), base
+    return Run(
+        60 * settings.minutes, 0, plasticity(base, examples) if base else 1, settings.seed
+    ), base
 
 
 def _inherit_terms(card: Card, base: Model | None) -> Card:
