@@ -125,6 +125,7 @@ def test_a_face_and_a_mouse_are_refused(model, shared_data, file):
 
 def test_a_real_ct_has_ordinary_chords(model, shared_data):
     result = place(read_scan(shared_data / "ct" / "visible-human-male"), model).landmarks
+    assert np.isnan(result.observed(("v", "b"))).all()  # the scan cuts off the vault
     howells = {("g", "op"): (165, 200), ("ba", "n"): (90, 114), ("zy_L", "zy_R"): (120, 151)}
     for ends, (low, high) in howells.items():
         assert low < np.linalg.norm(np.subtract(*result.observed(ends))) < high

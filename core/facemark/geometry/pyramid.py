@@ -29,6 +29,17 @@ class Pyramid:
             first = rng.integers(min(THINNING, len(rows)))
             rows = rows[self.trees[-1].indices[first::THINNING]]
 
+    def flat_areas(self, points: np.ndarray, radius: float, spacing: float) -> np.ndarray:
+        """The area (Q,) within `radius` of the largest true plane that each point (Q, 3) touches."""
+        level, areas = self.levels[1], np.zeros(len(points))
+        touched = self.trees[0].query(points, np.arange(8) % len(self.rows) + 1)[1]
+        for row, near in enumerate(self.trees[1].query_ball_point(points, radius)):
+            around, planes = level[np.array(near, int)], self.levels[0][touched[row]]
+            heights = around.points @ planes.normals.T - (planes.points * planes.normals).sum(1)
+            flat = (around.normals @ planes.normals.T > 0.9999) & (np.abs(heights) < spacing / 10)
+            areas[row] = flat.sum(0).max() * THINNING * spacing**2
+        return areas
+
     def patches(
         self, centres: np.ndarray, levels: range, count: int, rng: np.random.Generator
     ) -> np.ndarray:

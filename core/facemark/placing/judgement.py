@@ -46,6 +46,7 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
         | (estimate.sightings.presence < _SURE_PRESENCE)
         | (heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks))
         | finished.undecided
+        | (_gaps(estimate, model) > _LARGEST_GAP)
         | (floors > 0)
     )
     statuses = np.select([~present, doubtful], [Status.MISSING, Status.DOUBTFUL], Status.PREDICTED)
@@ -72,12 +73,19 @@ def recognised(estimate: Estimate, model: Model) -> bool:
     return familiarity(estimate) > _LEAST_FAMILIARITY * model.familiarity
 
 
+def _gaps(estimate: Estimate, model: Model) -> np.ndarray:
+    """Distances (L,) to the outer surface; 0 for a point that may lie in the air."""
+    on_surface = [landmark.on_surface for landmark in model.protocol.landmarks]
+    return estimate.view.gaps(estimate.fusion.positions) * on_surface
+
+
 def _found(estimate: Estimate, model: Model) -> np.ndarray:
-    in_air = np.array([not landmark.on_surface for landmark in model.protocol.landmarks])
-    on_bone = estimate.view.gaps(estimate.fusion.positions) < _LARGEST_GAP
+    # Bone may be there but out of sight, as the foramen magnum is behind the atlas.
+    reach = np.where(estimate.sightings.presence > 0.99, 2, 1) * _LARGEST_GAP
+    on_bone = _gaps(estimate, model) < reach
     # A model that has seen few specimens takes novelty for absence, so it must be surer of that.
     least_presence = 0.5 - 0.48 / model.shape.specimens**0.5
-    return (estimate.sightings.presence > least_presence) & (on_bone | in_air)
+    return (estimate.sightings.presence > least_presence) & on_bone
 
 
 def _doubts(estimate: Estimate, model: Model, present: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
         )
         scale, familiarity = (
             float(header["uncertainty_scale"]),
-            float(header.get("familiarity", 0.75)),
+            float(header["familiarity"]),
         )
         architecture = Architecture.from_json(header["architecture"])
         if not (

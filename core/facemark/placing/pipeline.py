@@ -14,8 +14,10 @@ from facemark.placing.locating import Estimate, locate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
+from facemark.placing.view import SPACING
 
 _USUAL_SCALES = (0.82, 1.3)
+_CUT_AREA = 0.08  # in sizes squared: 4 cm2 on a skull, more than any voxel's terrace
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,13 @@ def place(
     verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
     positions, statuses = verdict.positions.copy(), verdict.statuses
     present = np.isfinite(positions[:, 0])
+    # Nothing that grew is truly flat. In a volume such a face is where the scan ends.
+    on_cut = np.zeros_like(present)
+    on_cut[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING) > _CUT_AREA
+    demoted = Status.DOUBTFUL if scan.volume is None else Status.MISSING
+    statuses = tuple(demoted if cut else old for cut, old in zip(on_cut, statuses, strict=True))
+    present = np.array([status is not Status.MISSING for status in statuses])
+    positions[~present] = np.nan
     on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
     if on_surface.any():
         positions[on_surface] = sampled.projected(positions[on_surface])
@@ -56,7 +65,7 @@ def place(
         model.protocol.codes,
         sampled.to_scan(positions),
         statuses,
-        verdict.uncertainties_mm,
+        np.where(present, verdict.uncertainties_mm, np.nan),
         scan.frame,
         unit,
     )
