@@ -71,7 +71,7 @@ def main(folders, minutes="5"):
         errors = np.array([try_example(each, model, Method.FULL, None).errors_mm for each in tests])
         print(
             f"{name}, on {len(tests)} skulls: the five {np.nanmean(errors[:, five]):.2f} mm, "
-            f"the others {np.nanmean(errors[:, ~five]):.2f} mm"
+            f"the others {np.nanmean(errors[:, ~five]):.3f} mm"
         )
 
 

@@ -30,7 +30,7 @@ class Pyramid:
             rows = rows[self.trees[-1].indices[first::THINNING]]
 
     def flat_areas(self, points: np.ndarray, radius: float, spacing: float) -> np.ndarray:
-        """The area (Q,) within `radius` of the largest true plane that each point (Q, 3) touches."""
+        """The area (Q,) within `radius` of the largest plane that each point (Q, 3) touches."""
         level, areas = self.levels[1], np.zeros(len(points))
         touched = self.trees[0].query(points, np.arange(8) % len(self.rows) + 1)[1]
         for row, near in enumerate(self.trees[1].query_ball_point(points, radius)):

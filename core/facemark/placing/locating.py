@@ -1,5 +1,7 @@
 """The stages in their order, from a sampled surface to an estimate of every landmark."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,6 +39,18 @@ class Estimate:
         return sightings.presence / (1 + (blur + 0.5 * self.fusion.conflicts**2) / _CLEAR**2)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """These operations are small: threads that wait for a busy core slow them tenfold."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_one_thread()
 @torch.inference_mode()
 def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
     """Follow each likely pose to its end, and keep the one with the most evidence."""

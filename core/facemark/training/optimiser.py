@@ -11,7 +11,9 @@ class Optimiser:
     """torch's own Muon works in bfloat16, which most laptop processors only emulate."""
 
     def __init__(self, network: nn.Module, plasticity: float) -> None:
-        """`plasticity` scales the rate of the weights that all landmarks share."""
+        """`plasticity` scales the rate of the weights that all landmarks share, and, far
+        less, that of each landmark's own.
+        """
         self._plasticity = plasticity
         self._parameters = list(network.parameters())
         self._velocities = {
@@ -38,7 +40,7 @@ class Optimiser:
         if not nn.utils.clip_grad_norm_(self._parameters, 5.0).isfinite():
             return
         shared, own = self._adam.param_groups
-        own["lr"] = rate
+        own["lr"] = rate * self._plasticity**0.25
         shared["lr"] = rate = rate * self._plasticity
         self._adam.step()
         with torch.no_grad():
