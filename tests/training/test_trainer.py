@@ -13,6 +13,7 @@ import torch
 
 from facemark.anatomy.landmarks import Status
 from facemark.errors import FacemarkError
+from facemark.formats.scans.table import read_scan
 from facemark.placing.card import Card
 from facemark.placing.library import reading_model
 from facemark.placing.model_file import load_model, save_model
@@ -23,6 +24,7 @@ from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.trainer import checkpoint_path
+from facemark_resources import FOLDER
 from tests.shapes import CODES, knobbly
 
 
@@ -144,3 +146,13 @@ def test_files_without_any_point_are_refused():
 
     with pytest.raises(FacemarkError, match="No landmark is placed"):
         prepared([example(2, blank)])
+
+
+def test_fine_tuning_moves_the_mean_only_of_a_redefined_landmark():
+    base, scan = load_model("skull"), read_scan(FOLDER / "example" / "skull.ply")
+    labels, row = place(scan, base).landmarks, base.protocol.codes.index("mso_L")
+    labels.positions[row, 0] += 5
+    shape = prepared([Example("skull", labels, lambda: (scan, labels))], base).model.shape
+    shifts_mm = np.linalg.norm(shape.mean - base.shape.mean, axis=1) * shape.size_mm
+    assert shifts_mm[row] == pytest.approx(5, abs=1.5)
+    assert (shifts_mm == 0).sum() >= 70

@@ -10,12 +10,13 @@ from facemark.errors import FacemarkError
 from facemark.geometry.alignment import fit_robustly, fixes_a_frame
 from facemark.placing.model import Model, Networks
 from facemark.placing.pose import likely_poses
-from facemark.placing.shape_model import ShapeModel
+from facemark.placing.shape_model import ShapeModel, round_covariances
 from facemark.training.examples import Example
 from facemark.training.shape_fitting import find_partners, fit_shape_model
 from facemark.training.specimens import Specimen, mean_shape
 
 _NEW = -1
+_REDEFINED = 0.025  # in sizes: under 2 mm on a skull
 
 
 def plasticity(base: Model, examples: Sequence[Example]) -> float:
@@ -47,13 +48,13 @@ def onto_base(specimens: list[Specimen], base: Model, rows: np.ndarray) -> list[
 
 
 def inherit_shape(specimens: list[Specimen], base: Model, rows: np.ndarray) -> ShapeModel:
-    """The new specimens' mean, with the base's variation where that knows more."""
+    """The base's shape model where that knows more than the new specimens, or else a new one."""
     old, mean = base.shape, mean_shape(specimens)
     unplaced = np.isnan(mean)
     if (rows != _NEW).all() and (old.specimens > len(specimens) or unplaced.any()):
-        mean = np.where(unplaced, old.mean[rows], mean)
-        partners = find_partners(mean, specimens, old.symmetric)
-        return replace(old, mean=mean, modes=old.modes[:, rows], partners=partners)
+        kept = replace(old, mean=old.mean[rows], modes=old.modes[:, rows])
+        mean = kept.mean + _redefinitions(kept, mean)
+        return replace(kept, mean=mean, partners=find_partners(mean, specimens, old.symmetric))
     stand_ins = specimens[0].pose.inverse()(_inherited_mean(base, rows))
     first = replace(specimens[0], labels=np.where(unplaced, stand_ins, specimens[0].labels))
     return fit_shape_model([first, *specimens[1:]], old.size_mm, old.symmetric)
@@ -71,6 +72,16 @@ def inherit_networks(base: Model, rows: np.ndarray) -> Networks:
         by_landmark = old.cpu().reshape(len(base.shape.mean), -1)
         state[name].view(len(rows), -1)[kept] = by_landmark[sources]
     return networks
+
+
+def _redefinitions(shape: ShapeModel, mean: np.ndarray) -> np.ndarray:
+    """Shifts (L, 3) of the landmarks whose new mean no ordinary change of shape explains.
+
+    The rest keep the old mean, which a few specimens would only make noisier.
+    """
+    explained = shape.fuse(mean, round_covariances(np.full(len(mean), _REDEFINED))).positions
+    moved = (np.linalg.norm(mean - explained, axis=1) > _REDEFINED)[:, None]
+    return np.where(moved, mean - shape.completed(np.where(moved, np.nan, mean)), 0)
 
 
 def _inherited_mean(base: Model, rows: np.ndarray) -> np.ndarray:
