@@ -31,7 +31,6 @@ def answer(request: Json, progress: Progress) -> Json:
     facts = ScanFacts.of(scan, source)
 
     progress(0.7, "Placing landmarks")
-    scan = replace(scan, volume=None, debris=None)  # frees the voxels before the networks run
     if scale := request["scale"]:
         surface = replace(scan.surface, vertices=scan.surface.vertices * scale)
         scan = replace(scan, surface=surface, unit=Unit.MM)

@@ -62,7 +62,6 @@ def do(job: Job) -> Outcome:
     try:
         model = _model(settings)
         scan = read_scan(job.scan, layer=model.protocol.layer, series=settings.series)
-        scan = replace(scan, volume=None, debris=None)  # frees the voxels before the networks run
         placement = place(scan, model, settings.method, settings.unit)
         landmarks = replace(
             placement.landmarks,
