@@ -20,3 +20,4 @@ class Scan:
     volume: Volume | None = None  # the voxels behind the surface; None for a mesh or a mask
     layer: Layer | None = None  # which surface of the volume this is
     threshold: float | None = None  # the volume's value on the surface
+    from_voxels: bool = False  # true of a mask too, so a flat face is where the scan ends

@@ -1,6 +1,7 @@
 """From a volume to the scan of its bone or skin."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -33,7 +34,7 @@ def extract(
         if not len(surface.triangles):
             raise FacemarkError(f"{name} is an empty mask.")
         surface, debris = _split(surface, mask_debris(surface, volume))
-        return Scan(name, surface, Frame.LPS, Unit.MM, debris, notes)
+        return Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, from_voxels=True)
     if volume.content is Content.MRI and layer == Layer.BONE:
         raise FacemarkError(f"{name} is an MRI, which does not show bone.")
 
@@ -62,7 +63,8 @@ def extract(
     else:
         is_debris, is_hollow = skin_debris(surface, volume, thresholds)
         surface, debris = _split(surface.part(~is_hollow), is_debris[~is_hollow])
-    return Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, volume, Layer(layer), threshold)
+    scan = Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, from_voxels=True)
+    return replace(scan, volume=volume, layer=Layer(layer), threshold=threshold)
 
 
 def _has_solid_block(volume: Volume, threshold: float) -> bool:

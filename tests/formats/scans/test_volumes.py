@@ -42,6 +42,7 @@ def test_volumes_land_in_patient_coordinates(ending, travel, tmp_path):
     assert distance_from(scan.surface) < HALF_VOXEL
     assert enclosed(scan.surface) > 0
     assert scan.volume.sample(BONE_CENTRE) == 930
+    assert scan.from_voxels
 
 
 def test_sheared_scaled_nifti_in_metres(tmp_path):
@@ -81,7 +82,7 @@ def test_masks_and_label_maps(labels, tmp_path):
     volume = scan_of(lambda points: ball(points, BONE_CENTRE, BONE_RADIUS))
     values = (volume.values * labels[(np.arange(68) > 38) * 1]).astype(labels.dtype)
     scan = read_scan(write(volume, tmp_path / "mask.seg.nrrd", values))
-    assert (scan.name, scan.volume) == ("mask", None)
+    assert (scan.name, scan.volume, scan.from_voxels) == ("mask", None, True)
     assert distance_from(scan.surface) < 0.75
     assert is_closed(scan.surface)
 
