@@ -30,9 +30,11 @@ def frankfort(landmarks: LandmarkSet) -> Similarity | None:
     The right orbitale stands in where the left is missing.
     """
     points = landmarks.observed(("po_L", "po_R", _orbitale(landmarks)))
-    if not fixes_a_frame(points):
-        return None
-    left, right, orbitale = points
+    return frankfort_of(*points) if fixes_a_frame(points) else None
+
+
+def frankfort_of(left: np.ndarray, right: np.ndarray, orbitale: np.ndarray) -> Similarity:
+    """The same, from the positions (3,) of the two porions and an orbitale."""
     origin = (left + right) / 2
     up = np.cross(left - right, origin - orbitale)
     axes = np.array([left - right, np.cross(up, left - right), up])
