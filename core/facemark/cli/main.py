@@ -8,6 +8,7 @@ import typer
 
 from facemark.cli.convert import convert
 from facemark.cli.depths import depths
+from facemark.cli.doctor import doctor
 from facemark.cli.evaluate import evaluate
 from facemark.cli.extract import extract
 from facemark.cli.failures import complain
@@ -30,6 +31,7 @@ app.command()(measure)
 app.command()(depths)
 app.command()(train)
 app.command()(evaluate)
+app.command()(doctor)
 
 
 def main() -> None:
