@@ -1,0 +1,52 @@
+# PyInstaller's recipe for the one-folder bundle. `python packaging/bundle.py` runs it.
+
+import shutil
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+sys.path.append(SPECPATH)
+import contents
+
+here, folder = Path(SPECPATH), Path(DISTPATH, "facemark")
+icon = contents.draw_icon(Path(workpath, "facemark.png"))
+
+analysis = Analysis(
+    [here / "launcher.py"],
+    hookspath=[SPECPATH],
+    hiddenimports=collect_submodules("facemark") + collect_submodules("facemark_gui"),
+    datas=[
+        *collect_data_files("facemark_resources"),
+        *collect_data_files("_gdcm", subdir="XML"),
+        *(each for library in contents.libraries() for each in copy_metadata(library.name)),
+    ],
+    excludes=contents.foreign_modules(),
+)
+files = [each for each in analysis.binaries + analysis.datas if contents.is_needed(each[0])]
+modules = PYZ(analysis.pure)
+# macOS opens the first program when the application is clicked.
+programs = [
+    EXE(modules, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=str(icon))
+    for name, console in (("facemark-gui", False), ("facemark", True))
+]
+
+if sys.platform == "darwin":
+    application = BUNDLE(
+        *programs,
+        files,
+        name="Facemark.app",
+        icon=str(icon),
+        version=version("facemark"),
+        info_plist={"LSBackgroundOnly": False, "NSHighResolutionCapable": True},
+    )
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    shutil.move(application.name, folder)
+else:
+    COLLECT(*programs, files, name=folder.name)
+if sys.platform == "linux":
+    for file in (icon, here / "facemark.desktop", here / "add-to-menu"):
+        shutil.copy(file, folder)
+contents.write_terms(folder, [Path(source) for _, source, kind in files if kind == "BINARY"])
