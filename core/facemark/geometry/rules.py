@@ -51,16 +51,17 @@ def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> R
             scores = np.linalg.norm(points - parents[0], axis=1)
         case Search.EXTREME:
             scores = points @ direction
-    best = _best(points, scores)
+    best = soft_peak(points, scores)
     if _at_an_edge(best, surface.points):
         return None
     rivals = points[scores > scores.max() - _SOFTNESS]
     return Ruling(best, float(np.sqrt(((rivals - best) ** 2).sum(1).mean() + _SLICE**2)) / 2)
 
 
-def _best(points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def soft_peak(points: np.ndarray, scores: np.ndarray, softness: float = _SOFTNESS) -> np.ndarray:
+    """The middle (3,) of the points (N, 3) that score about as well as the best, and lie by it."""
     same_peak = np.linalg.norm(points - points[scores.argmax()], axis=1) < _PEAK_WIDTH
-    return np.average(points, 0, same_peak * np.exp((scores - scores.max()) / _SOFTNESS))
+    return np.average(points, 0, same_peak * np.exp((scores - scores.max()) / softness))
 
 
 def _at_an_edge(point: np.ndarray, points: np.ndarray) -> bool:
@@ -86,7 +87,7 @@ def _lowest_on_rim(points: np.ndarray, start: np.ndarray, jutting: np.ndarray) -
     # Only a narrow band at the estimate's depth: further in, the floor may stand higher.
     band = np.linalg.norm((points - start)[:, 1:], axis=1) < 4
     sections = [points[band & (slices == each)] for each in np.unique(slices[band])]
-    rim = np.array([_best(section, section @ jutting) for section in sections])
+    rim = np.array([soft_peak(section, section @ jutting) for section in sections])
     if len(rim) < 5:
         return None
     depth, height = (np.polynomial.Polynomial.fit(rim[:, 0], rim[:, axis], 2) for axis in (1, 2))

@@ -6,14 +6,19 @@ Everything here is in millimetres along the LPS axes of the cranium's or the jaw
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
+from facemark.formats.protocols import shipped_protocol
+from facemark.geometry.alignment import Similarity
+from facemark.geometry.frankfort import frankfort_of
+from facemark.geometry.rules import apply_rule
 from facemark.geometry.sampling import unit
-from recipes.skull.marks import Marks
+from recipes.skull.marks import Marks, named, stacked
 from recipes.skull.search import Search
 
 X, Y, Z = range(3)
 LEFT, BACK, UP = np.eye(3)
 SIDES = (("_L", LEFT), ("_R", -LEFT))
 ORBIT_SLOPE = np.tan(np.radians(8))  # an orbit's long axis falls toward the side
+RULES = {rule.code: rule for rule in shipped_protocol("skull").rules}
 
 
 class Finishing:
@@ -43,8 +48,14 @@ class Finishing:
             start, radius, way, lambda points: np.abs(points[:, axis] - start[axis]) < 1, tether
         )
 
-    def halfway(self, code: str, start: str, end: str) -> None:
-        self[code] = self.bone.profile(self[start], self[end], self.normals[code])[10]
+    def by_rule(self, *codes: str, upright: Similarity | None = None) -> None:
+        """Apply the protocol's own rules, as placing does. Where one gives up, the mark stays."""
+        upright = upright or Similarity.of()
+        for rule in (RULES[code] for code in codes):
+            marks = named(self.marks, upright(stacked(self.marks)))
+            near = self.bone.around(self[rule.code], rule.reach_mm + 6, outer=True)
+            if ruling := apply_rule(rule, marks, near.moved(upright)):
+                self[rule.code] = upright.inverse()(ruling.point[None])[0]
 
     def deepest(self, code: str, start: str, end: str) -> None:
         outline = self.bone.profile(self[start], self[end], -BACK)[4:15]
@@ -69,24 +80,8 @@ def finish_cranium(skull: Finishing, /) -> None:
     skull.in_section("g", X, 9, -BACK, tether=60)
     skull.in_section("rhi", X, 10, -BACK - 0.6 * UP, tether=40)
     skull["a"] = bone.extreme(skull["a"], 5, -BACK - 0.2 * UP, tether_mm=15)
-    skull.halfway("mn", "n", "rhi")
     skull.deepest("ss", "a", "pr")
-    skull.halfway("mp", "ss", "pr")
-    skull.in_section("v", X, 50, UP)
-    middle = skull["op"][0]
-    skull["op"] = bone.extreme(
-        skull["op"],
-        45,
-        lambda points: np.linalg.norm(points - skull["g"], axis=1),
-        # The external occipital protuberance lies lower.
-        lambda points: (np.abs(points[:, 0] - middle) < 1) & (points[:, 2] > 12),
-    )
     for side, outward in SIDES:
-        # The supramastoid crest lies lower.
-        skull[f"eu{side}"] = bone.extreme(skull[f"eu{side}"], 55, outward, lambda p: p[:, 2] > 22)
-        skull[f"zy{side}"] = bone.extreme(
-            skull[f"zy{side}"], 15, outward, lambda p: p[:, 2] < 8, tether_mm=400
-        )
         skull[f"ms{side}"] = bone.extreme(skull[f"ms{side}"], 6, -UP, tether_mm=30)
         skull.in_section(f"po{side}", Y, 6, 0.5 * outward - UP, tether=20)
         skull.along_rim(f"ft{side}", f"temporal_line{side}", -outward)
@@ -96,6 +91,9 @@ def finish_cranium(skull: Finishing, /) -> None:
         beside = skull[f"al{side}"] + 5 * outward
         skull.settle(f"ac{side}", np.array([beside[0], skull[f"ac{side}"][1], beside[2]]))
         _finish_orbit(skull, side)
+    skull.by_rule("mn", "mp", "or_L", "or_R")
+    upright = frankfort_of(skull["po_L"], skull["po_R"], skull["or_L"])
+    skull.by_rule("op", "v", "eu_L", "eu_R", "zy_L", "zy_R", upright=upright)
 
 
 def _finish_orbit(skull: Finishing, side: str) -> None:
@@ -111,7 +109,7 @@ def _finish_orbit(skull: Finishing, side: str) -> None:
 def finish_jaw(jaw: Finishing, /) -> None:
     jaw.in_section("pg", X, 8, -BACK - 0.1 * UP, tether=60)
     jaw.in_section("me", X, 10, -UP)
-    jaw.halfway("gn", "pg", "me")
+    jaw.by_rule("gn")
     jaw.deepest("sm", "id", "pg")
     for side, outward in SIDES:
         _finish_side_of_jaw(jaw, side, outward)

@@ -40,15 +40,15 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
     is_jaw = np.array([on_jaw(code) for code in carried])
     normals = named(carried, warp.turn(template.mark_normals, is_jaw))
     labels = dict.fromkeys(carried, MISSING)
-    jaw_cloud = _without_sockets(template, bone.cloud, warp, carried)
-    parts = [(is_jaw, jaw_cloud, _jaw_frame(template, carried), finish_jaw)]
+    unsocketed = _without_sockets(template, bone.cloud, warp, carried)
+    parts = [(is_jaw, unsocketed, _jaw_frame(template, carried), finish_jaw)]
     if kind is not Kind.MANDIBLE:
-        parts.append((~is_jaw, bone.cloud, frankfort(carried), finish_cranium))
-    for rows, cloud, frame, finish in parts:
+        parts.append((~is_jaw, np.ones_like(unsocketed), frankfort(carried), finish_cranium))
+    for rows, kept, frame, finish in parts:
         own = {code: carried[code] for code, row in zip(carried, rows, strict=True) if row}
         placed = {code: point for code, point in corrections.items() if np.isfinite(point).all()}
         part = Finishing(
-            Search(cloud.moved(frame)),
+            Search(bone.cloud[kept].moved(frame), bone.exposed[kept]),
             named(own, frame(stacked(own))),
             {code: frame.turn(normals[code]) for code in own},
             named(placed, frame(stacked(placed))),
@@ -69,8 +69,8 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
     return {code: point for code, point in labels.items() if "." not in code}
 
 
-def _without_sockets(template: Template, cloud: Cloud, warp: Warp, carried: Marks) -> Cloud:
-    """The bone, less what the fitted cranium explains beside the condyles."""
+def _without_sockets(template: Template, cloud: Cloud, warp: Warp, carried: Marks) -> np.ndarray:
+    """A mask (N,) of the bone, less what the fitted cranium explains beside the condyles."""
 
     def from_joints(points: np.ndarray, marks: Marks) -> np.ndarray:
         return cdist(points, [marks["cdl_L"], marks["cdl_R"]]).min(1)
@@ -81,7 +81,7 @@ def _without_sockets(template: Template, cloud: Cloud, warp: Warp, carried: Mark
     fitted = Cloud(warp(samples.points, is_jaw), warp.turn(samples.normals, is_jaw))
     kept = from_joints(cloud.points, carried) > 15
     kept[~kept] = is_jaw[Matcher(fitted, 2)(cloud[~kept], 10)[0]]
-    return cloud[kept]
+    return kept
 
 
 def _under_socket(bone: Bone, top: np.ndarray, up: np.ndarray) -> np.ndarray:

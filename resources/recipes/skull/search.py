@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
+from facemark.geometry.rules import soft_peak
 from facemark.geometry.sampling import Cloud, unit
 from recipes.skull.bone import SPACING_MM
 
@@ -12,12 +13,14 @@ NORMAL_MM = 2.0  # how far a match may stray to gain a unit of agreement in its 
 
 
 class Search:
-    def __init__(self, cloud: Cloud) -> None:
-        self.cloud = cloud
+    def __init__(self, cloud: Cloud, exposed: np.ndarray) -> None:
+        """The mask `exposed` (N,) holds the samples that can be seen from outside."""
+        self.cloud, self._exposed = cloud, exposed
         self._tree = KDTree(cloud.points, balanced_tree=False, compact_nodes=False)
 
-    def around(self, point: np.ndarray, radius: float) -> Cloud:
-        return self.cloud[np.array(self._tree.query_ball_point(point, radius), int)]
+    def around(self, point: np.ndarray, radius: float, outer: bool = False) -> Cloud:
+        rows = np.array(self._tree.query_ball_point(point, radius), int)
+        return self.cloud[rows[self._exposed[rows]] if outer else rows]
 
     def onto(self, point: np.ndarray, normal: np.ndarray) -> np.ndarray:
         """The nearest bone that faces about this way, or the point itself if there is none."""
@@ -32,24 +35,22 @@ class Search:
         self,
         start: np.ndarray,
         radius: float,
-        score: np.ndarray | Callable[[np.ndarray], np.ndarray],
+        way: np.ndarray,
         where: Callable[[np.ndarray], np.ndarray] | None = None,
         tether_mm: float = np.inf,
     ) -> np.ndarray:
-        """The bone near `start` that lies farthest along a direction, or has the best score.
+        """The bone near `start` that lies farthest along a direction.
 
         A tether, given as a radius of curvature, decides where the bone is flatter than that.
         """
         near = self.around(start, radius)
         if where is not None:
             near = near[where(near.points)]
-        if not callable(score):
-            near = near[near.normals @ score > 0]
+        near = near[near.normals @ way > 0]
         if not len(near):
             return start
-        scores = score(near.points) if callable(score) else near.points @ unit(score)
         strain = ((near.points - start) ** 2).sum(1) / (2 * tether_mm)
-        return self._settled(near, scores - strain, softness=0.12)
+        return self._settled(near, near.points @ unit(way) - strain, softness=0.12)
 
     def profile(self, start: np.ndarray, end: np.ndarray, outward: np.ndarray) -> np.ndarray:
         """The outline (21, 3) of the bone from `start` to `end`, seen against `outward`."""
@@ -75,9 +76,7 @@ class Search:
 
     def _settled(self, near: Cloud, scores: np.ndarray, softness: float) -> np.ndarray:
         """Average the best samples, so that a voxel's step does not decide, and stay on bone."""
-        same_peak = np.linalg.norm(near.points - near.points[scores.argmax()], axis=1) < 15
-        weights = same_peak * np.exp((scores - scores.max()) / softness)
-        mean = weights @ near.points / weights.sum()
+        mean = soft_peak(near.points, scores, softness)
         row = ((near.points - mean) ** 2).sum(1).argmin()
         offset, normal = mean - near.points[row], near.normals[row]
         if np.linalg.norm(offset) > 1:

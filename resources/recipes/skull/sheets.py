@@ -70,7 +70,9 @@ class Camera:
         self._plotter.render()
         return Image.fromarray(np.asarray(self._plotter.screenshot(return_img=True)))
 
-    def dots(self, image: Image.Image, view: View, centre: np.ndarray, marks: Marks) -> Marks:
+    def dots(
+        self, image: Image.Image, view: View, centre: np.ndarray, marks: Marks, colour: str = "red"
+    ) -> Marks:
         """Draw the view's points, and return their pixels."""
         scale = np.array([1, -1]) * self.pixels / (2 * view.half_width_mm)
         pixels = {
@@ -79,7 +81,7 @@ class Camera:
             if np.isfinite(marks[code]).all()
         }
         for pixel in pixels.values():
-            ImageDraw.Draw(image).circle(tuple(pixel), 1.5 + self.pixels / 400, "#d01010")
+            ImageDraw.Draw(image).circle(tuple(pixel), 1.5 + self.pixels / 400, colour)
         return pixels
 
 
