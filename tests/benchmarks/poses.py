@@ -34,7 +34,7 @@ def main(folder, model_file, trials="1000"):
     errors = []
     for specimen in islice(cycle(specimens), int(trials)):
         motion = random_motion(rng, shift=1)
-        pyramid = Pyramid(specimen.cloud.moved(motion), SPACING, rng)
+        pyramid = Pyramid(specimen.cloud.moved(motion), SPACING)
         poses = likely_poses(pyramid, model.networks)
         if len(poses) > 1:  # the later stages choose between rivals
             poses = [locate(pyramid, model).view.pose]

@@ -45,7 +45,7 @@ def test_a_point_cloud_is_sampled_like_its_mesh():
 
 def test_the_inner_table_is_left_out():
     cloud = Sampler(shell(10, 9.7)).sample(0.2)
-    radii = np.linalg.norm(Pyramid(cloud, 0.2, np.random.default_rng(0)).levels[0].points, axis=1)
+    radii = np.linalg.norm(Pyramid(cloud, 0.2).levels[0].points, axis=1)
     assert (radii > 9.85).sum() == pytest.approx(4 * np.pi * 100 / 0.04, rel=0.01)
     assert (radii < 9.85).mean() < 0.03
 

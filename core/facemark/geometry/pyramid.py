@@ -1,5 +1,7 @@
 """The outer surface at five densities, so that a patch is sharp in its middle and wide as well."""
 
+from copy import copy
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -13,21 +15,33 @@ _OPEN_VIEWS = 3
 
 
 class Pyramid:
-    def __init__(self, cloud: Cloud, spacing: float, rng: np.random.Generator) -> None:
+    def __init__(self, cloud: Cloud, spacing: float) -> None:
         """Keep the part of `cloud` that is in view; `spacing` is that of its samples."""
         views = exposure(cloud, spacing)
-        rows = np.flatnonzero(views >= min(1, views.max()))
-        self.rows = rows  # of `cloud`, for each point of the finest level
-        self.levels: list[Cloud] = []
-        self.trees: list[KDTree] = []
-        for level in range(_LEVELS):
+        self.rows = np.flatnonzero(views >= min(1, views.max()))  # of `cloud`, for the finest level
+        self._views = views[self.rows]
+        self.levels = [cloud[self.rows]]
+        self.trees = [_tree(self.levels[0])]
+        self._thin(0)
+
+    def rethinned(self, turn: int) -> "Pyramid":
+        """The same surface with other points in its coarser levels, for each `turn`."""
+        other = copy(self)
+        other._thin(turn)
+        return other
+
+    def _thin(self, turn: int) -> None:
+        self.levels, self.trees = self.levels[:1], self.trees[:1]
+        views = self._views
+        for level in range(1, _LEVELS):
+            # The tree's own order runs through space, so a stride through it is an even sample.
+            first = (turn + turn // THINNING * (level - 1)) % min(THINNING, len(views))
+            rows = self.trees[-1].indices[first::THINNING]
             if level == _FINE_LEVELS:
                 rows = rows[views[rows] >= min(_OPEN_VIEWS, views[rows].max())]
-            self.levels.append(cloud[rows])
-            self.trees.append(KDTree(cloud.points[rows], balanced_tree=False, compact_nodes=False))
-            # The tree's own order runs through space, so a stride through it is an even sample.
-            first = rng.integers(min(THINNING, len(rows)))
-            rows = rows[self.trees[-1].indices[first::THINNING]]
+            views = views[rows]
+            self.levels.append(self.levels[-1][rows])
+            self.trees.append(_tree(self.levels[-1]))
 
     def flat_areas(self, points: np.ndarray, radius: float, spacing: float) -> np.ndarray:
         """The area (Q,) within `radius` of the largest plane that each point (Q, 3) touches."""
@@ -52,3 +66,7 @@ class Pyramid:
             patches[:, ring, :, :3] = cloud.points.take(rows, 0) - centres[:, None]
             patches[:, ring, :, 3:] = cloud.normals.take(rows, 0)
         return patches
+
+
+def _tree(cloud: Cloud) -> KDTree:
+    return KDTree(cloud.points, balanced_tree=False, compact_nodes=False)

@@ -16,7 +16,7 @@ from facemark.placing.refinement import Sightings, look
 from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
-_LOOKS = (1, 1, 2, 8)  # for each pass of the refiner
+_LOOKS = (1, 1, 2, 6)  # for each pass of the refiner
 _CLEAR = 0.035  # in sizes: a sighting this vague counts half
 _ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
 

@@ -40,6 +40,7 @@ def look(
     for turn in range(looks):
         centres = starts + _JITTER * rng.standard_normal(starts.shape) * (looks > 1)
         signs = mirror_signs(shape, landmarks, np.full(len(starts), turn % 2 == 1))
+        view = view.rethinned(turn) if turn else view
         patches = view.patches(centres, FINE_RINGS, networks.refiner.config.ring_points, rng)
         patches *= np.tile(signs, 2)[:, None, None]
         finding = networks.refiner(networks.tensor(patches), networks.tensor(shape.identities))

@@ -36,7 +36,7 @@ class SampledScan:
 
     @cached_property
     def pyramid(self) -> Pyramid:
-        return Pyramid(self.cloud, SPACING, np.random.default_rng(0))
+        return Pyramid(self.cloud, SPACING)
 
     def from_scan(self, points: np.ndarray) -> np.ndarray:
         return (points - self.sampler.origin) / self.size

@@ -22,6 +22,9 @@ class View:
     def moved(self, motion: Similarity) -> "View":
         return View(self.pyramid, self.pose.then(motion))
 
+    def rethinned(self, turn: int) -> "View":
+        return View(self.pyramid.rethinned(turn), self.pose)
+
     def patches(
         self, centres: np.ndarray, rings: range, count: int, rng: np.random.Generator
     ) -> np.ndarray:

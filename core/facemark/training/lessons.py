@@ -1,6 +1,6 @@
 """The changing stock of whole and damaged views that the networks learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from facemark.training.specimens import Specimen
 
 _DAMAGED_SHARE = 0.35
 _DAMAGED_KEPT = 96
+_RETHINNED = 4  # or the networks would learn each specimen's few coarse points by heart
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,10 @@ class Lessons:
         return self._whole[rng.choice(len(self._whole), p=self._chances)]
 
     def renew_one(self, rng: np.random.Generator) -> None:
-        """Add a newly cut and resampled view in place of the oldest."""
+        """Add a newly cut and resampled view in place of the oldest, and thin a few anew."""
+        for index in rng.choice(len(self._whole), _RETHINNED, p=self._chances):
+            whole = self._whole[index]
+            self._whole[index] = replace(whole, view=whole.view.rethinned(int(rng.integers(36))))
         index = rng.choice(len(self._whole), p=self._chances)
         specimen, whole = self.specimens[index], self._whole[index]
         solid = rng.random() < 0.5  # as CT gives; a surface scanner sees a shell
@@ -51,7 +55,7 @@ class Lessons:
             return
         depths = depth(specimen.pose.inverse()(whole.expected))
         presence = np.select([depths < 0, depths < SPACING], [0, np.nan], whole.presence)
-        view = View(Pyramid(cloud, SPACING, rng), specimen.pose)
+        view = View(Pyramid(cloud, SPACING), specimen.pose)
         lesson = Lesson(view, whole.truth, whole.expected, presence)
         self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], lesson]
 

@@ -92,7 +92,7 @@ def _read(
     cloud = cloud[np.linalg.norm(cloud.points - np.nanmean(labels, 0), axis=1) < _REACH]
     if len(cloud) < 100:
         raise FacemarkError(f"{example.name} has no surface near its landmarks.")
-    pyramid = Pyramid(cloud, SPACING, np.random.default_rng(0))
+    pyramid = Pyramid(cloud, SPACING)
     return Specimen(example.name, cloud, pyramid, labels, Similarity.of()), size_mm
 
 
