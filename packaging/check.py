@@ -1,5 +1,6 @@
 """Make the environment if need be, and run every check: python packaging/check.py [PYTEST ARGS]"""
 
+import os
 import sys
 
 from environment import PYTHON, prepare, succeeds
@@ -14,6 +15,7 @@ CHECKS = {
 
 if __name__ == "__main__":
     prepare(for_tests=True)
+    os.environ["PYTHONUTF8"] = "1"  # the tests read and write UTF-8, on Windows too
     failed = []
     for name, arguments in CHECKS.items():
         print(f"\n== {name}", flush=True)

@@ -25,10 +25,14 @@ analysis = Analysis(
     excludes=contents.foreign_modules(),
 )
 files = [each for each in analysis.binaries + analysis.datas if contents.is_needed(each[0])]
+# These hooks would have every process load Qt, which on Windows can stop torch from loading,
+# import setuptools, and index the system's fonts afresh.
+unwanted_hooks = ("pyi_rth_pyside6", "pyi_rth_setuptools", "pyi_rth_mplconfig")
+scripts = [each for each in analysis.scripts if each[0] not in unwanted_hooks]
 modules = PYZ(analysis.pure)
 # macOS opens the first program when the application is clicked.
 programs = [
-    EXE(modules, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=str(icon))
+    EXE(modules, scripts, exclude_binaries=True, name=name, console=console, icon=str(icon))
     for name, console in (("facemark-gui", False), ("facemark", True))
 ]
 

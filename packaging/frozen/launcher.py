@@ -1,6 +1,7 @@
 """Where both programs of the bundle start. Each also stands in for Python, to run our children."""
 
 import multiprocessing
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from facemark.processes import RUN_MODULE
 
 if __name__ == "__main__":
     multiprocessing.freeze_support()
+    qt = Path(__file__).with_name("PySide6") / ("" if sys.platform == "win32" else "Qt")
+    os.environ["QT_PLUGIN_PATH"] = str(qt / "plugins")
     if sys.argv[1 : 1 + len(RUN_MODULE)] == RUN_MODULE:
         del sys.argv[: 1 + len(RUN_MODULE)]
         module = sys.argv[0]

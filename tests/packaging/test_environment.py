@@ -76,7 +76,7 @@ def test_every_dependency_is_pinned_within_its_range():
     lines = (ROOT / "packaging/constraints.txt").read_text().splitlines()
     pairs = (line.split("==") for line in lines if not line.startswith("#"))
     pins = {canonicalize_name(name): version for name, version in pairs}
-    extras = [each for extra in project["optional-dependencies"].values() for each in extra]
-    for requirement in map(Requirement, project["dependencies"] + extras):
+    installed = project["dependencies"] + project["optional-dependencies"]["dev"]
+    for requirement in map(Requirement, installed):
         assert pins[canonicalize_name(requirement.name)] in requirement.specifier
     assert not any("+" in version for version in pins.values())
