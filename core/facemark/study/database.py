@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
@@ -62,7 +63,8 @@ class Database:
         self.read_only = path.exists() and not all(
             os.access(place, os.W_OK) for place in (path, path.parent)
         )
-        address = f"{path.as_uri()}?mode={'ro' if self.read_only else 'rwc'}"
+        # Path.as_uri would make a host of a Windows share's server, which SQLite refuses.
+        address = f"file:{quote(bytes(path), safe='')}?mode={'ro' if self.read_only else 'rwc'}"
         with self._explained():
             self._connection = sqlite3.connect(address, uri=True, timeout=0.1)
             try:

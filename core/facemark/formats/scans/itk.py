@@ -1,6 +1,8 @@
 """NRRD and MetaImage."""
 
+import locale
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,9 @@ from facemark.formats.scans.faults import (
 from facemark.formats.scans.planes import finite
 
 _BEST_COMPRESSION = 1100  # above what deflate can reach
+
+if sys.platform == "win32":  # or ITK finds no file whose path has a letter outside ASCII
+    locale.setlocale(locale.LC_CTYPE, ".UTF8")
 
 
 class _Voxels:
