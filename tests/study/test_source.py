@@ -28,6 +28,10 @@ def test_a_moved_or_changed_mesh_is_noticed(tmp_path):
 def test_a_series_is_its_slices_whatever_lies_beside_them(tmp_path):
     folder = save(datasets(scan_of()), tmp_path / "ct")
     before = checksum(folder)
+    lines = sorted(
+        f"{hashlib.sha256(file.read_bytes()).hexdigest()}\n" for file in folder.iterdir()
+    )
+    assert before == hashlib.sha256("".join(lines).encode()).hexdigest()  # as studies store it
     (folder / "export.csv").write_text("specimen")
     (folder / "I3.dcm").rename(folder / "renamed")
     assert checksum(folder) == checksum(folder / "I5.dcm") == before
@@ -41,6 +45,30 @@ def test_detached_voxels_count(tmp_path):
     before = checksum(header)
     (tmp_path / "a.raw").write_bytes(b"2")
     assert checksum(header) != before
+
+
+@pytest.mark.parametrize(
+    ("header", "text"),
+    [
+        ("a.mhd", "ElementDataFile = v[1] 07.raw"),
+        ("a.mhd", "ElementDataFile = LIST\r\nv[1] 07.raw\r\n"),
+        ("a.nhdr", "NRRD0004\ndata file: v[1] %02d.raw 1 9 1\nspace: LPS\n"),
+    ],
+)
+def test_voxels_of_another_name_count_too(tmp_path, header, text):
+    (tmp_path / header).write_text(text)
+    (tmp_path / "v[1] 07.raw").write_bytes(b"1")
+    before = checksum(tmp_path / header)
+    (tmp_path / "v[1] 07.raw").write_bytes(b"2")
+    assert checksum(tmp_path / header) != before
+
+
+def test_a_stored_checksum_of_the_header_alone_still_opens_its_case(tmp_path):
+    header = "NDims = 3\nDimSize = 9 9 9\nElementType = MET_UCHAR\nElementDataFile = v.raw\n"
+    (tmp_path / "a.mhd").write_bytes(header.encode())
+    np.pad(np.ones((5, 5, 5), np.uint8), 2).tofile(tmp_path / "v.raw")
+    stored = Source(tmp_path / "a.mhd", checksum=hashlib.sha256(header.encode()).hexdigest())
+    assert stored.read()[1] == stored
 
 
 def test_the_series_is_pinned_without_its_uid(tmp_path):

@@ -1,10 +1,11 @@
+import json
 import multiprocessing
 import random
 import shutil
 import sqlite3
 import time
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from facemark.anatomy.protocol import Kind, Landmark, Protocol, user_measurement
 from facemark.errors import FacemarkError
 from facemark.study.case import ScanFacts
+from facemark.study.exports import readings
 from facemark.study.study import Study
 from tests.disks import full_disk, make_read_only
 from tests.study.studies import PROTOCOL, place_all, predict, scribble
@@ -112,6 +114,53 @@ def test_the_first_format_still_opens(tmp_path):
         assert [each.code for each in study.measurements_of(case)] == ["FRC", "po_L-po_R"]
 
 
+def within(stored, loaded):
+    """Whether all that was stored is in what was loaded, which may have gained fields."""
+    if isinstance(stored, dict):
+        return all(within(value, loaded[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(loaded) and all(map(within, stored, loaded))
+    return stored == loaded
+
+
+def test_a_study_of_the_first_release_opens_whole(tmp_path):
+    """That release wrote the file, with every kind of edit in it. Never change it."""
+    path = Path(shutil.copy(Path(__file__).with_name("format_1.facemark"), tmp_path))
+    with closing(sqlite3.connect(path)) as file:
+        stored = {
+            name: [json.loads(text) for (text,) in file.execute(f"{query} ORDER BY rowid")]
+            for name, query in {
+                "protocols": "SELECT json FROM protocols",
+                "facts": "SELECT facts FROM cases",
+                "predictions": "SELECT json FROM predictions",
+                "measurements": "SELECT json FROM measurements",
+                "edits": "SELECT changes FROM edits",
+            }.items()
+        }
+    with closing(Study(path)) as study:
+        skull, face = study.cases
+        removed = study.add(tmp_path / "back.ply", PROTOCOL, "", ScanFacts("12" * 32))
+        log = [*skull.sheet().log, *skull.sheet("second").log, *removed.sheet().log]
+        loaded = {
+            "protocols": [case.protocol.to_json() for case in study.cases],
+            "facts": [vars(case.facts) for case in study.cases],
+            "predictions": [skull.prediction.to_json()],
+            "measurements": [asdict(each) for each in study.measurements],
+            "edits": [asdict(edit.changes) for edit in log],
+        }
+        assert within(stored, loaded)
+        assert len({edit.action for edit in log}) == 13
+        assert (skull.name, skull.source.threshold, removed.scale) == ("Łódź 27/1", 250, 10)
+        assert (face.model, face.path.name) == ("face", "face.obj")
+        assert {code: point.status for code, point in skull.points().items()} == {
+            **dict.fromkeys(["g", "op", "po_L"], "confirmed"),
+            **{"n": "manual", "po_R": "estimated", "b": "missing", "l": "imported"},
+        }
+        assert {r.measurement.code: r.value for r in readings(study, skull)}["GOL"] == 180
+        assert skull.heat("op")[1].tolist() == [0, 1, 0, 0, 0, 0]
+        assert skull.sheet().redo().detail == "place ba"
+
+
 def test_the_log_cannot_be_rewritten(study, case):
     place_all(case.sheet())
     study.close()
@@ -161,3 +210,10 @@ def test_a_study_travels_with_its_scans(tmp_path):
     shutil.move(here, tmp_path / "there")
     with closing(Study(tmp_path / "there" / "s.facemark")) as study:
         assert study.cases[0].path == tmp_path / "there" / "a.ply"
+
+
+def test_a_path_reaches_sqlite_whole_and_never_as_a_host(tmp_path):
+    path = tmp_path / "100% #1 Müller.facemark"
+    share = Path(f"/{path}") if path.anchor == "/" else path  # begins as a Windows share does
+    Study(share, create=True).close()
+    assert list(tmp_path.iterdir()) == [path]

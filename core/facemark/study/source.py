@@ -1,7 +1,9 @@
 """Reading a case's scan again, and being sure that it is the same scan."""
 
+import glob
 import hashlib
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +16,8 @@ from facemark.formats.scans.table import list_series, read_scan
 from facemark.progress import Progress, silent, stage
 
 _DETACHED_VOXELS = (".raw", ".raw.gz", ".zraw")
+_HEADERS = (".mhd", ".nhdr")
+_DATA_FILES = re.compile(rb"^\s*(?:ElementDataFile\s*=|data ?file:)(.*)", re.I | re.M | re.S)
 
 
 class LostScanError(FacemarkError):
@@ -53,7 +57,10 @@ class Source:
     def _verify(self, progress: Progress) -> None:
         if not os.path.exists(self.path):  # noqa: PTH110, Path.exists raises on a locked folder
             raise LostScanError(f"{self.path.name} is no longer where it was.")
-        if checksum(self.path, progress) != self.checksum:
+        # A stored checksum of a header may leave out voxels that are not named after it.
+        if checksum(self.path, progress) != self.checksum and not (
+            self.path.suffix.lower() in _HEADERS and _digest(self.path) == self.checksum
+        ):
             raise ChangedScanError(
                 f"{self.path.name} is not the scan that this case was made from: "
                 "its checksum differs."
@@ -90,8 +97,7 @@ def checksum(path: Path, progress: Progress = silent) -> str:
         files = _files_of(path)
         for done, file in enumerate(files):
             progress(done / len(files), "Taking the checksum")
-            with file.open("rb") as content:
-                digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+            digests.append(_digest(file))
     except OSError as error:
         raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
     if len(digests) == 1:
@@ -99,15 +105,36 @@ def checksum(path: Path, progress: Progress = silent) -> str:
     return hashlib.sha256("".join(f"{each}\n" for each in sorted(digests)).encode()).hexdigest()
 
 
+def changed_since(path: Path, moment: float) -> bool:
+    stats = map(Path.stat, _files_of(path))
+    return any(max(each.st_mtime, each.st_ctime) > moment for each in stats)
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
 def _files_of(path: Path) -> list[Path]:
     if path.is_dir() or path.name.upper() == "DICOMDIR":
         return list(filter(_is_dicom, walk(path if path.is_dir() else path.parent)))
-    if path.suffix.lower() in (".mhd", ".nhdr"):
-        return [path, *filter(Path.exists, map(path.with_suffix, _DETACHED_VOXELS))]
+    if path.suffix.lower() in _HEADERS:
+        namesakes = list(filter(Path.exists, map(path.with_suffix, _DETACHED_VOXELS)))
+        return [path, *(namesakes or _named_in(path))]
     if _is_dicom(path) and (uid := _series_of(path)):  # one slice stands for its series
         beside = (file for file in path.parent.iterdir() if file.is_file() and _is_dicom(file))
         return [file for file in beside if _series_of(file) == uid]
     return [path]
+
+
+def _named_in(header: Path) -> list[Path]:
+    """The voxels' files: one, a list of them, or a pattern such as `slice%03d.raw 1 90 1`."""
+    found = _DATA_FILES.search(header.read_bytes())
+    files = []
+    for name in filter(None, map(str.strip, os.fsdecode(found[1] if found else b"").splitlines())):
+        pattern = re.sub(r"%\d*d(.*?)(\s+-?\d+)*$", r"*\1", glob.escape(name))
+        files += [header.parent / each for each in glob.glob(pattern, root_dir=header.parent)]  # noqa: PTH207
+    return list(filter(Path.is_file, files))
 
 
 def _is_dicom(path: Path) -> bool:
