@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-_TRIANGLES_AT_ONCE = 200_000
-_PIXELS_AT_ONCE = 1_000_000
+_TRIANGLES_AT_ONCE = 50_000
+_PIXELS_AT_ONCE = 100_000
 
 
 def depth_image(points: np.ndarray, triangles: np.ndarray, size: int) -> np.ndarray:
@@ -16,15 +16,20 @@ def depth_image(points: np.ndarray, triangles: np.ndarray, size: int) -> np.ndar
     columns = np.ascontiguousarray(points.T, np.float32)
     if not len(triangles):
         return _splatted(columns, heights, size)
+    # The first pixel's centre at or after each vertex, and the one past the last at or before it.
+    after = np.ceil(columns[:2]).clip(0, size).astype(np.int16)
+    past = (np.floor(columns[:2]) + 1).clip(0, size).astype(np.int16)
+    bounds = np.ascontiguousarray(np.vstack([after, -past]).T)
     for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
-        corners = columns[:, triangles[start : start + _TRIANGLES_AT_ONCE].T]  # (3, corner, T)
-        low = np.ceil(corners[:2].min(axis=1)).clip(0, size).astype(np.int64)
-        high = np.floor(corners[:2].max(axis=1)).clip(-1, size - 1).astype(np.int64)
-        spans = (high - low + 1).clip(0)
-        covering = np.flatnonzero(spans.prod(axis=0))  # most of a fine mesh falls between centres
-        batches = np.cumsum(spans[:, covering].prod(axis=0)) // _PIXELS_AT_ONCE
+        some = triangles[start : start + _TRIANGLES_AT_ONCE]
+        boxes = bounds.take(some.T, axis=0).min(axis=0).T.astype(np.int32, order="C")
+        low, spans = boxes[:2], -boxes[2:] - boxes[:2]
+        areas = spans[0] * spans[1]
+        covering = np.flatnonzero(areas)  # most of a fine mesh falls between centres
+        batches = np.cumsum(areas[covering]) // _PIXELS_AT_ONCE
         for rows in np.split(covering, np.flatnonzero(np.diff(batches)) + 1):
-            _fill(heights, size, corners[..., rows], low[:, rows], spans[:, rows])
+            corners = columns.take(some.take(rows, axis=0).T, axis=1)  # (3, corner, T)
+            _fill(heights, size, corners, low.take(rows, axis=1), spans.take(rows, axis=1))
     return heights.reshape(size, size)
 
 
@@ -38,7 +43,7 @@ def _fill(
         np.arange(len(owner)) - (counts.cumsum() - counts)[owner], spans[0, owner]
     )
     column, row = low[0, owner] + across, low[1, owner] + down
-    x, y, z = corners[..., owner]
+    x, y, z = corners.take(owner, axis=2)
     x, y = x - column.astype(np.float32), y - row.astype(np.float32)
     weights = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]
     total = weights.sum(axis=0)
