@@ -116,6 +116,8 @@ def _file(window: "Window") -> Menu:
         Action("export", "&Export…", exchange.export, "Ctrl+E", lambda: session.study and session.study.cases and free(), "tray-arrow-down"),
         Action("report", "Case report as &PDF…", exchange.report, "Ctrl+P", lambda: session.viewing and free(), "file-document-outline"),
         None,
+        Action("keep_scans", "&Keep opened scans in a cache", window.scans.toggle, checked=lambda: window.scans.keeps),
+        Action("empty_cache", "Empty the scan cac&he", window.scans.empty),
         Action("author", "&Your name…", studies.set_author, when=lambda: not session.blind),
         Action("quit", "&Quit", window.close, "Ctrl+Q"),
     ]
@@ -252,6 +254,7 @@ def _help(window: "Window") -> Menu:
         Action("shortcuts", "&Keys and mouse", window.show_shortcuts, "F1", icon="keyboard-outline"),
         Action("card", "&Model card", window.placing.show_card),
         Action("example", "Open the &example skull", window.placing.open_example),
+        Action("fault_log", "Fault &log", window.show_fault_log),
         Action("about", "&About Facemark", window.show_about),
     ]
 # fmt: on

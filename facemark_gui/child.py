@@ -1,12 +1,13 @@
 """A child process that answers requests, as `facemark.cli.child` serves them."""
 
 import json
-import sys
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QProcess, Qt, Signal
 
 from facemark.cli.child import Json
+from facemark.cli.unexpected import LOG
+from facemark.processes import module_command
 
 
 class Child(QProcess):
@@ -17,13 +18,13 @@ class Child(QProcess):
     def __init__(self, parent: QObject, module: str) -> None:
         super().__init__(parent)
         self._answered: Callable[[Json], object] | None = None
-        self._lost = ""
-        self.setProgram(sys.executable)
-        # -P keeps the working folder, which may be a folder of evidence, off the import path.
-        self.setArguments(["-P", "-m", module])
+        self._module, self._lost = module, ""
+        program, *arguments = module_command(module)
+        self.setProgram(program)
+        self.setArguments(arguments)
         self.setStandardErrorFile(QProcess.nullDevice())
         self.readyReadStandardOutput.connect(self._read)
-        self.finished.connect(lambda: self._deliver({"error": self._lost}))
+        self.finished.connect(self._ended)
         self.errorOccurred.connect(self._erred, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -33,9 +34,11 @@ class Child(QProcess):
     def ask(self, request: Json, answered: Callable[[Json], object], lost: str) -> None:
         """If the process dies, the answer is {"error": lost}."""
         self._answered, self._lost = answered, lost
-        if self.state() is QProcess.ProcessState.NotRunning:
-            self.start()
-        self.write(f"{json.dumps(request)}\n".encode())
+        self._send(request)
+
+    def prepare(self, subject: str) -> None:
+        """Let it start and load now what a request is likely to need."""
+        self._send({"prepare": subject})
 
     def stop(self) -> None:
         """End the process. Its request is never answered."""
@@ -43,10 +46,22 @@ class Child(QProcess):
         self.kill()
         self.waitForFinished()
 
+    def _send(self, request: Json) -> None:
+        if self.state() is QProcess.ProcessState.NotRunning:
+            self.start()
+        self.write(f"{json.dumps(request)}\n".encode())
+
+    def _ended(self, status: int) -> None:
+        if self.busy:
+            LOG.error(f"{self._module} ended with status {status} before it had answered")
+            self._deliver({"error": self._lost})
+
     def _read(self) -> None:
         while self.canReadLine():
             message = json.loads(bytes(self.readLine().data()))
-            if "progress" not in message:
+            if "fault" in message:
+                LOG.error(message["fault"])
+            elif "progress" not in message:
                 self._deliver(message)
             elif self.busy:
                 self.progressed.emit(message["progress"], message["text"])

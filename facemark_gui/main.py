@@ -1,38 +1,51 @@
 """`facemark-gui [SCAN | STUDY]`"""
 
 import argparse
+import gc
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from types import TracebackType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from facemark_gui.window import Window
+
+_OPENGL_DELAY_MS = 200
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("facemark-gui", description="Open the Facemark window.")
     parser.add_argument("paths", nargs="*", type=Path, metavar="SCAN | STUDY")
-    paths = parser.parse_args().paths
+    open_window(parser.parse_args().paths)
 
-    os.environ["QT_API"] = "pyside6"  # for pyvistaqt and qtawesome, if PyQt is installed too
-    sys.setswitchinterval(0.001)  # a thread that is reading a scan gives way sooner
     from PySide6.QtWidgets import QApplication
 
+    sys.exit(QApplication.exec())
+
+
+def open_window(paths: Sequence[Path] = ()) -> "Window":
+    """Set the process up for the window, and show it."""
+    os.environ["QT_API"] = "pyside6"  # for pyvistaqt and qtawesome, if PyQt is installed too
+    sys.setswitchinterval(0.001)  # a thread that is reading a scan gives way sooner
+    gc.disable()  # imports make no garbage, and searching them for it is slow
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from facemark_gui.faults import catch_all
     from facemark_gui.preferences import Preferences
     from facemark_gui.window import Window
 
-    application = QApplication(sys.argv[:1])
-    application.setApplicationName("Facemark")
+    QApplication(sys.argv[:1]).setApplicationName("Facemark")
     window = Window(Preferences())
-
-    def show_fault(kind: type, error: BaseException, trace: TracebackType | None) -> None:
-        """A desktop program has no console, and an action that failed must not seem done."""
-        sys.__excepthook__(kind, error, trace)
-        if isinstance(error, Exception):
-            window.session.fail(error)
-
-    sys.excepthook = show_fault
+    gc.freeze()  # nor should a later search of them stall the window
+    gc.enable()
+    catch_all(lambda error: window.session.fail(error))  # this also keeps the window alive
     window.show()
-    window.start(paths)
-    sys.exit(application.exec())
+    QTimer.singleShot(0, window, lambda: window.start(paths))
+    # Starting OpenGL would stall the first scan; the user is still choosing that.
+    QTimer.singleShot(_OPENGL_DELAY_MS, window, window.viewer.scene.widget.grabFramebuffer)
+    return window
 
 
 if __name__ == "__main__":

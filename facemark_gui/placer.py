@@ -1,11 +1,15 @@
 """Auto-placing in a child process, so that neither a crash nor a cancel there costs any work."""
 
 import base64
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from facemark.cli.child import Json
+from facemark.errors import FacemarkError
+from facemark.placing.library import model_path
 from facemark.study.case import Case, ScanFacts
 from facemark.study.prediction import Prediction
 from facemark_gui.child import Child
@@ -26,8 +30,9 @@ class Placer(QObject):
     progressed = Signal(float, str)
     queue_changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, cache: Path) -> None:
         super().__init__(parent)
+        self._cache = cache
         self.queue: list[Case] = []  # the first is being placed
         self.process = Child(self, "facemark.cli.worker")
         self.process.progressed.connect(self.progressed)
@@ -39,6 +44,13 @@ class Placer(QObject):
         if not running:
             self._send()
         self.queue_changed.emit()
+
+    def warm_up(self, model: str) -> None:
+        """Loading a model takes longer than placing, so it is done while the scan is read."""
+        with suppress(FacemarkError):  # no such model: the landmarks are placed by hand
+            model_path(model)
+            if not self.queue:
+                self.process.prepare(model)
 
     def stop(self) -> None:
         self.queue = []
@@ -52,7 +64,7 @@ class Placer(QObject):
         request = {"source": case.source.to_json(), "model": case.model, "scale": case.scale}
         self.progressed.emit(0, "Starting")
         lost = f"Placing stopped on {case.path.name}, perhaps for lack of memory."
-        self.process.ask(request, self._finish, lost)
+        self.process.ask(request | {"cache": str(self._cache)}, self._finish, lost)
 
     def _finish(self, message: Json) -> None:
         case = self.queue.pop(0)

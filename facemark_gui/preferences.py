@@ -1,10 +1,10 @@
-"""What Facemark remembers between runs, all in the user's data folder."""
+"""What Facemark remembers between runs, and where."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 from PySide6.QtCore import QSettings
 
 from facemark.study.study import ENDING
@@ -14,10 +14,11 @@ _MOST_RECENT = 8
 
 class Preferences:
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or Path(
-            os.environ.get("FACEMARK_HOME") or user_data_path("Facemark", appauthor=False)
-        )
-        self.folder = self.folder.absolute()
+        home = folder or os.environ.get("FACEMARK_HOME")
+        self.folder = Path(home or user_data_path("Facemark", appauthor=False)).absolute()
+        # The system's place for caches is one that backups leave out.
+        usual = user_cache_path("Facemark", appauthor=False) / "scans"
+        self.cache_folder = self.folder / "scan cache" if home else usual
         self._settings = QSettings(str(self.folder / "settings.ini"), QSettings.Format.IniFormat)
 
     @property

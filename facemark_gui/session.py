@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.scan import Scan
-from facemark.cli.failures import cause_of
+from facemark.cli.unexpected import explain
 from facemark.errors import FacemarkError
 from facemark.geometry.measurements import Reading, measure
 from facemark.study.case import Case
@@ -195,7 +195,8 @@ class Session(QObject):
         self.told.emit(Message(text, tone, topic))
 
     def fail(self, error: Exception) -> None:
-        self.tell(cause_of(error), Tone.ERROR)
+        """Like `tell`, any thread may call this."""
+        self.tell(explain(error), Tone.ERROR)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -83,10 +83,22 @@ def drop_down(options: Sequence[str]) -> QComboBox:
     return widget
 
 
-def progress_bar() -> QProgressBar:
-    bar = QProgressBar()
-    bar.setTextVisible(False)
-    return bar
+class Bar(QProgressBar):
+    """Qt repaints at once for each new value, so a burst of them would stall the window."""
+
+    def __init__(self) -> None:
+        super().__init__(textVisible=False)
+        self._share = 0.0
+        self._soon = QTimer(self, singleShot=True, interval=100)
+        self._soon.timeout.connect(self._show)
+
+    def fill(self, share: float) -> None:
+        self._share = share
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _show(self) -> None:
+        self.setValue(round(100 * self._share))
 
 
 def table(headers: Sequence[str], stretched: int) -> QTreeWidget:
@@ -97,8 +109,19 @@ def table(headers: Sequence[str], stretched: int) -> QTreeWidget:
     widget.setUniformRowHeights(True)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     widget.header().setStretchLastSection(False)
-    widget.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    widget.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
     widget.header().setSectionResizeMode(stretched, QHeaderView.ResizeMode.Stretch)
+
+    def fit_columns() -> None:
+        for place in range(len(headers)):
+            if widget.header().sectionResizeMode(place) is QHeaderView.ResizeMode.Fixed:
+                widget.resizeColumnToContents(place)
+
+    # Qt's own fitting measures every row again for each cell that changes.
+    soon = QTimer(widget, singleShot=True, interval=0)
+    soon.timeout.connect(fit_columns)
+    widget.model().dataChanged.connect(lambda: soon.start())
+    soon.start()
     return widget
 
 

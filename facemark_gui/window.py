@@ -17,6 +17,7 @@ from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import sheets
 from facemark_gui.dialogs.ask import Dialog
 from facemark_gui.dialogs.files import Files
+from facemark_gui.faults import FaultLog
 from facemark_gui.menus import Menus
 from facemark_gui.panels.cases import CasesPanel
 from facemark_gui.panels.display import DisplayPanel
@@ -27,6 +28,7 @@ from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
 from facemark_gui.panels.record import RecordPanel
 from facemark_gui.panels.status import Status
 from facemark_gui.preferences import Preferences
+from facemark_gui.scans import Scans
 from facemark_gui.session import Session, Tab
 from facemark_gui.trainer.data import Data
 from facemark_gui.trainer.models import Models
@@ -45,7 +47,9 @@ class Window(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.preferences = preferences
+        self.fault_log = FaultLog(preferences.folder)
         self.session = session = Session(self)
+        self.scans = Scans(session, preferences)
         self.files = Files(self, preferences)
         self.studies, self.opening = Studies(self), Opening(self)
         self.placing, self.exchange = Placing(self), Exchange(self)
@@ -62,7 +66,7 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self.actions_by_name = actions = self.menus.by_name
 
-        self.messages, self.pages = Messages(session), QStackedWidget()
+        self.messages, self.pages = Messages(session, self.show_fault_log), QStackedWidget()
         self.welcome, self.loading = WelcomePage(self), LoadingPage(self.opening)
         self.unloaded = UnloadedPage(actions)
         self.trainer = TrainerTab(self)
@@ -151,6 +155,10 @@ class Window(QMainWindow):
     def show_shortcuts(self) -> None:
         sheets.show_shortcuts(self, self.menus.shortcuts())
 
+    def show_fault_log(self) -> None:
+        where = f"{self.fault_log.path} holds places in Facemark's code, and nothing of any case."
+        sheets.show_text(self, "Fault log", self.fault_log.text() or "No fault is logged.", where)
+
     def show_about(self) -> None:
         title = widgets.label(f"Facemark {version('facemark')}", "title")
         Dialog(self, "About Facemark", "").run(title, widgets.label(_ABOUT))
@@ -188,7 +196,10 @@ class Window(QMainWindow):
         self.session.use(None)
         self.exchange.background.shut_down(finish=True)
         self.opening.background.shut_down()
+        self.trainer.run.curves.background.shut_down()
+        self.scans.shut_down()
         self.viewer.shut_down()
+        self.fault_log.close()
         event.accept()
 
     def _dock(self, title: str, panel: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,6 +57,8 @@ class Opening(QObject):
             self._arrive(case, result, then)
 
         self._read(Source(path.absolute(), protocol.layer, series=series), join)
+        if not any(case.path == path.absolute() and case.sheet().points for case in study.cases):
+            self._window.placing.placer.warm_up(model_name)
 
     def open_case(
         self, case: Case, path: Path | None = None, then: Callable[[], object] = lambda: None
@@ -64,6 +67,8 @@ class Opening(QObject):
         self._session.show(case)
         source = replace(case.source, path=path or case.path)
         self._read(source, lambda result: self._arrive(case, result, then))
+        if self._session.writable and not case.sheet().points:
+            self._window.placing.placer.warm_up(case.model)
 
     def reload(self) -> None:
         if self._session.case:
@@ -147,21 +152,16 @@ class Opening(QObject):
             assert old.scan.layer
             scan = with_layer(old.scan, old.scan.layer, threshold, stage(progress, 0, 0.7))
             progress(0.7, "Preparing the view")
-            return Shown(scan, Mesh(scan.surface), threshold)
+            return Shown(scan, Mesh.of(scan.surface), threshold)
 
         self.subject = "the surface"
         self.background.run(work, done)
 
     def _read(self, source: Source, done: Callable[[tuple[Shown, Source]], object]) -> None:
-        def work(progress: Progress) -> tuple[Shown, Source]:
-            scan, known = source.read(stage(progress, 0, 0.8))
-            progress(0.8, "Preparing the view")
-            return Shown(scan, Mesh(scan.surface), source.threshold), known
-
         for topic in ("outcome", "scan", "model"):
             self._session.tell("", topic=topic)
         self.subject = source.path.name
-        self.background.run(work, done)
+        self.background.run(partial(self._window.scans.read, source), done)
 
     def _arrive(self, case: Case, result: tuple[Shown, Source], then: Callable[[], object]) -> None:
         shown, source = result

@@ -34,7 +34,7 @@ class Placing(QObject):
         self._window, self._session = window, window.session
         self.failures: dict[Case, str] = {}
         self.chosen: tuple[Protocol, str] | None = None  # in the trainer, for the next scans
-        self.placer = Placer(self)
+        self.placer = Placer(self, window.preferences.cache_folder)
         self.placer.placed.connect(self._take)
         self.placer.failed.connect(self._fail)
         self.placer.queue_changed.connect(self._follow_queue)

@@ -153,6 +153,7 @@ class Studies:
         if ask.agree(self._window, "Remove the case", question, "Remove"):
             self._window.opening.cancel()
             self.drop(case)
+            self._window.scans.forget(case.path)
             self._window.clear_messages(keep=("blind",))
             self._session.show(None)
 

@@ -36,13 +36,11 @@ class CasesPanel(QWidget):
         rows = [(case.name, case.path.name, self._progress(case)) for case in cases]
         if (cases, rows, colours) != self._rows:
             self._rows = (list(cases), rows, colours)
-            for item, case in zip(widgets.fill(self.list, rows), cases, strict=True):
+            widgets.align_right(items := widgets.fill(self.list, rows), range(2, 3))
+            for item, case in zip(items, cases, strict=True):
                 failure = self._window.placing.failures.get(case, "")
                 item.setForeground(1, QColor(colours.quiet))
                 item.setForeground(2, QColor(colours.alert if failure else colours.text))
-                item.setTextAlignment(
-                    2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                )
                 for place, text in enumerate((case.name, str(case.path), failure)):
                     item.setToolTip(place, widgets.tip(text))
         row = cases.index(session.case) if session.case in cases else -1

@@ -17,7 +17,7 @@ class LandmarksPanel(QWidget):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._session = session
-        self.count, self._bar = widgets.label(wrap=False), widgets.progress_bar()
+        self.count, self._bar = widgets.label(wrap=False), widgets.Bar()
         self.order = widgets.drop_down(["Most doubtful first", "Protocol order"])
         self.order.activated.connect(self._reorder)
         self.list = widgets.table(("Code", "Name", "Status"), stretched=1)
@@ -39,8 +39,7 @@ class LandmarksPanel(QWidget):
         session, order, colours = self._session, self._session.order, theme.current()
         done = session.case.reviewed_count(session.observer) if session.case else 0
         self.count.setText(f"{done} of {len(order)} reviewed" if order else "")
-        self._bar.setRange(0, len(order) or 1)
-        self._bar.setValue(done)
+        self._bar.fill(done / (len(order) or 1))
         self._confirm.setText("Confirm" if session.selected else "Start review")
         self.order.setEnabled(not session.blind)
         self.order.setCurrentIndex(int(session.blind or not session.doubtful_first))

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QShowEvent
-from PySide6.QtWidgets import QPushButton, QTreeWidgetItem, QWidget
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import QPushButton, QTreeWidgetItem
 
 from facemark.formats.measurement_table import flag
 from facemark.geometry.measurements import Reading
 from facemark_gui import theme, widgets
+from facemark_gui.panels.panel import Panel
 from facemark_gui.session import Session
 
 UNREVIEWED, UNUSUAL = "?", "!"
@@ -16,10 +16,9 @@ _LEGEND = f"{UNREVIEWED}  an end point is not reviewed\n{UNUSUAL}  far outside t
 _NO_UNIT = "The scan states no unit, so there are no lengths yet. Auto-place, or set its scale."
 
 
-class MeasurementsPanel(QWidget):
+class MeasurementsPanel(Panel):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.list = widgets.table(("Code", "Name", "Value", ""), stretched=1)
         self.list.header().setMinimumSectionSize(22)
         self.list.itemPressed.connect(self._select)
@@ -30,15 +29,9 @@ class MeasurementsPanel(QWidget):
             widgets.bound(QPushButton("Set scale…"), actions["scale"]),
         )
         self.setLayout(widgets.column(self.list, self.details, buttons, margin=8))
-        session.changed.connect(self._refresh)
-        session.dragged.connect(self._refresh)
+        session.dragged.connect(self._refresh_if_seen)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
-    def _refresh(self) -> None:
-        if not self.isVisible():
-            return
+    def refresh(self) -> None:
         session, readings, colours = self._session, self._session.readings(), theme.current()
         rows = [
             (
@@ -50,17 +43,11 @@ class MeasurementsPanel(QWidget):
         chosen = None
         no_unit = session.case and session.case.mm_per_unit is None
         details = _NO_UNIT if no_unit else _LEGEND
-        for item, each in zip(widgets.fill(self.list, rows), readings, strict=True):
-            colour = (
-                colours.alert
-                if each.unusual
-                else colours.quiet
-                if each.unreviewed
-                else colours.text
-            )
+        widgets.align_right(items := widgets.fill(self.list, rows), range(2, 3))
+        for item, each in zip(items, readings, strict=True):
+            usual = colours.quiet if each.unreviewed else colours.text
             for place in (2, 3):
-                item.setForeground(place, QColor(colour))
-            item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                item.setForeground(place, QColor(colours.alert if each.unusual else usual))
             item.setToolTip(1, widgets.tip(each.measurement.name))
             if each.measurement.code == session.measured:
                 chosen, details = item, details if no_unit else self._describe(each)

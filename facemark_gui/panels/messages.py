@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
+from facemark.cli.unexpected import SENTENCE
 from facemark_gui import theme, widgets
 from facemark_gui.session import Message, Session, Tone
 
@@ -18,15 +19,15 @@ _LONGEST = 700  # characters; the rest is in the tooltip
 
 
 class Messages(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, show_log: Callable[[], object]) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._show_log = session, show_log
         self.shown: dict[str, Message] = {}
         self._strips: dict[str, QFrame] = {}
         self._layout = widgets.column()
         self._layout.setSpacing(0)
         self.setLayout(self._layout)
-        session.told.connect(self._show)
+        session.told.connect(self._take)
 
     def clear(self, keep: Collection[str] = ()) -> None:
         for topic in set(self.shown) - set(keep):
@@ -34,6 +35,11 @@ class Messages(QWidget):
 
     def follow_theme(self) -> None:
         for message in list(self.shown.values()):
+            self._show(message)
+
+    def _take(self, message: Message) -> None:
+        """A new strip resizes the view, so a fault in drawing must not make one each time."""
+        if message != self.shown.get(message.topic):
             self._show(message)
 
     def _show(self, message: Message) -> None:
@@ -48,7 +54,8 @@ class Messages(QWidget):
         layout = widgets.row(symbol, words)
         layout.setContentsMargins(10, 5, 6, 5)
         layout.setStretch(1, 1)
-        for text, act in message.buttons.items():
+        log = {"Show the log": self._show_log} if SENTENCE in message.text else {}
+        for text, act in {**message.buttons, **log}.items():
             layout.addWidget(widgets.button(text, partial(self._act, act)))
         if message.closable:
             close = QToolButton()

@@ -83,7 +83,7 @@ class LoadingPage(_Page):
         super().__init__()
         self._opening = opening
         self._title, self._step = widgets.label(role="heading"), widgets.label(role="quiet")
-        self.bar = widgets.progress_bar()
+        self.bar = widgets.Bar()
         self.cancel = widgets.button("Cancel", opening.cancel)
         buttons = widgets.row(widgets.STRETCH, self.cancel, widgets.STRETCH)
         self.centre(self._title, self.bar, self._step, buttons)
@@ -92,7 +92,7 @@ class LoadingPage(_Page):
     def _show(self, fraction: float, text: str) -> None:
         self._title.setText(f"Loading {self._opening.subject}")
         self._step.setText(text or " ")
-        self.bar.setValue(round(100 * fraction))
+        self.bar.fill(fraction)
 
 
 class UnloadedPage(_Page):

@@ -3,20 +3,19 @@
 from datetime import datetime
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QListWidget, QWidget
+from PySide6.QtWidgets import QListWidget
 
 from facemark.study.exports import describe
 from facemark_gui import widgets
+from facemark_gui.panels.panel import Panel
 from facemark_gui.session import Session
 
 _MOST_ROWS = 500  # the report has them all
 
 
-class RecordPanel(QWidget):
+class RecordPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.facts = widgets.label(role="quiet")
         self.list = QListWidget()
         self.list.setWordWrap(True)
@@ -24,14 +23,8 @@ class RecordPanel(QWidget):
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setLayout(widgets.column(self.facts, self.list, margin=8))
-        session.changed.connect(self._refresh)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
-    def _refresh(self) -> None:
-        if not self.isVisible():
-            return
+    def refresh(self) -> None:
         session, case = self._session, self._session.case
         log = session.sheet.log[: -_MOST_ROWS - 1 : -1] if case else []
         scale, facts = case.mm_per_unit if case else None, []

@@ -15,7 +15,7 @@ class Status(QStatusBar):
         super().__init__()
         self._session, self._placer = window.session, window.placing.placer
         self._layers = window.viewer.view.layers
-        self._words, self._bar = widgets.label(wrap=False), widgets.progress_bar()
+        self._words, self._bar = widgets.label(wrap=False), widgets.Bar()
         self._bar.setFixedWidth(140)
         self.stop = widgets.button("Stop", self._placer.stop, "link")
         self._placing = QWidget()
@@ -57,4 +57,4 @@ class Status(QStatusBar):
         running, *waiting = self._placer.queue
         more = f" ({len(waiting)} more to go)" if waiting else ""
         self._words.setText(f"Auto-placing {running.name[:30]}{more}: {text.lower()}")
-        self._bar.setValue(round(100 * fraction))
+        self._bar.fill(fraction)

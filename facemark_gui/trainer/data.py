@@ -13,8 +13,8 @@ from facemark.cli.child import Json
 from facemark.errors import FacemarkError
 from facemark.study.case import Case
 from facemark.study.edits import Point
-from facemark.study.trainer.checks import Problem, cleaned
 from facemark.study.trainer.dataset import Dataset, study_labels
+from facemark.study.trainer.problems import Problem, cleaned
 from facemark_gui.child import Child
 from facemark_gui.dialogs import ask
 from facemark_gui.trainer import WORKER

@@ -5,18 +5,17 @@ from enum import Enum
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
-from vtkmodules.vtkRenderingCore import vtkActor
 
 from facemark.anatomy.surface import Layer
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
 from facemark_gui.background import Background
 from facemark_gui.session import Session, Shown
-from facemark_gui.viewer import scene as drawing
+from facemark_gui.viewer.body import BONE, DEBRIS, SKIN, Body, Look, Piece, patch_piece
 from facemark_gui.viewer.mesh import Mesh
 from facemark_gui.viewer.paints import density_colours, heat_patch
 from facemark_gui.viewer.pegs import Peg, find_pegs
-from facemark_gui.viewer.scene import Body, Scene
+from facemark_gui.viewer.scene import Scene
 
 _PEG_KEY = "Green pegs are measured to this scan's skin; white ones are published means."
 
@@ -68,7 +67,6 @@ class Layers(QObject):
         self.pegs: list[Peg] = []
         self._session, self._scene = session, scene
         self._shown: Shown | None = None
-        self._colours: object = None
         slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.HEAT, Show.PEGS)
         self._made = {option: _Made(self, session) for option in slow}
 
@@ -106,35 +104,32 @@ class Layers(QObject):
     def refresh(self) -> None:
         shown, scene = self._session.shown, self._scene
         if shown is not self._shown:
-            self._shown, self._colours, self.pegs = shown, None, []
+            self._shown, self.pegs = shown, []
             for made in self._made.values():
                 made.forget()
-            on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
-            colour = drawing.SKIN if on_skin else drawing.BONE
-            scene.put("own", Body(shown.mesh, colour) if shown else None)
+        scene.put("own", self._own(shown) if shown else None)
         scene.put("skin", self._skin() if self.shows(Show.SKIN) else None)
         scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
         scene.put_patch(self._heat() if self.shows(Show.HEAT) else None)
         self.pegs = self._pegs() if self.shows(Show.PEGS) else []
-        if shown:
-            self._paint(shown)
         self.changed.emit()
 
     def shut_down(self) -> None:
         for made in self._made.values():
             made.background.shut_down()
 
-    def _paint(self, shown: Shown) -> None:
-        body, natural = self._scene.bodies["own"], self.shows(Show.COLOURS)
+    def _own(self, shown: Shown) -> Body:
+        body, natural = self._scene.bodies.get("own"), self.shows(Show.COLOURS)
         colours = shown.scan.surface.colours if natural else None
         if self.shows(Show.DENSITY) and (volume := shown.scan.volume):
             colours = self._made[Show.DENSITY].get(
                 shown, lambda: lambda progress: density_colours(shown.mesh, volume, progress)
             )
-        if colours is not self._colours or natural != body.shows_textures:
-            self._colours, body.shows_textures = colours, natural
-            body.paint(colours)
-            self._scene.redraw()
+        is_same = body and body.mesh is shown.mesh and body.look.textured == natural
+        if body and is_same and body.look.colours is colours:
+            return body
+        on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
+        return Body(shown.mesh, Look(SKIN if on_skin else BONE, 1, colours, natural))
 
     def _skin(self) -> Body | None:
         assert self._shown
@@ -142,7 +137,7 @@ class Layers(QObject):
 
         def make(progress: Progress) -> Body:
             skin = with_layer(scan, Layer.SKIN, progress=progress)
-            return Body(Mesh(skin.surface), drawing.SKIN, opacity=0.4)
+            return Body(Mesh.of(skin.surface), Look(SKIN, opacity=0.4))
 
         return self._made[Show.SKIN].get(scan, lambda: make)
 
@@ -151,17 +146,17 @@ class Layers(QObject):
         debris = self._shown.scan.debris
         assert debris
         return self._made[Show.DEBRIS].get(
-            debris, lambda: lambda _: Body(Mesh(debris), drawing.DEBRIS)
+            debris, lambda: lambda _: Body(Mesh.of(debris), Look(DEBRIS))
         )
 
-    def _heat(self) -> vtkActor | None:
+    def _heat(self) -> Piece | None:
         case, code, shown = self._session.case, self._session.selected, self._shown
         if not (case and code and shown):
             return None
 
-        def work() -> Callable[[Progress], vtkActor | None]:
+        def work() -> Callable[[Progress], Piece | None]:
             heat = case.heat(code)
-            return lambda _: heat and _patch_actor(shown.mesh, heat)
+            return lambda _: heat and _patch(shown.mesh, heat)
 
         return self._made[Show.HEAT].get((code, case.sheet().prediction), work)
 
@@ -180,11 +175,6 @@ class Layers(QObject):
         return [peg for peg in self.pegs if (landmarks.observed((peg.code,)) == peg.foot).all()]
 
 
-def _patch_actor(mesh: Mesh, heat: tuple) -> vtkActor | None:
-    if (found := heat_patch(mesh, *heat)) is None:
-        return None
-    actor = drawing.actor_of(found[0], "white")
-    actor.GetProperty().SetLighting(False)
-    actor.GetProperty().SetPointSize(4)
-    drawing.paint(actor, found[1])
-    return actor
+def _patch(mesh: Mesh, heat: tuple) -> Piece | None:
+    found = heat_patch(mesh, *heat)
+    return patch_piece(*found) if found else None

@@ -1,5 +1,7 @@
 """Three slices of the CT through the selected landmark, where it can be moved off the surface."""
 
+import weakref
+
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
@@ -58,8 +60,8 @@ class Slices(QWidget):
             self._followed = (None, None, None)
             return
         if shown is not self._followed[0]:
-            some = volume.values[::4, ::8, ::8]
-            low, high = np.percentile(some, 5), np.percentile(some, 99.9)
+            some = volume.values[:: 1 + len(volume.values) // 50, ::8, ::8]
+            low, high = np.percentile(some, (5, 99.9))
             self.grey_range = (float(max(low, high - 3000)), float(max(high, low + 1)))
             self.show_whole()
         followed = (shown, self.session.selected, None if position is None else position.tobytes())
@@ -160,7 +162,7 @@ class SliceView(GestureWidget):
         return self._in_plane(position) and bool(gap <= 2 * GRAB_PIXELS)
 
     def _image(self, volume: Volume, camera: Camera) -> QImage:
-        basis = (volume, camera.focus.tobytes(), camera.pixel, camera.size)
+        basis = (weakref.ref(volume), camera.focus.tobytes(), camera.pixel, camera.size)
         if basis != self._picture[0]:
             size = np.array(camera.size)
             stride = max(np.sqrt(size.prod() / _MOST_SAMPLES), self._step / 2 / camera.pixel, 1)

@@ -35,7 +35,7 @@ class View(GestureWidget):
         self.remark = ""
         self._standard_view: str | None = None  # until the user moves the camera
         self._case: object = None
-        self._seen: tuple[object, np.ndarray] = (None, np.empty(0, bool))
+        self._seen: tuple[tuple, np.ndarray] = ((), np.empty(0, bool))
         self._rest = QTimer(self, singleShot=True, interval=180)
         self._rest.timeout.connect(self._come_to_rest)
         self._fade = QTimer(self, singleShot=True, interval=3500)
@@ -58,7 +58,8 @@ class View(GestureWidget):
 
     @property
     def at_rest(self) -> bool:
-        return self._flight.state() is QVariantAnimation.State.Stopped and not self._rest.isActive()
+        is_flying = self._flight.state() is not QVariantAnimation.State.Stopped
+        return not (is_flying or self._rest.isActive() or self._scene.busy)
 
     def head_axes(self) -> tuple[np.ndarray, str]:
         """Rows: left, back and up in the scan; and what they rest on, if they are anatomical."""
@@ -165,9 +166,11 @@ class View(GestureWidget):
 
     def _refresh(self) -> None:
         self.layers.refresh()
+        if self._seen[0] and self._seen[0][0] is not self.session.shown:
+            self._seen = ((), np.empty(0, bool))  # or it would keep the last scan in memory
         case = self.session.case if self.session.shown else None
         if case is not self._case:
-            self._case, self.hovered, self._seen = case, None, (None, np.empty(0, bool))
+            self._case, self.hovered = case, None
             self.set_cut(None)
             self._flight.stop()
             if case:

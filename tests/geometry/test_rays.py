@@ -13,7 +13,7 @@ from tests.shapes import ball, knobbly
 @pytest.fixture(scope="module")
 def shape():
     surface = knobbly(0)[0].surface
-    return RayCaster(surface), pyvista.PolyData.from_regular_faces(*_arrays(surface))
+    return RayCaster.of(surface), pyvista.PolyData.from_regular_faces(*_arrays(surface))
 
 
 def _arrays(surface):
@@ -35,12 +35,12 @@ def test_first_hits_agree_with_vtk(shape, seed):
 
 def test_no_ray_slips_through_a_vertex_or_along_an_axis():
     sphere = ball(10, detail=3)
-    assert RayCaster(sphere).distances(np.zeros(3), unit(sphere.vertices)) == pytest.approx(10)
-    assert RayCaster(sphere).distances(np.zeros(3), np.eye(3)) == pytest.approx(10, abs=0.1)
+    assert RayCaster.of(sphere).distances(np.zeros(3), unit(sphere.vertices)) == pytest.approx(10)
+    assert RayCaster.of(sphere).distances(np.zeros(3), np.eye(3)) == pytest.approx(10, abs=0.1)
 
 
 def test_near_and_far_choose_the_wall():
-    caster, origin, ahead = RayCaster(ball(10)), np.array([0.1, 0.2, 0]), np.array([0, 0, 1.0])
+    caster, origin, ahead = RayCaster.of(ball(10)), np.array([0.1, 0.2, 0]), np.array([0, 0, 1.0])
     near, far = np.array([-np.inf, 0, 0, 11]), np.array([np.inf, np.inf, 9, np.inf])
     found = caster.distances(np.tile(origin, (4, 1)), ahead, near, far)
     assert found == pytest.approx([-10, 10, np.inf, np.inf], abs=0.05)
@@ -49,10 +49,10 @@ def test_near_and_far_choose_the_wall():
 def test_a_point_cloud_has_no_gaps_to_fall_through():
     cloud = Surface(ball(10, detail=5).vertices, np.empty((0, 3), int))
     directions = unit(np.random.default_rng(0).normal(size=(200, 3)))
-    assert RayCaster(cloud).distances(-30 * directions, directions) == pytest.approx(20, abs=0.1)
+    assert RayCaster.of(cloud).distances(-30 * directions, directions) == pytest.approx(20, abs=0.1)
 
 
 def test_no_rays_and_one_triangle():
-    caster = RayCaster(Surface(np.eye(3), np.array([[0, 1, 2]])))
+    caster = RayCaster.of(Surface(np.eye(3), np.array([[0, 1, 2]])))
     assert caster.distances(np.empty((0, 3)), np.array([1.0, 0, 0])).shape == (0,)
     assert caster.distances(np.zeros(3), unit(np.ones(3))) == pytest.approx(3**-0.5)

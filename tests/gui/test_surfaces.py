@@ -22,7 +22,7 @@ SHIFTS = st.tuples(st.floats(-400, 400), st.floats(-400, 400)).map(np.array)
 
 
 def show(user, surface):
-    user.session.show(user.session.case, Shown(Scan("other", surface), Mesh(surface)))
+    user.session.show(user.session.case, Shown(Scan("other", surface), Mesh.of(surface)))
     user.press("1")
 
 
@@ -45,7 +45,7 @@ def test_a_click_does_not_fall_through_a_pinhole_unless_zoomed_in():
     aim = np.array([0, 0, 50.0])
     kept = np.linalg.norm(fine.vertices[fine.triangles].mean(axis=1) - aim, axis=1) > 0.5
     triangles = np.vstack([fine.triangles[kept], inner.triangles + len(fine.vertices)])
-    mesh = Mesh(Surface(np.vstack([fine.vertices, inner.vertices]), triangles))
+    mesh = Mesh.of(Surface(np.vstack([fine.vertices, inner.vertices]), triangles))
     far, near = (Sight(mesh, Camera(pixel=pixel)) for pixel in (0.3, 0.01))
     assert far.pick(far.camera.project(aim)) == pytest.approx(aim, abs=1)
     assert near.pick(near.camera.project(aim)) == pytest.approx([0, 0, 40], abs=0.1)
@@ -61,7 +61,7 @@ def test_density_shows_a_suture_that_the_surface_hides():
         return np.where(seam, np.minimum(phantoms.head(points), 550), phantoms.head(points))
 
     scan = extract("sutured", phantoms.scan_of(sutured), Layer.BONE)
-    brightness = density_colours(Mesh(scan.surface), scan.volume, silent).mean(axis=1)
+    brightness = density_colours(Mesh.of(scan.surface), scan.volume, silent).mean(axis=1)
     aside = abs(scan.surface.vertices[:, 0] - phantoms.BONE_CENTRE[0])
     assert brightness[aside < 1].mean() < brightness[aside > 4].mean() - 50
 
@@ -85,6 +85,32 @@ def test_vertex_colours_and_several_textures(bare):
     assert colour_at(bare, spots[0]).min() > 50
 
 
+def test_a_large_surface_is_drawn_in_turns_to_the_same_picture_as_at_once(bare, monkeypatch):
+    surface, scene = ball(50, detail=6), bare.window.viewer.scene
+    bumps = 1 + 0.02 * np.sin(surface.vertices.sum(axis=1, keepdims=True) * 2)
+    surface = Surface(surface.vertices * bumps, surface.triangles)
+    drawn, window = [], scene.widget.GetRenderWindow()
+
+    def count(*_):
+        actors = window.GetRenderers().GetFirstRenderer().GetActors()
+        visible = (each.GetMapper().GetInput() for each in actors if each.GetVisibility())
+        drawn.append(sum(each.GetNumberOfCells() for each in visible))
+
+    pictures, observer = [], window.AddObserver("EndEvent", count)
+    for seconds in (1e-9, 1e9):  # a slow computer, then a quick one
+        monkeypatch.setattr("facemark_gui.viewer.scene._TURN_SECONDS", seconds)
+        drawn.clear()
+        show(bare, surface)
+        bare.scroll((150, 100), 5)
+        bare.press("C")
+        pictures.append(bare.picture())
+        assert (max(drawn) == len(surface.triangles)) == (seconds > 1)
+        bare.press("C")
+    window.RemoveObserver(observer)
+    assert (pictures[0] != pictures[0][0, 0]).any(axis=2).mean() > 0.2
+    assert (pictures[0] == pictures[1]).all()
+
+
 def test_a_point_cloud_is_drawn_and_picked(bare):
     show(bare, Surface(ball(50, detail=5).vertices, np.empty((0, 3), int)))
     assert colour_at(bare, (10, 10, 0)).tolist() != bare.picture()[0, 0].tolist()
@@ -97,7 +123,7 @@ def test_the_table_is_hidden_until_asked_for_and_never_picked(bare):
     specimen, table = ball(50), ball(10)
     table = Surface(table.vertices + np.array([0, 0, 70]), table.triangles)
     scan = Scan("other", specimen, debris=table)
-    bare.session.show(bare.session.case, Shown(scan, Mesh(specimen)))
+    bare.session.show(bare.session.case, Shown(scan, Mesh.of(specimen)))
     assert colour_at(bare, (0, 0, 0)).argmax() == 0
     bare.press("B", "Space")
     assert colour_at(bare, (0, 0, 0)).argmax() == 2

@@ -49,7 +49,7 @@ class User:
         self.wait_until(
             lambda: (
                 view.at_rest
-                and not (self.session.loading or view.layers.busy)
+                and not (self.session.loading or view.layers.busy or window.scans.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
                 and not (window.data.child.busy or window.models.child.busy)
             )

@@ -21,8 +21,9 @@ from facemark.study.edits import Point
 from facemark.study.library import Library
 from facemark.study.source import Source
 from facemark.study.study import Study
-from facemark.study.trainer.checks import check, cleaned
+from facemark.study.trainer.checks import check
 from facemark.study.trainer.dataset import Dataset, Labelled, study_labels
+from facemark.study.trainer.problems import cleaned
 from facemark.study.trainer.run import Plan, Run, Sample, kept_out
 from facemark.study.trainer.verdict import NOT_FOUND, Verdict
 from tests.shapes import random_motion

@@ -1,23 +1,28 @@
 """What the window's child processes share: one JSON object a line, each way.
 
 A request is answered by any number of {"progress", "text"}, then by {"error"} or a result.
+A request that says {"prepare"} gets no answer. {"fault"} is a trace for the window's log.
 The process ends as soon as its input closes, so it never outlives the window.
 """
 
 import json
+import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TextIO
 
-from facemark.cli.failures import cause_of
+from facemark.cli.unexpected import LOG, explain
 from facemark.progress import Progress
 
 Json = dict[str, Any]
 
 
-def serve(answer: Callable[[Json, Progress], Json]) -> None:
+def serve(
+    answer: Callable[[Json, Progress], Json], prepare: Callable[[str], object] = lambda _: None
+) -> None:
     # Both pipes become private: libraries print to standard output, and on Windows a library
     # cannot load while a thread waits on standard input.
     lines, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
@@ -28,14 +33,23 @@ def serve(answer: Callable[[Json, Progress], Json]) -> None:
     def send(message: Json) -> None:
         print(json.dumps(message), file=answers, flush=True)
 
+    class ToWindow(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            send({"fault": record.getMessage()})
+
+    LOG.addHandler(ToWindow())
     requests: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(lines, requests), daemon=True).start()
     while True:
         request = json.loads(requests.get())
+        if "prepare" in request:
+            with suppress(Exception):  # the request that needs it will meet the fault again
+                prepare(request["prepare"])
+            continue
         try:
             send(answer(request, lambda fraction, text: send({"progress": fraction, "text": text})))
         except Exception as error:
-            send({"error": cause_of(error)})
+            send({"error": explain(error)})
 
 
 def _listen(lines: TextIO, requests: SimpleQueue[str]) -> None:

@@ -1,20 +1,23 @@
 """The child process that places landmarks for the window.
 
-It takes {"source", "model", "scale"}, and gives {"facts", "prediction", "heat"}.
+It takes {"source", "model", "scale", "cache"}, and gives {"facts", "prediction", "heat"}.
 """
 
 import base64
 from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facemark.anatomy.space import Unit
 from facemark.cli.child import Json, serve
+from facemark.placing.library import describe_model
 from facemark.progress import Progress, stage
 from facemark.study.case import ScanFacts
 from facemark.study.edits import points_of
 from facemark.study.prediction import Prediction, pack_heat
+from facemark.study.scan_cache import ScanCache
 from facemark.study.source import Source
 
 if TYPE_CHECKING:
@@ -23,11 +26,12 @@ if TYPE_CHECKING:
 
 def answer(request: Json, progress: Progress) -> Json:
     progress(0, "Loading the model")
-    from facemark.placing.library import describe_model
+    model = prepare(request["model"])
     from facemark.placing.pipeline import place
 
-    model = _model(request["model"], describe_model(request["model"]).checksum)
-    scan, source = Source.from_json(request["source"]).read(stage(progress, 0.2, 0.7))
+    source, reading = Source.from_json(request["source"]), stage(progress, 0.2, 0.7)
+    kept = ScanCache(Path(request["cache"])).recall(source, reading)
+    scan, source = (kept.scan, kept.source) if kept else source.read(reading)
     facts = ScanFacts.of(scan, source)
 
     progress(0.7, "Placing landmarks")
@@ -50,6 +54,13 @@ def answer(request: Json, progress: Progress) -> Json:
     return {"facts": facts.to_text(), "prediction": prediction.to_json(), "heat": heat}
 
 
+def prepare(name_or_path: str) -> "Model":
+    """All that can be done before the scan is known."""
+    import facemark.placing.pipeline  # noqa: F401
+
+    return _model(name_or_path, describe_model(name_or_path).checksum)
+
+
 @lru_cache(maxsize=1)
 def _model(name_or_path: str, checksum: str) -> "Model":
     """The checksum is part of the key, so that a replaced file is loaded afresh."""
@@ -59,4 +70,4 @@ def _model(name_or_path: str, checksum: str) -> "Model":
 
 
 if __name__ == "__main__":
-    serve(answer)
+    serve(answer, prepare)

@@ -4,34 +4,49 @@ It is plain NumPy, so building it in a thread leaves a window responsive. Arrays
 and z along an early axis, since NumPy is slow to reduce a short last one.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from facemark.anatomy.surface import Surface
 
 _FAN = 8  # children of a box
 _TOP = 256  # the most boxes at the root
-_CHUNK = 2**18  # triangles handled at once while building; a multiple of _FAN
+_CHUNK = 2**15  # triangles handled at once while building; a multiple of _FAN
 
 
+@dataclass(frozen=True, eq=False)
 class RayCaster:
     """Casts rays at a mesh, or at a point cloud taken as small balls that touch."""
 
-    def __init__(self, surface: Surface) -> None:
-        self._vertices = vertices = np.ascontiguousarray(surface.vertices.T)
-        self._is_cloud = len(surface.triangles) == 0
-        cells = np.arange(len(surface.vertices))[:, None] if self._is_cloud else surface.triangles
-        self._cells = cells.take(_z_order(vertices.take(cells[:, 0], axis=1)), axis=0)
-        size = float(np.linalg.norm(np.ptp(vertices, axis=1)))
-        self.ball_radius = 1.5 * size / len(cells) ** 0.5 if self._is_cloud else 0.0
+    vertices: np.ndarray  # (V, 3)
+    cells: np.ndarray  # (T, 3) triangles or (V, 1) points, with neighbours near each other
+    levels: tuple[np.ndarray, ...]  # from the root down, each (2, 3, N): low and high corners
+    ball_radius: float  # 0 for a mesh
+
+    @classmethod
+    def of(cls, surface: Surface) -> Self:
+        columns, is_cloud = np.ascontiguousarray(surface.vertices.T), not len(surface.triangles)
+        cells = np.arange(len(surface.vertices))[:, None] if is_cloud else surface.triangles
+        cells = cells.take(np.argsort(_z_codes(columns).take(cells[:, 0])), axis=0)
+        size = float(np.linalg.norm(np.ptp(columns, axis=1)))
+        radius = 1.5 * size / len(cells) ** 0.5 if is_cloud else 0.0
 
         leaves = []
         for start in range(0, len(cells), _CHUNK):
-            corners = vertices.take(self._cells[start : start + _CHUNK].T, axis=1)
+            corners = columns.take(cells[start : start + _CHUNK].T, axis=1)
             leaves.append(_merge(corners.min(axis=1), corners.max(axis=1)))
-        margin = (self.ball_radius + 1e-6 * size) * np.array([-1, 1])[:, None, None]
-        self._levels = [np.concatenate(leaves, axis=2) + margin]  # each (2, 3, N): low and high
-        while self._levels[0].shape[2] > _TOP:
-            self._levels.insert(0, _merge(*self._levels[0]))
+        margin = (radius + 1e-6 * size) * np.array([-1, 1])[:, None, None]
+        levels = [np.concatenate(leaves, axis=2) + margin]
+        while levels[0].shape[2] > _TOP:
+            levels.insert(0, _merge(*levels[0]))
+        return cls(np.ascontiguousarray(surface.vertices), cells, tuple(levels), radius)
+
+    def boxes(self, count: int) -> np.ndarray:
+        """The low and high corners (2, N, 3) of each run of `count` cells, a multiple of 8."""
+        low, high = self.levels[-1]
+        return _merge(low, high, count // _FAN).swapaxes(1, 2)
 
     def distances(
         self,
@@ -49,17 +64,17 @@ class RayCaster:
         near, far = (np.broadcast_to(limit, first.shape) for limit in (near, far))
         inverse = 1 / np.where(np.abs(aims) < 1e-30, 1e-30, aims)
         rays, nodes, fan = np.arange(len(first)), np.zeros(len(first), int), _TOP
-        for boxes in self._levels:
+        for boxes in self.levels:
             rays, nodes = _children(rays, nodes, fan, boxes.shape[2])
             low, high = (boxes.take(nodes, 2) - starts.take(rays, 1)) * inverse.take(rays, 1)
             enter, leave = np.minimum(low, high).max(axis=0), np.maximum(low, high).min(axis=0)
             crossed = np.maximum(enter, near[rays]) <= np.minimum(leave, far[rays])
             rays, nodes, fan = rays[crossed], nodes[crossed], _FAN
 
-        rays, cells = _children(rays, nodes, _FAN, len(self._cells))
-        corners = self._vertices.take(self._cells[cells].T, 1).swapaxes(0, 1).astype(float)
+        rays, cells = _children(rays, nodes, _FAN, len(self.cells))
+        corners = self.vertices.take(self.cells[cells].T, 0).swapaxes(1, 2).astype(float, "C")
         corners -= starts.take(rays, 1)
-        if self._is_cloud:
+        if self.ball_radius:
             found = _ball_distances(corners[0], aims.take(rays, 1), self.ball_radius)
         else:
             found = _triangle_distances(corners, aims.take(rays, 1))
@@ -68,18 +83,18 @@ class RayCaster:
         return first
 
 
-def _z_order(points: np.ndarray) -> np.ndarray:
-    """An order of (3, N) points in which neighbours in space tend to be neighbours."""
+def _z_codes(points: np.ndarray) -> np.ndarray:
+    """Numbers (N,) for (3, N) points, which tend to be close for neighbours in space."""
     steps = np.arange(1024, dtype=np.uint32)
     spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(10))
     shifted = points - points.min(axis=1, keepdims=True)
     x, y, z = np.take(spread, (shifted / (shifted.max() or 1) * 1023).astype(np.int16))
-    return np.argsort(x | y << 1 | z << 2)
+    return x | y << 1 | z << 2
 
 
-def _merge(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The boxes around each run of _FAN boxes, from their (3, N) corners."""
-    starts = np.arange(0, low.shape[1], _FAN)
+def _merge(low: np.ndarray, high: np.ndarray, count: int = _FAN) -> np.ndarray:
+    """The boxes around each run of `count` boxes, from their (3, N) corners."""
+    starts = np.arange(0, low.shape[1], count)
     return np.stack([np.minimum.reduceat(low, starts, 1), np.maximum.reduceat(high, starts, 1)])
 
 

@@ -22,7 +22,7 @@ class CheckProgress(QWidget):
 
     def __init__(self, window: "Window") -> None:
         super().__init__()
-        self._bar, self._step = widgets.progress_bar(), widgets.label(wrap=False)
+        self._bar, self._step = widgets.Bar(), widgets.label(wrap=False)
         self._bar.setFixedWidth(140)
         cancel = widgets.button("Cancel", window.data.cancel, "link")
         self.setLayout(widgets.row(self._bar, self._step, cancel))
@@ -30,7 +30,7 @@ class CheckProgress(QWidget):
         window.session.changed.connect(lambda: self.setVisible(window.data.child.busy))
 
     def _show(self, fraction: float, text: str) -> None:
-        self._bar.setValue(round(100 * fraction))
+        self._bar.fill(fraction)
         self._step.setText(text)
 
 

@@ -2,32 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton
 
 from facemark_gui import widgets
+from facemark_gui.panels.panel import Panel
 
 if TYPE_CHECKING:
     from facemark_gui.window import Window
 
 
-class Page(QWidget):
-    """It follows the session only while it is seen, so that it never slows the workbench."""
-
+class Page(Panel):
     def __init__(self, window: "Window") -> None:
-        super().__init__()
-        self._window, self._session = window, window.session
-        self._session.changed.connect(self._refresh_if_seen)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
-
-    def refresh(self) -> None:
-        raise NotImplementedError
-
-    def _refresh_if_seen(self) -> None:
-        if self.isVisible():
-            self.refresh()
+        super().__init__(window.session)
+        self._window = window
 
     def _button(self, text: str, action: str, look: str = "") -> QPushButton:
         return widgets.action_button(text, self._window.actions_by_name[action], look)

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QWidget
 from facemark.study.trainer.run import kept_out
 from facemark_gui import widgets
 from facemark_gui.trainer.pages.choices import Choices
+from facemark_gui.trainer.pages.curves import Curves
 from facemark_gui.trainer.pages.data import CheckProgress
 from facemark_gui.trainer.pages.page import Page, beside
 
 if TYPE_CHECKING:
-    from facemark_gui.trainer.pages.curves import Curves
     from facemark_gui.window import Window
 
 _MEANWHILE = (
@@ -28,7 +28,7 @@ class RunPage(Page):
         start = widgets.row(self._button("Start training", "train", "primary"), widgets.STRETCH)
         self._setting_up.setLayout(widgets.column(self.choices, start, CheckProgress(window)))
         self._title, self._facts = widgets.label(role="heading"), widgets.label(role="quiet")
-        self.state, self._bar = widgets.label(), widgets.progress_bar()
+        self.state, self._bar = widgets.label(), widgets.Bar()
         self._pause = self._button("Pause", "pause")
         self._resume = self._button("Resume", "resume", "primary")
         buttons = widgets.row(
@@ -43,10 +43,9 @@ class RunPage(Page):
         left.setFixedWidth(380)
         meanwhile = widgets.label(_MEANWHILE, "quiet")
         left.setLayout(widgets.column(self._setting_up, self._running, widgets.STRETCH, meanwhile))
-        self.curves: Curves | None = None
+        self.curves = Curves(window.session.fail)
         self._is_judged = True
-        self._right = widgets.column()
-        self._lay_out(beside(left, self._right, (0, 1)), stretched=0)
+        self._lay_out(beside(left, self.curves, (0, 1)), stretched=0)
         self._training.ticked.connect(self._tick)
 
     def refresh(self) -> None:
@@ -70,14 +69,9 @@ class RunPage(Page):
     def _tick(self) -> None:
         if not self.isVisible():
             return
-        if self.curves is None:
-            from facemark_gui.trainer.pages.curves import Curves  # slow to import
-
-            self.curves = Curves()
-            self._right.addWidget(self.curves)
         training = self._training
         minutes = training.plan.minutes if training.plan else self.choices.minutes
         share = 1 if training.verdict else min(1, training.spent_seconds / 60 / minutes)
         self.state.setText(training.state)
-        self._bar.setValue(round(100 * share))
+        self._bar.fill(share)
         self.curves.show_curve(training.curve, self._is_judged)

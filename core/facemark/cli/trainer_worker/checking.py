@@ -1,6 +1,8 @@
 """Reading every scan of a study or a folder, to find what is wrong before training starts."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +15,7 @@ from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.cli.child import Json
 from facemark.cli.failures import Failures
 from facemark.cli.labelled_folder import read_labels
+from facemark.cli.unexpected import explain
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import is_scan, specimen_name
 from facemark.geometry.alignment import rms_radius
@@ -20,8 +23,9 @@ from facemark.geometry.fitting import fit_to_scan
 from facemark.progress import Progress
 from facemark.study.edits import points_of
 from facemark.study.source import Source
-from facemark.study.trainer.checks import Problem, check
+from facemark.study.trainer.checks import check
 from facemark.study.trainer.dataset import Dataset, Labelled
+from facemark.study.trainer.problems import Problem
 
 
 class _Findings(Failures):
@@ -33,6 +37,13 @@ class _Findings(Failures):
 
     def add(self, name: str, cause: str) -> None:
         self.problems.append(Problem(f"{cause} It is left out.", name))
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.add(name, explain(error))
 
     def take(self, specimen: Labelled, off_surface: tuple[str, ...]) -> None:
         self.specimens.append(specimen)

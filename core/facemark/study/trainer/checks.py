@@ -1,9 +1,8 @@
 """What is wrong with a dataset, found by setting each specimen against the others."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from facemark.geometry.frankfort import sides_swapped
 from facemark.geometry.symmetry import MIRROR
 from facemark.study.mirror import partner
 from facemark.study.trainer.dataset import Dataset
+from facemark.study.trainer.problems import Problem, cleaned
 
 ENOUGH_CASES = 8
 _FEWEST_TO_COMPARE = 3  # of two that differ, nothing tells which is wrong
@@ -26,29 +26,6 @@ _FAR, _ABSURD = 0.15, 0.5  # of the shape's size: 10 and 35 mm on a skull
 _USUAL_SPREADS = 4
 _MOST_CODES_NAMED = 12
 _TRIALS = 40
-
-
-@dataclass(frozen=True)
-class Problem:
-    text: str
-    specimen: str = ""  # empty if it concerns the whole dataset
-    codes: tuple[str, ...] = ()  # empty if it concerns the whole specimen
-    leave_out: bool | None = None  # whether training goes without it; None offers no choice
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{**fields, "codes": tuple(fields["codes"])})
-
-
-def cleaned(dataset: Dataset, problems: Iterable[Problem]) -> Dataset:
-    """Without the points and specimens that the problems leave out."""
-    dropped: dict[str, set[str]] = {}
-    for problem in problems:
-        if problem.leave_out:
-            codes = problem.codes or dataset.protocol.codes
-            dropped.setdefault(problem.specimen, set()).update(codes)
-    rest = (each.without(dropped.get(each.name, ())) for each in dataset.specimens)
-    return replace(dataset, specimens=tuple(each for each in rest if each.points))
 
 
 def check(

@@ -1,0 +1,72 @@
+"""Reading a scan for the viewer, through the cache of those that were opened before."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from facemark.geometry.rays import RayCaster
+from facemark.progress import Progress, stage
+from facemark.study.scan_cache import Kept, ScanCache
+from facemark.study.source import Source
+from facemark_gui.preferences import Preferences
+from facemark_gui.session import Session, Shown
+from facemark_gui.viewer.mesh import Coarse, Mesh
+
+
+class Scans:
+    def __init__(self, session: Session, preferences: Preferences) -> None:
+        self._session, self._preferences = session, preferences
+        self.cache = ScanCache(preferences.cache_folder)
+        self.keeps = preferences.text("cache") != "off"
+        self._thread = ThreadPoolExecutor(max_workers=1)  # so a removal comes after a write
+        self._last: Future | None = None
+        self._change(self.cache.trim)
+
+    @property
+    def busy(self) -> bool:
+        return self._last is not None and not self._last.done()
+
+    def read(self, source: Source, progress: Progress) -> tuple[Shown, Source]:
+        """For a background thread."""
+        if not (kept := self.cache.recall(source, progress, (Mesh, Coarse, RayCaster))):
+            began = time.time()
+            scan, known = source.read(stage(progress, 0, 0.8))
+            progress(0.8, "Preparing the view")
+            kept = Kept(known, scan, Mesh.of(scan.surface))
+            progress(1, "Preparing the view")  # a scan that was cancelled is not kept
+            self._change(partial(self._keep, kept, began))
+        return Shown(kept.scan, kept.view, source.threshold), kept.source
+
+    def forget(self, path: Path) -> None:
+        self._change(partial(self.cache.forget, path))
+
+    def empty(self) -> None:
+        def work() -> None:
+            self.cache.forget()
+            self._session.tell("The scan cache is empty.")
+
+        self._change(work)
+
+    def toggle(self) -> None:
+        self.keeps = not self.keeps
+        self._preferences.set("cache", "on" if self.keeps else "off")
+        if not self.keeps:
+            self.empty()
+
+    def shut_down(self) -> None:
+        self._thread.shutdown()
+
+    def _keep(self, kept: Kept, began: float) -> None:
+        if self.keeps:
+            self.cache.keep(kept, began)
+
+    def _change(self, work: Callable[[], object]) -> None:
+        def attempt() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._session.fail(error)
+
+        self._last = self._thread.submit(attempt)
