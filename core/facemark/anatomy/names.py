@@ -96,9 +96,8 @@ def match_protocol(
         )
     extra = [code for code in landmarks.codes if code not in known]
     absent = [code for code in protocol.codes if code not in present]
-    notes += _listed("Not in the protocol, and left out", extra) + _listed(
-        "Not in the file", absent
-    )
+    notes += _listed("Not in the protocol, and left out", extra)
+    notes += _listed("Not in the file", absent)
     return landmarks.select(protocol.codes), notes
 
 

@@ -42,7 +42,7 @@ class Volume:
         across = self.origins[-1] - self.origins[0]
         return bool(np.cross(self.column_step, self.row_step) @ across > 0)
 
-    @property
+    @cached_property
     def gaps(self) -> np.ndarray:
         """Distances (K - 1,) between neighbouring slices."""
         return np.diff(self.origins @ self.normal)
@@ -80,8 +80,7 @@ class Volume:
         heights, height = self.origins @ self.normal, points @ self.normal
         below = np.searchsorted(heights[1:-1], height)
         slices = below + (height - heights[below]) / self.gaps[below]
-        from_steps = np.linalg.pinv(np.array([self.row_step, self.column_step]))
-        in_plane = (points - self._origins_at(slices)) @ from_steps
+        in_plane = (points - self._origins_at(slices)) @ self._into_plane
         return np.concatenate([slices[..., None], in_plane], axis=-1)
 
     def sample(self, points: np.ndarray, outside: float = AIR_HU) -> np.ndarray:
@@ -93,6 +92,11 @@ class Volume:
         for index, size in zip(indices, self.values.shape, strict=True):
             values[~((index >= -0.5) & (index <= size - 0.5))] = outside
         return values.reshape(np.shape(points)[:-1])
+
+    @cached_property
+    def _into_plane(self) -> np.ndarray:
+        """Turns (3, 2) an offset within a slice into rows and columns."""
+        return np.linalg.pinv(np.array([self.row_step, self.column_step]))
 
     def _origins_at(self, slices: np.ndarray) -> np.ndarray:
         below = np.clip(np.nan_to_num(slices), 0, len(self.origins) - 2).astype(np.intp)

@@ -36,15 +36,13 @@ def depths(
     """Find each bone landmark's partner on the skin of a CT, and the tissue depth between them."""
     from facemark.anatomy.surface import Layer
     from facemark.cli.landmark_inputs import landmark_files, names_apart, read_all
-    from facemark.files import atomic_write
-    from facemark.formats.measurement_table import check_ending
     from facemark.formats.scans.table import read_scan, specimen_name
-    from facemark.formats.spreadsheet import csv_text, xlsx_bytes
+    from facemark.formats.spreadsheet import check_table_ending, write_table
     from facemark.geometry.depths import check_fleshed
 
     failures = Failures()
     files = landmark_files([landmarks] if landmarks else [], failures)
-    prepare_output(output, [*scans, *files], check_ending)
+    prepare_output(output, [*scans, *files], check_table_ending)
     own = [each for _, each in read_all(files, failures)]
     if not landmarks:
         from facemark.placing.model_file import load_model
@@ -56,23 +54,22 @@ def depths(
     elif not own:
         failures.finish()
 
-    rows: list[tuple[Cell, ...]] = []
+    def measured(path: Path, name: str) -> "list[tuple[Cell, ...]]":
+        """A function of its own, so that one scan's voxels are freed before the next are read."""
+        scan = replace(read_scan(path, series=series), name=name)
+        check_fleshed(scan)
+        if landmarks:
+            return list(_rows(scan, _fitted(own, scan, only_scan=len(scans) == 1)))
+        placement = place(scan, loaded)
+        return list(_rows(replace(scan, notes=scan.notes + placement.notes), placement.landmarks))
+
+    rows = []
     names = names_apart([(path, specimen_name(path)) for path in scans])
     for path, name in zip(scans, names, strict=True):
         with failures.of(path.name):
-            scan = replace(read_scan(path, series=series), name=name)
-            check_fleshed(scan)
-            if landmarks:
-                feet = _fitted(own, scan, only_scan=len(scans) == 1)
-            else:
-                placement = place(scan, loaded)
-                feet, scan = placement.landmarks, replace(scan, notes=scan.notes + placement.notes)
-            rows += list(_rows(scan, feet))
+            rows += measured(path, name)
     if rows:
-        table, is_csv = [HEADER, *rows], output.suffix.lower() == ".csv"
-        data = csv_text(table).encode(errors="replace") if is_csv else xlsx_bytes(table, "Depths")
-        with atomic_write(output) as draft:
-            draft.write_bytes(data)
+        write_table([HEADER, *rows], output, "Depths")
     failures.finish()
 
 

@@ -81,11 +81,9 @@ def _print_table(kind: str, scores: list[tuple[str, "Score"]]) -> None:
 
 
 def _write_csv(groups: dict[str, list[tuple[str, "Score"]]], path: Path) -> None:
-    from facemark.files import atomic_write
-    from facemark.formats.spreadsheet import csv_text
+    from facemark.formats.spreadsheet import write_table
     from facemark.training.evaluation import Score
 
     header = ("by", "name", *(field.name for field in fields(Score)))
     rows = [(kind, name, *astuple(each)) for kind in groups for name, each in groups[kind]]
-    with atomic_write(path) as draft:
-        draft.write_bytes(csv_text([header, *rows]).encode())
+    write_table([header, *rows], path, "Scores")

@@ -33,12 +33,13 @@ def measure(
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
     from facemark.cli.measuring import measure_specimen
-    from facemark.formats.measurement_table import check_ending, write_measurements
+    from facemark.formats.measurement_table import write_measurements
     from facemark.formats.protocols import shipped_protocol
+    from facemark.formats.spreadsheet import check_table_ending
 
     failures = Failures()
     files = landmark_files(landmarks, failures)
-    prepare_output(output, files, check_ending)
+    prepare_output(output, files, check_table_ending)
     with wrong_call("--protocol"):
         standard = shipped_protocol(protocol or "skull")
     with wrong_call("--distance or --angle"):

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import nan
 from pathlib import Path
 
-from facemark.errors import FacemarkError
-from facemark.files import atomic_write
-from facemark.formats.spreadsheet import Cell, csv_text, xlsx_bytes
+from facemark.formats.spreadsheet import Cell, write_table
 from facemark.geometry.measurements import Reading
 
 HEADER = (
@@ -16,18 +14,8 @@ HEADER = (
 Specimen = tuple[str, Sequence[Reading]]
 
 
-def check_ending(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise FacemarkError(f"{path.name} must end in .csv or .xlsx to hold measurements.")
-
-
 def write_measurements(specimens: Iterable[Specimen], path: Path) -> None:
-    check_ending(path)
-    rows = _rows(specimens)
-    is_csv = path.suffix.lower() == ".csv"
-    data = csv_text(rows).encode(errors="replace") if is_csv else xlsx_bytes(rows, "Measurements")
-    with atomic_write(path) as draft:
-        draft.write_bytes(data)
+    write_table(_rows(specimens), path, "Measurements")
 
 
 def flag(reading: Reading) -> str:

@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
+from pathlib import Path
 
 from facemark.errors import FacemarkError
+from facemark.files import atomic_write
 
 Cell = str | float  # NaN is an empty cell
 Row = tuple[int, list[str]]  # number, counted from 1, and cells
@@ -15,6 +17,20 @@ MAX_CELLS = 25_000_000
 MAX_XLSX_ROWS = 2**20  # Excel's own limit
 SEPARATORS = ("\t", ";", ",", "|", " ")
 FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+def check_table_ending(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise FacemarkError(f"{path.name} must end in .csv or .xlsx.")
+
+
+def write_table(rows: Iterable[Sequence[Cell]], path: Path, title: str) -> None:
+    """As CSV, or as an Excel sheet of that title."""
+    check_table_ending(path)
+    is_csv = path.suffix.lower() == ".csv"
+    data = csv_text(rows).encode(errors="replace") if is_csv else xlsx_bytes(rows, title)
+    with atomic_write(path) as draft:
+        draft.write_bytes(data)
 
 
 def as_text(text: str) -> str:

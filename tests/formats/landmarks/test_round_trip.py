@@ -11,7 +11,12 @@ from openpyxl import load_workbook
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.errors import FacemarkError
-from facemark.formats.landmarks.table import WRITABLE_FORMATS, read_landmarks, write_landmarks
+from facemark.formats.landmarks.table import (
+    WRITABLE_FORMATS,
+    file_stems,
+    read_landmarks,
+    write_landmarks,
+)
 
 NAMELESS = (".tps", ".txt")
 names = st.text("abLM_019 é頭=+-@'\",;<&#.", min_size=1, max_size=8).map(str.strip).filter(bool)
@@ -117,3 +122,7 @@ def test_one_file_a_specimen_stays_in_its_folder_and_overwrites_no_other(tmp_pat
     write_landmarks([make("../a"), make("..\\A"), make("b")], tmp_path / "out.pp")
     written = {path.name for path in tmp_path.iterdir()}
     assert written == {"out-_._a.pp", "out-_._A-2.pp", "out-b.pp"}
+
+
+def test_no_specimen_names_a_file_after_a_windows_device():
+    assert file_stems(["con", "NUL.1", "Conrad"]) == ["_con", "_NUL.1", "Conrad"]

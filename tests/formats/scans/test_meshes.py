@@ -202,7 +202,9 @@ def test_the_unit_that_mimics_states(tmp_path):
 def test_an_obj_cut_at_a_line_end_is_an_error(tmp_path):
     write_surface(Surface(np.array(BALL.vertices), np.array(BALL.faces)), tmp_path / "a.obj")
     counted, plain = (tmp_path / "a.obj").read_bytes(), MESHES["text.obj"]
-    for content, lost in ((counted, 1), (plain, len(BALL.faces) // 2)):
+    write_surface(Surface(np.array(BALL.vertices), np.empty((0, 3), int)), tmp_path / "a.obj")
+    cloud = (tmp_path / "a.obj").read_bytes()
+    for content, lost in ((counted, 1), (cloud, 1), (plain, len(BALL.faces) // 2)):
         with pytest.raises(FacemarkError, match="cut short"):
             read(tmp_path, "a.obj", b"".join(content.splitlines(keepends=True)[:-lost]))
 
@@ -236,6 +238,7 @@ def test_xyz_with_colours(tmp_path):
     ("content", "cause"),
     [
         ("1 2 3\n4 5 6\n7 8 9\n1 1 1\n2 2", "point 5 has 2 numbers"),
+        ("5\n1 2 3\n4 5 6\n7 8 9\n1 1 1\n", "announces 5 points, and it holds 4"),
         ("1 2 3\n4 five 6\n", "'five' where a number should be"),
         ("x,y,z\nn/a,2,3\n4,5,6\n", "without three numbers in line 2"),
         ("1;2;3;4\n4;;6;7\n", "empty cell in line 2"),

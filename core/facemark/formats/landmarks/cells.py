@@ -115,9 +115,7 @@ class _Table:
 
     def word(self, row: Row, role: str, choices: type[Word]) -> Word | None:
         cell = self.cell(row, role).casefold()
-        choice = choices.__members__.get(
-            cell.upper()
-        )  # each of these enums names a member after its word
+        choice = choices.__members__.get(cell.upper())  # members are named after their words
         if choice is None and cell not in BLANKS:
             raise MalformedError(
                 f"line {row[0]} has the {role} {quoted(cell)}, not one of {', '.join(choices)}"

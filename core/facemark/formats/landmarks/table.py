@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import distinct_names
 from facemark.errors import FacemarkError
@@ -28,6 +26,7 @@ from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
 Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for text without a byte-order mark
 EACH_SPECIMEN = "{specimen}"  # in a file name, asks for one file a specimen
+WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ class Format:
 
 def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
     def read(data: bytes, name: str) -> list[LandmarkSet]:
+        from bs4 import UnicodeDammit  # slow to import, and writing does without
+
         text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
         if "\0" in text:
             raise MalformedError("it is not a text file")
@@ -174,7 +175,8 @@ def _pattern(sets: Sequence[LandmarkSet], path: Path) -> Path:
 
 def file_safe(specimen: str) -> str:
     """The name as it can stand in a file's name on any system."""
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", specimen[:100])
+    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", specimen[:100])
+    return f"_{name}" if WINDOWS_DEVICE.match(name) else name
 
 
 def file_stems(specimens: Sequence[str]) -> list[str]:

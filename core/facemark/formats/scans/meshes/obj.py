@@ -21,6 +21,7 @@ from facemark.formats.scans.meshes.text import (
 
 _HEADER_BYTES = 4096
 _MOST_UNUSED = 0.05  # of the vertices, in a file that is whole
+_COUNT = re.compile(rb"(?m)^#+ *(vertices|faces): *(\d{1,18}) *$")
 _MAP = re.compile(rb"(?i)map_kd(?:\s+-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))*)*\s+(.+)")
 
 
@@ -132,10 +133,11 @@ def _faces(text: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 def _check_whole(text: bytes, parts: _Parts, vertices: np.ndarray, triangles: np.ndarray) -> None:
     """OBJ has no end mark, so only counts, unused vertices or a wild last face show a cut."""
-    stated = re.search(rb"(?im)^#+ *faces: *(\d{1,18}) *$", text[:_HEADER_BYTES])
-    if stated and int(stated[1]) > max(parts.faces, len(triangles)):
-        check_mesh(0, int(stated[1]))
-        raise UnreadableError(CUT_SHORT)
+    held = {b"vertices": len(vertices), b"faces": max(parts.faces, len(triangles))}
+    for things, stated in re.findall(_COUNT, text[:_HEADER_BYTES].lower()):
+        if int(stated) > held[things]:
+            check_mesh(int(stated), int(stated) if things == b"faces" else 0)
+            raise UnreadableError(CUT_SHORT)
     last_line = text[text.rfind(b"\n") + 1 :].strip()
     broken_off = bool(last_line) and not last_line.startswith(b"#")
     if not len(triangles):

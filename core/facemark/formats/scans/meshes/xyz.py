@@ -29,6 +29,11 @@ def read(path: Path) -> RawMesh:
             f"and the first has {width}"
         )
     table = rows.values.reshape(-1, width)
+    if (stated := re.fullmatch(rb"\s*(\d{1,18})\s*", text[:start])) and int(stated[1]) > len(table):
+        raise UnreadableError(
+            f"seems cut short: its first line announces {int(stated[1]):,} points, "
+            f"and it holds {len(table):,}"
+        )
     if len(names) == width and {b"x", b"y", b"z"} <= set(names):
         axes = [names.index(axis) for axis in (b"x", b"y", b"z")]
     elif width > 3 and (np.diff(table[:, 0]) == 1).all():  # numbered points
