@@ -1,6 +1,7 @@
 """Running many scans. The work is a stand-in here; test_predict.py runs the real model."""
 
 import os
+import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.surface import Layer
 from facemark.cli.collection import runners
 from facemark.cli.collection.job import Outcome, Settings, jobs_for
 from facemark.cli.collection.journal import Journal
@@ -17,7 +19,7 @@ from facemark.cli.collection.run import run_collection
 from facemark.cli.failures import Failures
 from facemark.placing.options import Device, Method
 
-SETTINGS = Settings("skull", "0" * 64, Method.FULL, None, None, Device.CPU)
+SETTINGS = Settings("skull", "0" * 64, Layer.BONE, Method.FULL, None, None, Device.CPU)
 
 
 def work(job):
@@ -55,6 +57,24 @@ def test_processes_are_renewed_so_that_memory_stays_flat(tmp_path, monkeypatch):
     jobs = jobs_for(scans(tmp_path, "123"), SETTINGS, None)
     a, b, c = (done.landmarks.positions[0, 1] for _, done in runners.in_processes(1)(work, jobs))
     assert a == b != c
+
+
+def test_no_process_outlives_a_command_that_is_killed():
+    script = """if True:
+        import time
+        from facemark.cli.collection.process import Process
+        child = Process()
+        child.begin(time.sleep, 0)
+        child.result()
+        child.begin(time.sleep, 600)
+        print("busy", flush=True)
+        child.result()
+    """
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline().strip() == b"busy"
+        command.kill()
+        # The child shares this pipe, so it ends only when the child does.
+        assert command.communicate(timeout=60)[0] == b""
 
 
 def test_a_second_run_does_only_what_is_unfinished_or_changed(tmp_path):

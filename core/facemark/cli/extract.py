@@ -1,11 +1,10 @@
-"""facemark extract: a CT's bone or skin as a mesh."""
+"""`facemark extract`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from facemark.anatomy.surface import Layer
 from facemark.cli.failures import prepare_output, say
 
 
@@ -14,7 +13,9 @@ def extract(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The mesh: .ply, .stl, .obj, .vtk or .vtp.")
     ],
-    surface: Annotated[Layer, typer.Option(help="Which surface of a CT.")] = Layer.BONE,
+    surface: Annotated[
+        Literal["bone", "skin"], typer.Option(help="Which surface of a CT.")
+    ] = "bone",
     threshold: Annotated[
         float | None, typer.Option(metavar="HU", help="The CT value on the surface.")
     ] = None,
@@ -23,10 +24,11 @@ def extract(
     ] = None,
 ) -> None:
     """Write the bone or skin of a CT as a mesh, without the table and specks of noise."""
+    from facemark.anatomy.surface import Layer
     from facemark.formats.scans.table import check_written_ending, read_scan, write_surface
 
     prepare_output(output, [scan], check_written_ending)
-    found = read_scan(scan, layer=surface, threshold=threshold, series=series)
+    found = read_scan(scan, layer=Layer(surface), threshold=threshold, series=series)
     write_surface(found.surface, output, found.frame)
     for note in found.notes:
         say(f"{found.name}: {note}")

@@ -1,5 +1,7 @@
 """The `facemark` command. Each subcommand is a plain function in a module of its own."""
 
+import atexit
+import gc
 import io
 import multiprocessing
 import sys
@@ -38,6 +40,7 @@ def main() -> None:
     multiprocessing.freeze_support()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console lacks is no failure
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # spares a last search of all that torch and VTK have made
     try:
         app(prog_name="facemark")
     except FacemarkError as error:

@@ -46,9 +46,11 @@ def predict(
     prepare_output(output, scans, output_format)
     if pictures:
         make_folder(pictures)
-    checksum = describe_model(model).checksum
+    info = describe_model(model)
     shipped_or_file = model if model_path(model) != Path(model) else str(Path(model).resolve())
-    settings = Settings(shipped_or_file, checksum, method, units, series, device)
+    settings = Settings(
+        shipped_or_file, info.checksum, info.protocol.layer, method, units, series, device
+    )
     runner = runners.on_cluster(cluster) if cluster else runners.in_processes(jobs)
 
     failures, journal = Failures(), Journal(output)

@@ -1,13 +1,19 @@
 """The work on one scan, which is the same in a child process and on a cluster."""
 
+import multiprocessing
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
+from facemark.anatomy.surface import Layer
+from facemark.api import load_model, place
+from facemark.cli.collection.process import Process
 from facemark.cli.failures import cause_of
 from facemark.cli.landmark_inputs import names_apart
 from facemark.errors import FacemarkError
@@ -23,6 +29,7 @@ if TYPE_CHECKING:
 class Settings:
     model: str  # a shipped model's name, or an absolute path
     model_checksum: str
+    layer: Layer  # the model's
     method: Method
     unit: Unit | None
     series: str | None
@@ -56,19 +63,11 @@ def jobs_for(scans: Sequence[Path], settings: Settings, pictures: Path | None) -
 
 
 def do(job: Job) -> Outcome:
-    from facemark.placing.pipeline import place
-
     settings, landmarks = job.settings, None
     try:
-        model = _model(settings)
-        scan = read_scan(job.scan, layer=model.protocol.layer, series=settings.series)
-        placement = place(scan, model, settings.method, settings.unit)
-        landmarks = replace(
-            placement.landmarks,
-            specimen=job.specimen,
-            model=f"{model.card.name} {model.checksum[:12]} {settings.method}",
-            notes=(*scan.notes, *placement.notes),
-        )
+        scan, model = _scan_and_model(job)
+        landmarks = place(scan, model, units=settings.unit, method=settings.method)
+        landmarks = replace(landmarks, specimen=job.specimen)
         if job.picture:
             from facemark.study.report_views import write_picture
 
@@ -78,11 +77,28 @@ def do(job: Job) -> Outcome:
     return Outcome(landmarks)
 
 
+def _scan_and_model(job: Job) -> tuple[Scan, "Model"]:
+    """Importing torch takes as long as reading a CT, so a process does the two at once."""
+    is_loaded = _model.cache_info().currsize > 0
+    if is_loaded or multiprocessing.current_process().daemon:  # a daemon may have no children
+        return _read(job), _model(job.settings)
+    with closing(Process()) as reader:
+        reader.begin(_read, job)
+        model = _model(job.settings)
+        return reader.result(), model
+
+
+def _read(job: Job) -> Scan:
+    """Only what placing needs: the voxels take ten times the memory of their surface."""
+    scan = read_scan(job.scan, layer=job.settings.layer, series=job.settings.series)
+    if volume := scan.volume:  # placing asks only whether there is one
+        volume = replace(volume, values=volume.values[:2].copy(), origins=volume.origins[:2])
+    return replace(scan, volume=volume, debris=None)
+
+
 @lru_cache(maxsize=1)
 def _model(settings: Settings) -> "Model":
-    from facemark.placing.model_file import load_model
-
-    model = load_model(settings.model, settings.device)
+    model = load_model(settings.model, device=settings.device)
     if model.checksum != settings.model_checksum:
         raise FacemarkError("The model file is not the one that the run started with.")
     return model

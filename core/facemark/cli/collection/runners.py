@@ -1,16 +1,12 @@
 """Where jobs run. A runner yields each job with its outcome as soon as it has one."""
 
-import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.connection import Connection
+from multiprocessing.connection import wait
 
 from facemark.cli.collection.job import Job, Outcome
+from facemark.cli.collection.process import CRASHED, Process
 from facemark.cli.failures import cause_of
 from facemark.errors import FacemarkError
 
@@ -19,62 +15,42 @@ Outcomes = Generator[tuple[Job, Outcome], None, None]
 Runner = Callable[[Work, Sequence[Job]], Outcomes]
 
 SCANS_A_PROCESS = 50  # a fresh process gives back whatever native libraries have leaked
-CRASHED = "The process working on it crashed or ran out of memory."
 
 
 def in_processes(count: int) -> Runner:
-    """Each process is a pool of its own, so that a crash costs only the scan that caused it."""
-
     def run(work: Work, jobs: Sequence[Job]) -> Outcomes:
-        waiting = deque(jobs)
-        width = min(count, len(jobs))
-        threads = max(1, (os.cpu_count() or 1) // width) if width > 1 else None
-        context = multiprocessing.get_context("spawn")
-        lifeline, held_end = context.Pipe(duplex=False)
-        running: dict[Future[Outcome], tuple[Job, ProcessPoolExecutor]] = {}
+        waiting, width = deque(jobs), min(count, len(jobs))
+        running: dict[Process, Job] = {}
+        if width > 1:  # NumPy reads this as a child starts, before any code of ours runs there
+            os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // width)))
 
-        def new_pool() -> ProcessPoolExecutor:
-            return ProcessPoolExecutor(
-                1, context, _prepare_child, (lifeline, threads), max_tasks_per_child=SCANS_A_PROCESS
-            )
+        def feed(process: Process | None) -> None:
+            if process and not (waiting and process.alive and process.calls < SCANS_A_PROCESS):
+                process.close()
+                process = None
+            if waiting:
+                process = process or Process()
+                running[process] = waiting.popleft()
+                process.begin(work, running[process])
 
-        def feed(pool: ProcessPoolExecutor) -> None:
-            if not waiting:
-                pool.shutdown()
-                return
-            try:
-                future = pool.submit(work, waiting[0])
-            except BrokenProcessPool:
-                pool.shutdown()
-                feed(new_pool())
-            else:
-                running[future] = (waiting.popleft(), pool)
-
-        with lifeline, held_end:
+        try:
             for _ in range(width):
-                feed(new_pool())
+                feed(None)
             while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    job, pool = running.pop(future)
-                    yield job, Outcome(failure=CRASHED) if future.exception() else future.result()
-                    feed(pool)
+                ready = wait([process.pipe for process in running])
+                process = next(each for each in running if each.pipe in ready)
+                try:
+                    outcome = process.result()
+                except FacemarkError as error:
+                    outcome = Outcome(failure=str(error))
+                job = running.pop(process)
+                feed(process)
+                yield job, outcome
+        finally:
+            for process in running:
+                process.close()
 
     return run
-
-
-def _prepare_child(lifeline: Connection, threads: int | None) -> None:
-    def follow_parent() -> None:
-        try:
-            lifeline.poll(None)  # nothing is ever sent: this ends when the parent lets go or dies
-        finally:
-            os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    if threads:
-        os.environ.setdefault("OMP_NUM_THREADS", str(threads))  # read when torch is imported
-    # Native libraries print warnings, but standard error holds one line a failed input.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def on_cluster(address: str) -> Runner:
