@@ -96,6 +96,19 @@ def test_a_second_run_does_only_what_is_unfinished_or_changed(tmp_path):
     assert len(done) == 8
 
 
+@pytest.mark.parametrize("name", ["first.dcm", "head.mhd"])
+def test_a_scan_is_done_again_when_another_of_its_files_changes(name, tmp_path):
+    for file in (name, "other"):
+        (tmp_path / file).write_text("1")
+    journal, [job] = Journal(tmp_path / "out.csv"), jobs_for([tmp_path / name], SETTINGS, None)
+    assert journal.recall(job) is None
+    journal.keep(job, work(job).landmarks)
+    (tmp_path / "out.csv").write_text("what an unfinished run wrote")
+    assert Journal(tmp_path / "out.csv").recall(job).positions[0, 0] == 1
+    (tmp_path / "other").write_text("22")
+    assert Journal(tmp_path / "out.csv").recall(job) is None
+
+
 def test_on_a_cluster_a_crash_or_an_unreachable_scan_spoils_no_other(tmp_path, capsys):
     distributed = pytest.importorskip("distributed")
     paths = [*scans(tmp_path, ["1", "crash", "3"]), Path("absent.ply")]

@@ -1,6 +1,7 @@
 """Protocols as files: those that ship with Facemark, and the user's own."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 from facemark.anatomy.protocol import Landmark, Protocol
@@ -17,6 +18,7 @@ def shipped_protocol_names() -> list[str]:
     return sorted(path.stem for path in PROTOCOLS.glob("*.json"))
 
 
+@cache
 def shipped_protocol(name: str) -> Protocol:
     names = shipped_protocol_names()
     if name not in names:

@@ -91,9 +91,7 @@ def _scan_and_model(job: Job) -> tuple[Scan, "Model"]:
 def _read(job: Job) -> Scan:
     """Only what placing needs: the voxels take ten times the memory of their surface."""
     scan = read_scan(job.scan, layer=job.settings.layer, series=job.settings.series)
-    if volume := scan.volume:  # placing asks only whether there is one
-        volume = replace(volume, values=volume.values[:2].copy(), origins=volume.origins[:2])
-    return replace(scan, volume=volume, debris=None)
+    return replace(scan, volume=None, debris=None)
 
 
 @lru_cache(maxsize=1)

@@ -2,15 +2,23 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import filterfalse
 from pathlib import Path
+from stat import S_ISREG
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.cli.collection.job import Job
 from facemark.errors import FacemarkError
 from facemark.files import make_folder
-from facemark.formats.landmarks.table import read_landmarks, write_landmarks
+from facemark.formats.landmarks.table import is_landmark_file, read_landmarks, write_landmarks
+from facemark.formats.scans.dicom.files import walk
+from facemark.formats.scans.table import MESH_ENDINGS
+
+_WHOLE_IN_ONE_FILE = (*MESH_ENDINGS, ".nrrd", ".nii", ".nii.gz", ".mha", ".zip")
 
 
 class Journal:
@@ -20,11 +28,12 @@ class Journal:
         self._folder = output.with_name(f".{output.name}.unfinished")
         self._version = version("facemark")
         self._entries: dict[Job, Path] = {}
+        self._folder_stamps: dict[Path, str] = {}
 
     def recall(self, job: Job) -> LandmarkSet | None:
         """The earlier result, if scan and settings are unchanged. Call it before `keep`."""
-        identity = repr((self._version, job.settings, _stamps(job.scan)))
-        entry = self._folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.csv"
+        identity = (self._version, job.settings, job.scan, self._stamp(job.scan))
+        entry = self._folder / f"{_digest(identity)}.csv"
         self._entries[job] = entry
         if job.picture and not job.picture.exists():
             return None
@@ -40,17 +49,27 @@ class Journal:
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _stamp(self, scan: Path) -> str:
+        """Changes with any file that the scan may be read from."""
+        if scan.name.upper() == "DICOMDIR":
+            scan = scan.parent
+        if scan.is_dir() or scan.name.lower().endswith(_WHOLE_IN_ONE_FILE):
+            return _stamp_of([scan, *walk(scan)])
+        # One slice stands for its series, and a header may keep its voxels under any name.
+        if scan.parent not in self._folder_stamps:
+            beside = sorted(scan.parent.glob("[!.]*"))
+            self._folder_stamps[scan.parent] = _stamp_of(filterfalse(is_landmark_file, beside))
+        return self._folder_stamps[scan.parent]
 
-def _stamps(scan: Path) -> list[tuple[str, int, int]]:
-    """Path, size and time of every file that the scan may be read from."""
-    folder = scan.parent if scan.name.upper() == "DICOMDIR" else scan
-    # A header such as .mhd or .nhdr keeps its voxels in a file of the same stem.
-    beside = (scan.with_suffix(end) for end in (".raw", ".raw.gz", ".zraw") if scan.name)
+
+def _stamp_of(paths: Iterable[Path]) -> str:
     stamps = []
-    for path in (scan, *beside, *sorted(folder.rglob("*"))):
-        try:
-            status = path.stat()
-        except OSError:
-            continue
-        stamps.append((str(path), status.st_size, status.st_mtime_ns))
-    return stamps
+    for path in paths:
+        with suppress(OSError):  # reading the scan will say what is wrong
+            if S_ISREG((status := path.stat()).st_mode):
+                stamps.append((str(path), status.st_size, status.st_mtime_ns))
+    return _digest(stamps)
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
