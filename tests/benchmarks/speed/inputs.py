@@ -122,13 +122,17 @@ def _write_dicom(planes, top, gap, pixel, folder):
 
     image = pydicom.dcmread(get_testdata_file("CT_small.dcm", download=False))
     image.Rows = image.Columns = _SIDE
+    # With 16 bits SimpleITK would widen the voxels to 32, and the floor would be too easy to beat.
+    image.BitsStored, image.HighBit, image.PixelRepresentation = 12, 11, 0
+    del image.PixelPaddingValue
     image.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
     image.PixelSpacing, image.SliceThickness = [f"{pixel:.6f}"] * 2, f"{gap:.4f}"
     rng = np.random.default_rng(0)
     noise = rng.normal(-image.RescaleIntercept, _NOISE_HU, (2 * _SIDE, 2 * _SIDE)).astype("i2")
     for number, plane in enumerate(planes):
         row, column = rng.integers(_SIDE, size=2)
-        image.PixelData = (plane + noise[row : row + _SIDE, column : column + _SIDE]).tobytes()
-        image.ImagePositionPatient = [f"{mm:.4f}" for mm in top - [0, 0, number * gap]]
+        stored = plane + noise[row : row + _SIDE, column : column + _SIDE]
+        image.PixelData = stored.clip(0, 2**12 - 1).tobytes()
+        image.ImagePositionPatient = [f"{mm:.7f}" for mm in top - [0, 0, number * gap]]
         image.InstanceNumber, image.SOPInstanceUID = number + 1, generate_uid()
         image.save_as(folder / f"{number:04}.dcm")
