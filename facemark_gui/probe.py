@@ -1,17 +1,17 @@
 """The window's part of `facemark doctor`: open the example, place it, and look at what is drawn.
 
-It takes an empty folder to use as its home. It prints its finding, and exits with 1 after a fault.
+It prints its finding, and exits with 1 after a fault. FACEMARK_HOME should be an empty folder.
 """
 
 import os
 import sys
-from pathlib import Path
 from typing import NoReturn
 
 from PySide6.QtCore import QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext, QSurfaceFormat
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QApplication
+
+from facemark_gui.main import open_window
 
 _OLDEST_OPENGL = (3, 2)  # VTK's
 _GL_RENDERER, _GL_VERSION = 0x1F01, 0x1F02
@@ -56,33 +56,30 @@ def describe_opengl() -> str:
     return f"OpenGL {ask(_GL_VERSION)} on {ask(_GL_RENDERER)}."
 
 
-def place_and_draw(application: QApplication, home: Path) -> str:
-    from facemark_gui.preferences import Preferences
+def place_and_draw() -> str:
     from facemark_gui.session import Message, Tone
-    from facemark_gui.window import Window
 
-    window = Window(Preferences(home))
-    session = window.session
+    window = open_window()
+    session, scene = window.session, window.viewer.scene
 
     def hear(message: Message) -> None:
         if message.tone is Tone.ERROR and message.text:
             fail(f"The window says: {message.text}")
 
     def leave_when_done() -> None:
-        if session.viewing and session.sheet.points:
-            application.exit()
+        if session.viewing and session.sheet.points and not scene.busy:
+            QApplication.exit()
 
     session.told.connect(hear)
     watch = QTimer(window, interval=100)
     watch.timeout.connect(leave_when_done)
     watch.start()
-    window.show()
-    window.actions_by_name["example"].trigger()
-    application.exec()
+    QTimer.singleShot(0, window, window.actions_by_name["example"].trigger)
+    QApplication.exec()
     if not window.isVisible():
         fail("The window was closed before it had finished.")
 
-    picture = window.findChildren(QOpenGLWidget)[0].grabFramebuffer()
+    picture = scene.widget.grabFramebuffer()
     shades = {picture.pixel(x, picture.height() // 2) for x in range(picture.width())}
     if len(shades) < _FEWEST_SHADES:
         fail("The 3D view stays empty. Update the graphics driver, or install Mesa.")
@@ -92,11 +89,10 @@ def place_and_draw(application: QApplication, home: Path) -> str:
 
 
 def main() -> None:
-    os.environ["QT_API"] = "pyside6"
-    sys.excepthook = lambda kind, error, trace: fail(f"The window failed: {kind.__name__}: {error}")
     application = start_qt()
     print(describe_opengl(), flush=True)
-    print(place_and_draw(application, Path(sys.argv[1])))
+    application.shutdown()  # the window starts its own, as it does for users
+    print(place_and_draw())
 
 
 if __name__ == "__main__":

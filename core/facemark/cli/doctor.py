@@ -4,6 +4,7 @@ import os
 import pkgutil
 import platform
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from importlib import import_module
@@ -37,6 +38,7 @@ def doctor(
     }
     failed = []
     for name, check in checks.items():
+        sys.stdout.flush()  # if a library crashes the process, the lines so far say where
         try:
             say(f"ok      {name:10} {check()}")
         except Exception as error:
@@ -93,16 +95,22 @@ def _place() -> str:
 def _window() -> str:
     """In a process of its own, since a faulty graphics driver takes its process with it."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        command = [*module_command("facemark_gui.probe"), home]
         try:
-            done = subprocess.run(command, capture_output=True, timeout=_WINDOW_SECONDS)
+            done = subprocess.run(
+                module_command("facemark_gui.probe"),
+                env=os.environ | {"FACEMARK_HOME": home, "PYTHONIOENCODING": "utf-8"},
+                capture_output=True,
+                timeout=_WINDOW_SECONDS,
+            )
         except subprocess.TimeoutExpired:
             raise FacemarkError("The window did not finish with the example in time.") from None
     finding = done.stdout.decode(errors="replace").strip()
     if done.returncode:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         crash = f"The window crashed with status {done.returncode}. {last_words}"
-        raise FacemarkError(finding if finding and done.returncode == 1 else f"{finding} {crash}")
+        raise FacemarkError(
+            finding if finding and done.returncode == 1 else f"{finding} {crash}".strip()
+        )
     return finding
 
 
