@@ -10,7 +10,7 @@ from importlib.metadata import version
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from facemark.cli.unexpected import LOG
+from facemark.cli.unexpected import LOG, explain
 
 _MOST_BYTES = 200_000
 
@@ -50,12 +50,13 @@ class FaultLog(RotatingFileHandler):
 def catch_all(fail: Callable[[Exception], object]) -> None:
     """Send every error that nothing caught to `fail`, on the thread where it arose."""
 
-    def caught(error: BaseException | None) -> None:
+    def caught(error: BaseException | None, then: Callable[[Exception], object] = fail) -> None:
         # Only a terminal gets the error's text: a desktop keeps what else a program prints.
         if error and sys.stderr and sys.stderr.isatty():
             sys.__excepthook__(type(error), error, error.__traceback__)
         if isinstance(error, Exception):
-            fail(error)
+            then(error)
 
     sys.excepthook = lambda kind, error, trace: caught(error)
-    threading.excepthook = sys.unraisablehook = lambda hooked: caught(hooked.exc_value)
+    threading.excepthook = lambda hooked: caught(hooked.exc_value)
+    sys.unraisablehook = lambda hooked: caught(hooked.exc_value, explain)  # it stopped nothing

@@ -30,13 +30,15 @@ def open_window(paths: Sequence[Path] = ()) -> "Window":
     sys.setswitchinterval(0.001)  # a thread that is reading a scan gives way sooner
     gc.disable()  # imports make no garbage, and searching them for it is slow
     from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication
+    from PySide6.QtWidgets import QApplication, QMessageBox
 
+    from facemark.cli.unexpected import explain
     from facemark_gui.faults import catch_all
     from facemark_gui.preferences import Preferences
     from facemark_gui.window import Window
 
     QApplication(sys.argv[:1]).setApplicationName("Facemark")
+    catch_all(lambda error: QMessageBox.critical(None, "Facemark cannot start", explain(error)))
     window = Window(Preferences())
     gc.freeze()  # nor should a later search of them stall the window
     gc.enable()

@@ -70,7 +70,9 @@ def bound(widget: QAbstractButton, action: QAction) -> QAbstractButton:
 
 
 def action_button(text: str, action: QAction, look: str = "") -> QPushButton:
-    widget = button(text, lambda: None, look)
+    widget = QPushButton(text)
+    if look:
+        widget.setProperty(look, True)
     bound(widget, action)
     return widget
 

@@ -90,7 +90,7 @@ class Opening(QObject):
 
         def drop_if_untouched(new: Case) -> None:
             if new is not case and not case.sheet().log and not case.blind_observers:
-                self._window.studies.drop(case)
+                study.remove(case)
 
         def offer(choices: list) -> None:
             keys = [series_key(each.uid) for each in choices]

@@ -152,13 +152,10 @@ class Studies:
         question = f"Take {case.name} off the list? Opening its scan again brings it back."
         if ask.agree(self._window, "Remove the case", question, "Remove"):
             self._window.opening.cancel()
-            self.drop(case)
+            self.writable_study().remove(case)
             self._window.scans.forget(case.path)
             self._window.clear_messages(keep=("blind",))
             self._session.show(None)
-
-    def drop(self, case: Case) -> None:
-        self.writable_study().remove(case)
 
     def follow_move(self, case: Case, path: Path) -> None:
         """Scans move together, so the other lost ones are looked for beside the one found."""

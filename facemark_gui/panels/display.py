@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
 from facemark_gui import widgets
 from facemark_gui.session import Session
@@ -30,7 +30,7 @@ class DisplayPanel(QWidget):
         self.cut_depth.actionTriggered.connect(
             lambda: viewer.slide_cut(self.cut_depth.sliderPosition() / _STEPS)
         )
-        self.threshold = widgets.bound(QPushButton(), actions["threshold"])
+        self.threshold = widgets.action_button("", actions["threshold"])
         cut = widgets.row(widgets.label("Cut away", wrap=False), self.cut_side)
         layout = widgets.column(
             *self.switches.values(), cut, self.cut_depth, self.threshold, margin=8

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QPushButton, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from facemark.anatomy.landmarks import Status
 from facemark_gui import theme, widgets
@@ -24,12 +24,11 @@ class LandmarksPanel(QWidget):
         self.list.itemPressed.connect(self._select)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.list.addActions([actions[name] for name in ("confirm", "missing", "mirror")])
-        self._confirm = widgets.bound(QPushButton(), actions["confirm"])
-        self._confirm.setProperty("primary", True)
+        self._confirm = widgets.action_button("", actions["confirm"], "primary")
         buttons = widgets.row(
             self._confirm,
-            widgets.bound(QPushButton("Missing"), actions["missing"]),
-            widgets.bound(QPushButton("Confirm all"), actions["confirm_all"]),
+            widgets.action_button("Missing", actions["missing"]),
+            widgets.action_button("Confirm all", actions["confirm_all"]),
         )
         top = widgets.row(self.count, widgets.STRETCH, self.order)
         self.setLayout(widgets.column(top, self._bar, self.list, buttons, margin=8))

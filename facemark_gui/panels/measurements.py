@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QPushButton, QTreeWidgetItem
+from PySide6.QtWidgets import QTreeWidgetItem
 
 from facemark.formats.measurement_table import flag
 from facemark.geometry.measurements import Reading
@@ -24,9 +24,9 @@ class MeasurementsPanel(Panel):
         self.list.itemPressed.connect(self._select)
         self.details = widgets.label(role="quiet")
         buttons = widgets.row(
-            widgets.bound(QPushButton("Add…"), actions["add_measurement"]),
-            widgets.bound(QPushButton("Remove"), actions["remove_measurement"]),
-            widgets.bound(QPushButton("Set scale…"), actions["scale"]),
+            widgets.action_button("Add…", actions["add_measurement"]),
+            widgets.action_button("Remove", actions["remove_measurement"]),
+            widgets.action_button("Set scale…", actions["scale"]),
         )
         self.setLayout(widgets.column(self.list, self.details, buttons, margin=8))
         session.dragged.connect(self._refresh_if_seen)

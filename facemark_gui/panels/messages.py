@@ -68,6 +68,7 @@ class Messages(QWidget):
         strip.setProperty("tone", message.tone.name)
         strip.setLayout(layout)
         self._layout.addWidget(strip)
+        strip.show()  # now, or the view below would be drawn at two sizes
         self.shown[message.topic], self._strips[message.topic] = message, strip
 
     def _act(self, act: Callable[[], object]) -> None:

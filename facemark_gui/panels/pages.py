@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from facemark_gui import theme, widgets
 from facemark_gui.commands.opening import Opening
@@ -36,8 +36,9 @@ class WelcomePage(_Page):
         super().__init__()
         self._window, actions = window, window.actions_by_name
         self._logo = widgets.label()
-        self.example = widgets.bound(QPushButton("Try it on the example skull"), actions["example"])
-        self.example.setProperty("primary", True)
+        self.example = widgets.action_button(
+            "Try it on the example skull", actions["example"], "primary"
+        )
         self._recent_title = widgets.label(role="quiet")
         self._recent = [
             widgets.button("", partial(self._open_recent, row), "link")
@@ -56,9 +57,9 @@ class WelcomePage(_Page):
             widgets.label(),
             self.example,
             widgets.row(
-                widgets.bound(QPushButton("Open scans…"), actions["open"]),
-                widgets.bound(QPushButton("DICOM folder…"), actions["open_folder"]),
-                widgets.bound(QPushButton("Open a study…"), actions["open_study"]),
+                widgets.action_button("Open scans…", actions["open"]),
+                widgets.action_button("DICOM folder…", actions["open_folder"]),
+                widgets.action_button("Open a study…", actions["open_study"]),
             ),
             self._recent_title,
             links,
@@ -102,7 +103,7 @@ class UnloadedPage(_Page):
             widgets.label("This case's scan is not loaded", "heading"),
             widgets.label("Its landmarks and measurements can still be exported.", "quiet"),
             widgets.row(
-                widgets.bound(QPushButton("Load it"), actions["reload"]),
-                widgets.bound(QPushButton("Find the scan…"), actions["find_scan"]),
+                widgets.action_button("Load it", actions["reload"]),
+                widgets.action_button("Find the scan…", actions["find_scan"]),
             ),
         )

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from facemark.anatomy.landmarks import Status
+from facemark.study.scale_bar import round_length
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer.markers import status_icon
@@ -43,12 +44,6 @@ def state_of(session: Session, code: str) -> str:
     if point.status is Status.MISSING and not point.settled:
         return "not found"
     return point.status
-
-
-def round_length(most: float) -> float:
-    """The greatest of 1, 2, 5, 10, 20... that is no more than `most`."""
-    power = 10 ** np.floor(np.log10(most))
-    return float(max(step * power for step in (1, 2, 5) if step * power <= most * 1.0001))
 
 
 def _hint(view: "View", selected_is_hidden: bool) -> str:
@@ -137,8 +132,11 @@ def _compass(painter: QPainter, view: "View") -> QRectF:
         axes = np.eye(3)
     seen = np.concatenate([axes, -axes]) @ view.camera.axes.T
     names = [pair[end] for end in (0, 1) for pair in LETTERS] if basis else "xyz"
-    for name, (right, up, near) in zip(names, seen, strict=False):
-        if np.hypot(right, up) > (0.5 if near > 0 else 0.72):
+    taken = [np.zeros(2)]
+    for name, (right, up, near) in sorted(zip(names, seen, strict=False), key=lambda n: -n[1][2]):
+        is_clear = np.linalg.norm(np.subtract(taken, (right, up)), axis=1).min() > 0.4
+        if is_clear and np.hypot(right, up) > (0.5 if near > 0 else 0.72):
+            taken.append(np.array([right, up]))
             tip = qpoint(np.array([right, -up]))
             painter.setPen(QPen(QColor(colours.text if near > -0.1 else colours.quiet), 1.2))
             painter.drawLine(centre, centre + tip * 21)

@@ -8,7 +8,6 @@ from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
 from facemark.errors import FacemarkError
-from facemark.geometry.depths import OuterBone, measure_depths
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +23,8 @@ def find_pegs(
     scan: Scan, landmarks: LandmarkSet, protocol: Protocol, mm_per_unit: float
 ) -> list[Peg]:
     """One for each depth site that is placed on the outside of the bone, and has a depth."""
+    from facemark.geometry.depths import OuterBone, measure_depths  # the window starts without
+
     means = {each.code: each.tissue_depth_mm for each in protocol.landmarks if each.tissue_depth_mm}
     feet = landmarks.observed(tuple(means))
     try:

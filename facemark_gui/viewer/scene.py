@@ -119,8 +119,10 @@ class Scene:
     def _prepare_paint(self, *_: object) -> None:
         if self._in_turn:
             return
-        self._renderer.SetDraw(not self._is_finished)
-        if self._is_finished:
+        # Qt paints within a resize, just before the camera follows and asks for another paint.
+        is_resizing = bool(self.bodies) and self.widget.size().toTuple() != self._camera.size
+        self._renderer.SetDraw(not (self._is_finished or is_resizing))
+        if not self._renderer.GetDraw():
             return
         full, quick = [], []
         for body in sorted(self.bodies.values(), key=lambda body: -body.look.opacity):

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.volume import Volume
 from facemark.geometry.frankfort import VIEWS
+from facemark.study.scale_bar import round_length
 from facemark_gui import theme, widgets
 from facemark_gui.commands import review
 from facemark_gui.session import Session
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.legends import LETTERS, round_length, scaled
+from facemark_gui.viewer.legends import LETTERS, scaled
 from facemark_gui.viewer.markers import OUTLINE, draw_crosshair
 from facemark_gui.viewer.pointer import (
     GRAB_PIXELS,

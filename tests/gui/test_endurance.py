@@ -112,7 +112,7 @@ def test_fifty_cases_in_a_row_leave_nothing_behind(user, tmp_path):
     finally:
         gc.enable()
     assert len(user.session.study.cases) == 50
-    assert min(sizes[-5:]) - max(sizes[10:15]) < 12  # the 35 cases between hold over 40 MB
+    assert min(sizes[-5:]) - max(sizes[10:15]) < 12  # MB; each case has about 1 MB of arrays
 
 
 def test_a_case_reopens_from_the_cache_until_that_is_turned_off(placed, monkeypatch):

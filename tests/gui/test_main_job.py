@@ -13,9 +13,13 @@ from PySide6.QtWidgets import QPlainTextEdit
 from typer.testing import CliRunner
 
 from facemark.anatomy.surface import Surface
+from facemark.cli import worker
 from facemark.cli.main import app
 from facemark.formats.scans.table import write_surface
+from facemark.progress import silent
 from facemark.study.edits import Setting
+from facemark.study.scan_cache import Kept, ScanCache
+from facemark.study.source import Source
 from facemark_gui.commands.placing import EXAMPLE
 from tests.gui.user import position_in, rows_of, text_in
 from tests.shapes import ball
@@ -24,6 +28,7 @@ from tests.shapes import ball
 def test_open_place_drag_undo_export(user, tmp_path):
     assert user.window.devicePixelRatio() == float(os.environ.get("QT_SCALE_FACTOR", 1))
     user.drop(shutil.copy(EXAMPLE, tmp_path / "skull.ply"))
+    assert user.window.placing.placer.process.state() is QProcess.ProcessState.Running  # and warm
     user.press("A")
     assert "non-commercial" in user.messages
     assert "practitioner" in user.messages
@@ -154,6 +159,16 @@ def test_placing_all_outlives_a_bad_scan_a_crash_and_a_stop(user, tmp_path):
 
     placer.process.closeWriteChannel()  # as when the window's process dies
     assert placer.process.waitForFinished()
+
+
+def test_the_worker_places_the_same_from_the_cache(tmp_path, monkeypatch):
+    scan, source = Source(EXAMPLE).read()
+    request = {"source": source.to_json(), "model": "skull", "scale": None, "cache": str(tmp_path)}
+    fresh = worker.answer(request, silent)
+    ScanCache(tmp_path).keep(Kept(source, scan), read_since=np.inf)
+    monkeypatch.delattr(Source, "read")
+    cached = worker.answer(request, silent)
+    assert (cached["facts"], cached["prediction"]) == (fresh["facts"], fresh["prediction"])
 
 
 def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(user, tmp_path):

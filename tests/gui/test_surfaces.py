@@ -111,8 +111,9 @@ def test_a_large_surface_is_drawn_in_turns_to_the_same_picture_as_at_once(bare, 
     assert (pictures[0] == pictures[1]).all()
 
 
-def test_a_point_cloud_is_drawn_and_picked(bare):
-    show(bare, Surface(ball(50, detail=5).vertices, np.empty((0, 3), int)))
+@pytest.mark.parametrize("detail", [5, 7])  # the second has a coarse copy
+def test_a_point_cloud_is_drawn_and_picked(bare, detail):
+    show(bare, Surface(ball(50, detail).vertices, np.empty((0, 3), int)))
     assert colour_at(bare, (10, 10, 0)).tolist() != bare.picture()[0, 0].tolist()
     bare.press("Space")
     bare.click(bare.view.camera.project(np.array([0, 30, 40])))

@@ -82,6 +82,8 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
         assert psutil.Process(training.child.processId()).nice() > psutil.Process().nice()
     assert training.curve[0].validation_mm > 0
     assert "left" in training.state
+    user.wait_until(lambda: not window.trainer.run.curves.background.busy)
+    assert window.trainer.run.curves.picture.width() > 500
     user.press("F6", "M")
     assert cases[1].sheet().points["g"].status == "missing"
     training.child.kill()

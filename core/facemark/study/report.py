@@ -50,7 +50,6 @@ class CaseReport:
     model: str = ""  # name and version; empty if no model was used
     model_checksum: str = ""
     history: Sequence[HistoryRow] = ()
-    notes: Sequence[str] = ()  # what limits the result: thick slices, a changed threshold
     mm_per_unit: float | None = None  # where a person scaled the scan; else the landmarks' unit
     model_card: str = ""  # plain text, with the model's data, terms and limits
 
@@ -80,7 +79,7 @@ def _summary(report: CaseReport) -> Iterator[Flowable]:
         "Model": report.model or "None was used",
         "Model SHA-256": report.model_checksum,
         "Landmarks": "\n".join(f"{n} {s}: {STATUS_MEANINGS[s]}" for n, s in counts if n),
-        "Notes": "\n".join(dict.fromkeys([*report.notes, *landmarks.notes])),
+        "Notes": "\n".join(dict.fromkeys(landmarks.notes)),
     }
     yield layout.title(f"Case {report.case_id}")
     yield layout.table(None, [row for row in facts.items() if row[1]], (1, 5))

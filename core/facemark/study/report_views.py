@@ -16,6 +16,7 @@ from facemark.anatomy.surface import Surface
 from facemark.files import atomic_write
 from facemark.geometry.depth_image import depth_image, shaded
 from facemark.geometry.frankfort import VIEWS, frankfort
+from facemark.study.scale_bar import round_length
 
 MARKS = {  # shape as well as colour, for print and for colour-blind readers
     Status.PREDICTED: ("o", "#0072b2"),
@@ -133,8 +134,7 @@ def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
 
 
 def _draw_scale_bar(axes: Axes, width_mm: float) -> None:
-    decade = 10 ** np.floor(np.log10(width_mm / 4))
-    length_mm = max(step * decade for step in (1, 2, 5) if step * decade <= width_mm / 4 * 1.001)
+    length_mm = round_length(width_mm / 4)
     axes.plot(
         [10, 10 + length_mm / width_mm * PIXELS], [PIXELS - 14] * 2, "k", solid_capstyle="butt"
     )

@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import time
+import zipfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 import facemark
 from facemark.anatomy.scan import Scan
@@ -98,7 +100,7 @@ class ScanCache:
             if shutil.disk_usage(self.folder).free > size + _SPARE_BYTES:
                 text = np.frombuffer(json.dumps(outline).encode(), np.uint8)
                 with atomic_write(self._file(source)) as draft:
-                    np.savez(draft, outline=text, **arrays)
+                    _save({"outline": text, **arrays}, draft)
 
     def trim(self, room: int = 0) -> None:
         """Remove what is too old, and the longest unused until there is `room` for more."""
@@ -128,6 +130,16 @@ def _code() -> str:
 
 def _digest(text: Path | str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
+
+
+def _save(arrays: dict[str, np.ndarray], file: Path) -> None:
+    """As `np.savez` does, but without the copies during which no other thread can run."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            array = np.ascontiguousarray(array)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                member.write(array.reshape(-1).view(np.uint8).data)
 
 
 def _packed(value: Any, arrays: dict[str, Any]) -> Any:

@@ -48,7 +48,7 @@ def frame_seconds(widget, move, count):
         start = time.perf_counter()
         move(number)
         while not shown:
-            assert time.perf_counter() < start + 60, "nothing was drawn"
+            assert time.perf_counter() < start + 30, "nothing was drawn"
             QApplication.processEvents()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
@@ -108,15 +108,19 @@ def _pointing(user, canvas):
     start, sight = user.screen("g"), view.sight
     screens = iter(start + np.random.default_rng(0).uniform(-100, 100, (101, 2)))
     figures = {"pick": median_seconds(lambda: sight.pick(next(screens)), 100)}
+
+    def at(number):
+        return view.mapTo(user.window, QPoint(int(start[0]), int(start[1]) - 5 - 2 * number))
+
+    def move(number):
+        QTest.mouseMove(handle, at(number + 1))
+        view.update()  # even where the point holds at the rim of a hole
+
     for name, button in (("drag", Qt.MouseButton.LeftButton), ("turn", Qt.MouseButton.RightButton)):
-
-        def at(number):
-            return view.mapTo(user.window, QPoint(int(start[0]), int(start[1]) - 5 - 2 * number))
-
         QTest.mousePress(handle, button, pos=at(-2))
         QTest.mouseMove(handle, at(0))
         assert user.session.dragging == (name == "drag")
-        figures[name] = frame_seconds(canvas, lambda n: QTest.mouseMove(handle, at(n + 1)), 20)
+        figures[name] = frame_seconds(canvas, move, 20)
         QTest.mouseRelease(handle, button, pos=at(20))
     return figures
 
@@ -130,7 +134,7 @@ def plain(scan):
     _application = QApplication([])
     plotter, mesh = QtInteractor(multi_samples=0), pyvista.read(scan)
     plotter.add_mesh(mesh)
-    ball = plotter.add_mesh(pyvista.Sphere(2, mesh.center))
+    ball = plotter.add_mesh(pyvista.Sphere(radius=2, center=mesh.center))
     plotter.resize(*_VIEW)
     plotter.show()
     assert QTest.qWaitForWindowExposed(plotter)
