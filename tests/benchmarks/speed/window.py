@@ -53,11 +53,11 @@ def rows(inputs):
                 ("a frame while dragging a point", "drag", "pyvista"),
             ):
                 yield Row(f"Window: {what}", size, 1e3 * ours[key], 1e3 * plain[key], name, "ms")
-        for slices in SLICES[:count]:
-            yield from _case_rows(f"{slices:,} slices", _figures(inputs, "case", inputs.ct(slices)))
         stall = _figures(inputs, "training", inputs.mesh(TRIANGLES[0]))
         what = "Window: longest stall while training"
         yield Row(what, "3 cases", 1e3 * stall["training"], unit="ms", peak_mb=stall["peak_mb"])
+        for slices in SLICES[:count]:
+            yield from _case_rows(f"{slices:,} slices", _figures(inputs, "case", inputs.ct(slices)))
 
 
 def _case_rows(size, ours):
