@@ -39,7 +39,7 @@ def test_an_unseen_head_in_metres(shared_data):
     scan = Scan("head", replace(surface, vertices=surface.vertices / 1000))
     found = place(scan, load_model("face68")).landmarks
     errors = np.linalg.norm(1000 * found.positions - [marks[code] for code in found.codes], axis=1)
-    assert errors.mean() < 1.5
+    assert errors.mean() < 0.8
 
 
 def test_real_faces_in_a_random_pose(model, shared_data):

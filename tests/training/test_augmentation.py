@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from facemark.geometry.sampling import Sampler
 from facemark.placing.view import SPACING
-from facemark.training.cuts import random_cut
+from facemark.training.cuts import random_cut, shaved
 from facemark.training.warps import Strength, Warp
 from tests.shapes import ball
 
@@ -28,3 +28,13 @@ def test_a_cut_keeps_only_what_its_depth_says_and_adds_only_inside(seed, solid):
     cloud, depth = random_cut(SPHERE, SPHERE.points[::50], solid, np.random.default_rng(seed))
     assert depth(cloud.points).min() > -1e-5
     assert np.linalg.norm(cloud.points, axis=1).max() < 0.5 + SPACING / 2
+
+
+@given(st.integers(0, 1000))
+def test_shaving_keeps_a_landmark_only_if_it_leaves_it_where_it_was(seed):
+    torch.manual_seed(seed)
+    rows = np.argsort(-SPHERE.points[:, 2])[:3200:25]
+    patch = torch.tensor(np.hstack([SPHERE.points[rows], SPHERE.normals[rows]]))
+    patches = patch.view(1, 4, 32, 6).repeat(20, 1, 1, 1)
+    flattened, left = shaved(patches, patches[:, 0, 0, :3])
+    assert torch.equal(left, (flattened == patches)[:, 0, 0].all(1))

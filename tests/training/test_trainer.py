@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -15,15 +16,17 @@ from facemark.anatomy.landmarks import Status
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import read_scan
 from facemark.placing.card import Card
+from facemark.placing.devices import FELL_BACK
 from facemark.placing.library import reading_model
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.pipeline import place
+from facemark.training import precision
 from facemark.training.calibration import calibrated
 from facemark.training.examples import Example
 from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
-from facemark.training.trainer import checkpoint_path
+from facemark.training.trainer import Settings, checkpoint_path, train
 from facemark_resources import FOLDER
 from tests.shapes import CODES, knobbly
 
@@ -93,6 +96,34 @@ def test_a_killed_run_resumes_with_its_time_counted(training_folder, tmp_path):
     assert facemark("train", training_folder, "-o", path, "--resume").returncode == 0
     assert load_model(path).card.training.startswith("0.3 minutes")
     assert not checkpoint_path(path).exists()
+
+
+def test_bfloat16_learns_as_float32_does(monkeypatch):
+    start = prepared([example(seed) for seed in range(2)])
+
+    def losses(reduced):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda _: reduced)
+        torch.manual_seed(0)
+        loop = Loop(deepcopy(start.model.networks), Lessons(start.training, start.model.shape), [0])
+        for stage in [*loop.stages.values()] * 2:
+            stage.run(0, lambda: 1)
+        return [stage.loss for stage in loop.stages.values()]
+
+    reduced, full = losses(True), losses(False)
+    assert reduced != full
+    assert reduced == pytest.approx(full, rel=0.03)
+
+
+def test_a_full_gpu_hands_training_to_the_processor_and_says_so(tmp_path):
+    errors = [torch.OutOfMemoryError("CUDA out of memory.")]
+
+    def run_out_once(*_):
+        if errors:
+            raise errors.pop()
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(run_out_once):
+        model = train([example(2)], tmp_path / "model", Settings(0.05, Card("test")))
+    assert model.card.training.endswith(FELL_BACK)
 
 
 def test_a_bad_scan_is_named_and_the_rest_are_used(training_folder, tmp_path):

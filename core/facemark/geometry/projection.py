@@ -1,10 +1,12 @@
 """Putting points exactly on the full surface."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from facemark.geometry.sampling import Cloud, unit
 
 _GRID = 128
+_RIVALS = 64
 
 
 def project_onto_mesh(
@@ -16,20 +18,23 @@ def project_onto_mesh(
 ) -> np.ndarray:
     """The closest surface point (Q, 3) to each of `points`, on the side of a wall that is meant.
 
-    `seeds` (Q, K) are triangles of that side, close to each point, the closest first. Other
-    triangles count if they have a corner within `reach` and do not face against the first seed.
+    `seeds` (Q, K) are triangles of that side, close to each point, the closest first. The nearest
+    others count if they lie within `reach` and do not face against the first seed.
     """
-    nearby = np.flatnonzero(_near_any(vertices, points, reach)[triangles[:, 0]])
-    nearby_corners = vertices[triangles[nearby, 0]]
-    projected = np.empty_like(points)
-    for row, point in enumerate(points):
-        close = nearby[np.abs(nearby_corners - point).max(1) < reach]
-        corners = vertices[triangles[np.concatenate([seeds[row], close])]] - point
-        normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-        same_side = normals @ normals[0] > -0.5
-        candidates = _closest_to_origin(corners[same_side], normals[same_side])
-        projected[row] = point + candidates[(candidates**2).sum(1).argmin()]
-    return projected
+    close = seeds
+    nearby = np.flatnonzero(_near_any(vertices, points, reach).take(triangles[:, 0]))
+    if len(nearby):
+        tree = KDTree(vertices[triangles[nearby]].mean(1), balanced_tree=False, compact_nodes=False)
+        gaps, rows = tree.query(points, _RIVALS, distance_upper_bound=reach)
+        rivals = np.where(np.isfinite(gaps), nearby.take(rows, mode="clip"), seeds[:, :1])
+        close = np.concatenate([seeds, rivals], 1)
+    corners = vertices[triangles[close]] - points[:, None, None]
+    normals = unit(np.cross(*np.diff(corners, axis=2).transpose(2, 0, 1, 3)))
+    candidates = _closest_to_origin(corners, normals)
+    same_side = (normals * normals[:, :1]).sum(2) > -0.5
+    squared = np.where(same_side[..., None], (candidates**2).sum(3), np.inf)
+    best = np.nanargmin(squared.reshape(len(points), -1), 1)
+    return points + candidates.reshape(len(points), -1, 3)[np.arange(len(points)), best]
 
 
 def project_onto_cloud(points: np.ndarray, nearest: Cloud) -> np.ndarray:
@@ -45,15 +50,19 @@ def _near_any(vertices: np.ndarray, points: np.ndarray, reach: float) -> np.ndar
     marked = np.zeros((_GRID,) * 3, bool)
     for x, y, z in ((points - corner) / cell).astype(int):
         marked[x - 1 : x + 2, y - 1 : y + 2, z - 1 : z + 2] = True
-    cells = ((vertices - corner.astype(vertices.dtype)) / cell).clip(0, _GRID - 1).astype(np.int32)
-    return marked.ravel()[(cells[:, 0] * _GRID + cells[:, 1]) * _GRID + cells[:, 2]]
+    near = []
+    for block in np.array_split(vertices, 1 + len(vertices) // 32_768):  # stays in the cache
+        cells = (block.T - corner[:, None].astype(block.dtype)).copy() / block.dtype.type(cell)
+        x, y, z = cells.clip(0, _GRID - 1).astype(np.int32)
+        near.append(marked.take((x * _GRID + y) * _GRID + z))
+    return np.concatenate(near)
 
 
 def _closest_to_origin(corners: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """Candidates (M, 3) on triangles (T, 3, 3): the nearest of each edge, and feet inside."""
-    edges = np.roll(corners, -1, 1) - corners
-    along = -(corners * edges).sum(2) / np.maximum((edges**2).sum(2), 1e-30)
+    """Candidates (..., 4, 3) on triangles (..., 3, 3): each edge's nearest, and the foot or NaN."""
+    edges, normals = np.roll(corners, -1, -2) - corners, normals[..., None, :]
+    along = -(corners * edges).sum(-1) / np.maximum((edges**2).sum(-1), 1e-30)
     on_edges = corners + along.clip(0, 1)[..., None] * edges
-    feet = normals * (corners[:, 0] * normals).sum(1, keepdims=True)
-    inside = ((np.cross(edges, -corners) * normals[:, None]).sum(2) > 0).all(1)
-    return np.concatenate([on_edges.reshape(-1, 3), feet[inside]])
+    feet = normals * (corners[..., :1, :] * normals).sum(-1, keepdims=True)
+    inside = ((np.cross(edges, -corners) * normals).sum(-1) > 0).all(-1)
+    return np.concatenate([on_edges, np.where(inside[..., None, None], feet, np.nan)], -2)

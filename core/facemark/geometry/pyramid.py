@@ -54,19 +54,6 @@ class Pyramid:
             areas[row] = flat.sum(0).max() * THINNING * spacing**2
         return areas
 
-    def patches(
-        self, centres: np.ndarray, levels: range, count: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Offsets and normals (Q, len(levels), count, 6) of points near centres (Q, 3)."""
-        patches = np.empty((len(centres), len(levels), count, 6), np.float32)
-        for ring, level in enumerate(levels):
-            cloud = self.levels[level]
-            ranks = rng.permutation(count * 5 // 4)[:count] % len(cloud) + 1
-            rows = self.trees[level].query(centres, ranks)[1]
-            patches[:, ring, :, :3] = cloud.points.take(rows, 0) - centres[:, None]
-            patches[:, ring, :, 3:] = cloud.normals.take(rows, 0)
-        return patches
-
 
 def _tree(cloud: Cloud) -> KDTree:
     return KDTree(cloud.points, balanced_tree=False, compact_nodes=False)

@@ -82,7 +82,7 @@ class Sampler:
         count = min(_NORMAL_NEIGHBOURS, len(self.vertices))
         radii, near = self._tree.query(self.vertices[chosen], np.arange(1, count + 1))
         around = self.vertices[near] - self.vertices[near].mean(1, keepdims=True)
-        normals = np.linalg.eigh(around.mT @ around)[1][repeats, :, 0]
+        normals = np.linalg.eigh(around.mT @ around)[1][repeats, :, 0].astype(np.float32)
         steps = rng.standard_normal(normals.shape) * 0.25 * radii[repeats, -1:]
         steps -= normals * (steps * normals).sum(1, keepdims=True)
         return Cloud((self.vertices[chosen[repeats]] + steps).astype(np.float32), normals)
@@ -94,18 +94,23 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
-    """Indices (count,) of a farthest point sample of points (N, 3); repeated if N is too few."""
+    """Indices (count,) of a farthest point sample of points (N, 3); repeated if N is too few.
+
+    It starts from a corner below all the points. fpsample's own start depends on its tree.
+    """
     import fpsample
 
     if len(points) <= count:
         return np.arange(count) % len(points)
-    return fpsample.bucket_fps_kdline_sampling(points, count, h=3, start_idx=0).astype(int)
+    cornered = np.vstack([points.min(0) - np.ptp(points, axis=0).max(), points])
+    rows = fpsample.bucket_fps_kdline_sampling(cornered, count + 1, h=3, start_idx=0).astype(int)
+    return np.resize(rows[rows > 0] - 1, count)
 
 
 def _triangle_areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     areas = []
     for block in np.array_split(triangles, 1 + len(triangles) // 16_384):  # stays in the cache
         a, b, c = (vertices.take(corner, 0) for corner in block.T)
-        doubled = np.cross(b - a, c - a)
-        areas.append(np.sqrt(np.einsum("ij,ij->i", doubled, doubled)) / 2)
-    return np.concatenate(areas)
+        (x, y, z), (u, v, w) = (b - a).T, (c - a).T
+        areas.append(np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2))
+    return np.concatenate(areas) / 2

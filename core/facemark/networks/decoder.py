@@ -30,7 +30,9 @@ def soft_argmax(points: Tensor, heat: Tensor, patch: int = PATCH) -> Tensor:
 def unfold(points: Tensor, heat: Tensor, patch: int = PATCH, weighted: bool = True) -> Tensor:
     """Flatten each hot patch by MDS, take the soft-argmax there, and register it back."""
     patches, heats = _hottest(points, heat, patch)
-    patches, heats = patches.cpu().double(), heats.cpu().double()
+    if patches.is_mps:  # Apple's GPUs have no float64
+        patches, heats = patches.cpu(), heats.cpu()
+    patches, heats = patches.double(), heats.double()
     distances = torch.cdist(patches, patches)
     if weighted:  # the paper leaves the weights of its Eq. 8 open; they must be symmetric
         weights = heats.clamp(min=1e-3).sqrt()

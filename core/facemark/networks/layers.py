@@ -1,5 +1,7 @@
 """Pieces that the point networks share. Features are last: (batch, points, channels)."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
@@ -8,8 +10,10 @@ def nearest_neighbours(points: Tensor, count: int) -> Tensor:
     """Indices (B, N, count) of the nearest of points (B, N, 3), each point itself included."""
     points = points.detach()
     halves = -0.5 * points.square().sum(2)[:, None]
-    blocks = (torch.baddbmm(halves, block, points.mT) for block in points.split(256, 1))
-    return torch.cat([closeness.topk(count, sorted=False).indices for closeness in blocks], 1)
+    blocks = points.split(256 if points.is_cpu else 4096, 1)  # a processor's cache holds few rows
+    with torch.autocast(points.device.type, enabled=False):  # bfloat16 would blur the ranks
+        closeness = (torch.baddbmm(halves, block, points.mT) for block in blocks)
+        return torch.cat([each.topk(count, sorted=False).indices for each in closeness], 1)
 
 
 def gather(features: Tensor, indices: Tensor) -> Tensor:
@@ -21,10 +25,22 @@ def gather(features: Tensor, indices: Tensor) -> Tensor:
 
 
 def pooled_max(features: Tensor) -> Tensor:
-    """The maximum (..., C) of features (..., K, C). Pooling is ten times faster than `max`."""
+    """The maximum (..., C) of features (..., K, C)."""
+    if not (features.is_cpu and features.requires_grad):
+        return features.amax(-2)
+    # The processor differentiates pooling ten times faster.
     *batch, count, channels = features.shape
     images = features.reshape(-1, 1, count, channels).permute(0, 3, 1, 2)
     return nn.functional.max_pool2d(images, (1, count)).reshape(*batch, channels)
+
+
+def neighbour_max(features: Tensor, neighbours: Tensor) -> Tensor:
+    """The maximum (B, N, C) of features (B, N, C) over each point's neighbours (B, N, K)."""
+    if features.requires_grad or not features.is_cpu:
+        return pooled_max(gather(features, neighbours))
+    # One neighbour at a time stays in the processor's cache.
+    columns = (gather(features, column)[:, :, 0] for column in neighbours.split(1, 2))
+    return reduce(Tensor.clamp_min_, columns)
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -56,8 +72,8 @@ class EdgeConv(nn.Module):
         super().__init__()
         self.centre = nn.Linear(inputs, outputs, bias=False)
         self.edge = nn.Linear(inputs, outputs, bias=False)
-        self.finish = nn.Sequential(BatchNorm(outputs), nn.LeakyReLU(slope))
+        self.finish = nn.Sequential(BatchNorm(outputs), nn.LeakyReLU(slope, inplace=True))
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
         own = nn.functional.linear(features, self.centre.weight - self.edge.weight)
-        return self.finish(own + pooled_max(gather(self.edge(features), neighbours)))
+        return self.finish(own.add_(neighbour_max(self.edge(features), neighbours)))

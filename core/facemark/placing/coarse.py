@@ -9,7 +9,8 @@ from torch import Tensor
 
 from facemark.networks import decoder
 from facemark.placing.model import Model
-from facemark.placing.view import View
+from facemark.placing.searches import evened
+from facemark.placing.view import CANDIDATES, View
 
 _GATE_SIGMAS = 2.5  # a patch reaching further from its peak could straddle left and right
 _DECODER = partial(decoder.unfold, weighted=False)
@@ -29,14 +30,14 @@ class Heat:
 def regress(view: View, model: Model) -> np.ndarray:
     """Every landmark (L, 3) in the model's frame, whether or not its bone is there."""
     network, mean = model.networks.regressor, model.shape.mean
-    cloud = view.overview(mean, network.config.points, np.random.default_rng(0), even=False)
-    return mean + network(model.networks.tensor(cloud[None]))[0].cpu().numpy()
+    cloud = view.overview(mean, network.config.points, np.random.default_rng(0))
+    return mean + network(cloud[None])[0].cpu().numpy()
 
 
 def find_heat(view: View, model: Model, decode: Decoder = _DECODER) -> Heat:
     network, mean = model.networks.heatmap, model.shape.mean
-    overview = view.overview(mean, network.config.points, np.random.default_rng(0), even=True)
-    cloud = model.networks.tensor(overview[None])
+    overview = view.overview(mean, network.config.points, np.random.default_rng(0), CANDIDATES)
+    cloud = evened(overview[None], network.config.points)
     points, heat = cloud[..., :3], network(cloud)
     near = decoder.near_peak(points, heat, _GATE_SIGMAS * network.config.sigma)
     positions = decode(points, heat.where(near, -1))

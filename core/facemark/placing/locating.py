@@ -55,7 +55,7 @@ def _one_thread() -> Iterator[None]:
 def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
     """Follow each likely pose to its end, and keep the one with the most evidence."""
     poses = likely_poses(pyramid, model.networks)
-    estimates = [_follow(View(pyramid, pose), model) for pose in poses]
+    estimates = [_follow(View(pyramid, pose, model.networks.device), model) for pose in poses]
     return max(estimates, key=lambda estimate: estimate.evidence.sum(), default=None)
 
 
@@ -71,15 +71,22 @@ def _follow(view: View, model: Model) -> Estimate:
         view, starts, regressed = view.moved(motion), motion(starts), motion(regressed)
         heat = replace(heat, points=motion(heat.points), positions=motion(heat.positions))
     sightings = look(view, model, starts, _LOOKS[-1], rng)
-    return Estimate(view, regressed, heat, sightings, _fused(sightings, shape))
+    fusion = _fused(sightings, shape)
+    if model.surface:
+        fitted = model.surface.fit(view, sightings.positions, _covariances(sightings, shape))
+        fusion = replace(fusion, positions=fitted)
+    return Estimate(view, regressed, heat, sightings, fusion)
 
 
 def _fused(sightings: Sightings, shape: ShapeModel) -> Fusion:
+    return shape.fuse(sightings.positions, _covariances(sightings, shape))
+
+
+def _covariances(sightings: Sightings, shape: ShapeModel) -> np.ndarray:
     overconfidence = 1.5 + 4 / shape.specimens  # variances were learned on familiar specimens
     absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
     vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
-    covariances = overconfidence * (sightings.covariances + sightings.scatter) + vagueness
-    return shape.fuse(sightings.positions, covariances)
+    return overconfidence * (sightings.covariances + sightings.scatter) + vagueness
 
 
 def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:

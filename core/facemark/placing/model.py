@@ -1,6 +1,6 @@
 """Everything that is learned about one protocol on one anatomy."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from facemark.anatomy.protocol import Protocol
-from facemark.errors import FacemarkError
 from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork
 from facemark.networks.refiner import Refiner, RefinerConfig
 from facemark.networks.regressor import Regressor, RegressorConfig
 from facemark.networks.voter import Voter, VoterConfig
 from facemark.placing.card import Card
-from facemark.placing.options import Device
+from facemark.placing.devices import FELL_BACK
 from facemark.placing.shape_model import ShapeModel
+from facemark.placing.surface_model import SurfaceModel
 
 # At their published widths the papers' networks would see too few scans in minutes of CPU time.
 _SLIM_REGRESSOR = RegressorConfig(points=512, widths=(32, 48, 64, 128), head_widths=(256, 192, 128))
@@ -78,10 +78,14 @@ class Networks(nn.Module):
         self.heatmap = HeatmapNetwork(landmarks, architecture.heatmap)
         self.refiner = Refiner(landmarks, architecture.refiner)
 
+    @property
+    def device(self) -> torch.device:
+        return self.voter.output.weight.device
+
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array on the networks' device, with real numbers as float32."""
         tensor = torch.from_numpy(array.astype(np.float32) if array.dtype == float else array)
-        return tensor.to(self.voter.output.weight.device)
+        return tensor.to(self.device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,17 +97,11 @@ class Model:
     uncertainty_scale: float = 1.0  # from raw doubt to the radius that holds 9 errors in 10
     familiarity: float = 0.0  # how clearly it sees its landmarks on its own specimens
     checksum: str = ""  # of the file that it was loaded from
+    surface: SurfaceModel | None = None
+    notes: tuple[str, ...] = ()  # sentences to show with each of its results
 
-
-def torch_device(choice: str) -> torch.device:
-    available = {
-        Device.CUDA: torch.cuda.is_available(),
-        Device.MPS: torch.backends.mps.is_available(),
-        Device.CPU: True,
-    }
-    device = Device(choice)
-    if device is Device.AUTO:
-        device = Device.CUDA if available[Device.CUDA] else Device.CPU
-    if not available[device]:
-        raise FacemarkError(f"This computer has no {device} device that PyTorch can use.")
-    return torch.device(device.value)
+    def fallen_back(self) -> "Model":
+        """A copy on the processor, for when the GPU is full."""
+        networks = Networks(len(self.shape.mean), self.networks.architecture)
+        networks.load_state_dict(self.networks.state_dict())
+        return replace(self, networks=networks.eval(), notes=(FELL_BACK,))

@@ -10,6 +10,7 @@ from safetensors.torch import load, save
 
 from facemark.files import atomic_write
 from facemark.geometry.symmetry import UNPAIRED
+from facemark.placing.devices import is_full_gpu, torch_device
 from facemark.placing.library import (
     FORMAT_VERSION,
     METADATA_KEY,
@@ -17,9 +18,12 @@ from facemark.placing.library import (
     model_path,
     reading_model,
 )
-from facemark.placing.model import Architecture, Model, Networks, torch_device
+from facemark.placing.model import Architecture, Model, Networks
 from facemark.placing.options import Device
 from facemark.placing.shape_model import ShapeModel
+from facemark.placing.surface_model import SurfaceModel
+
+_MOST_SURFACE_MODES = 2000
 
 
 def save_model(model: Model, path: Path, run: dict[str, float] | None = None) -> None:
@@ -41,6 +45,8 @@ def save_model(model: Model, path: Path, run: dict[str, float] | None = None) ->
         "run": run,
     }
     tensors = {**model.networks.state_dict(), "shape_modes": torch.from_numpy(shape.modes)}
+    for name, array in asdict(model.surface).items() if model.surface else ():
+        tensors[f"surface_{name}"] = torch.from_numpy(array)
     largest = torch.finfo(torch.float16).max
     for name, tensor in tensors.items():
         halved = tensor.clamp(-largest, largest).half() if tensor.is_floating_point() else tensor
@@ -57,6 +63,8 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
     count = len(info.protocol.landmarks)
     with reading_model(path) as header:
         tensors = load(path.read_bytes())
+        finite = all(tensor.isfinite().all() for tensor in tensors.values())
+        surface = _surface_model(tensors, count)
         fields = header["shape"]
         shape = ShapeModel(
             float(fields["size_mm"]),
@@ -71,10 +79,8 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
         )
         architecture = Architecture.from_json(header["architecture"])
         if not (
-            all(
-                np.isfinite(np.asarray(a)).all()
-                for a in (shape.mean, shape.modes, *tensors.values())
-            )
+            finite
+            and np.isfinite(shape.mean).all()
             and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
             and ((shape.partners >= UNPAIRED) & (shape.partners < count)).all()
             and 0 <= familiarity <= 1
@@ -83,5 +89,28 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             raise ValueError("a number is out of range")
         networks = Networks(count, architecture)
         networks.load_state_dict(tensors)
-    networks.to(target).eval()
-    return Model(info.protocol, shape, networks, info.card, scale, familiarity, info.checksum)
+    model = Model(
+        info.protocol, shape, networks, info.card, scale, familiarity, info.checksum, surface
+    )
+    try:
+        networks.eval().to(target)
+    except RuntimeError as error:
+        if not is_full_gpu(error):
+            raise
+        return model.fallen_back()
+    return model
+
+
+def _surface_model(tensors: dict[str, torch.Tensor], landmarks: int) -> SurfaceModel | None:
+    """Take its tensors out of `tensors`, if the model has one."""
+    if "surface_mean" not in tensors:
+        return None
+    mean, modes, slack = (
+        tensors.pop(f"surface_{name}").double().numpy() for name in ("mean", "modes", "slack")
+    )
+    if len(mean) <= landmarks or len(modes) > _MOST_SURFACE_MODES:
+        raise ValueError("the surface model does not suit the protocol")
+    shape = len(mean), 3
+    return SurfaceModel(
+        mean.reshape(shape), modes.reshape(len(modes), *shape), slack.reshape(landmarks)
+    )

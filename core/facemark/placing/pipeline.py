@@ -9,6 +9,7 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
 from facemark.geometry.sampling import Sampler
+from facemark.placing.devices import is_full_gpu
 from facemark.placing.judgement import judge, recognised
 from facemark.placing.locating import Estimate, locate
 from facemark.placing.model import Model
@@ -35,7 +36,15 @@ def place(
 
     `unit` counts only where the scan does not state one; without either, it is worked out.
     """
-    stated = scan.unit or unit
+    try:
+        return _place(scan, model, method, scan.unit or unit)
+    except RuntimeError as error:
+        if not is_full_gpu(error):
+            raise
+    return _place(scan, model.fallen_back(), method, scan.unit or unit)
+
+
+def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
     unit, sampled, estimate = _recognise(scan, model, stated)
     verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
     positions, statuses = verdict.positions.copy(), verdict.statuses
@@ -43,7 +52,7 @@ def place(
     # Nothing that grew is truly flat. In a volume such a face is where the scan ends.
     on_cut = np.zeros_like(present)
     on_cut[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING) > _CUT_AREA
-    demoted = Status.DOUBTFUL if scan.volume is None else Status.MISSING
+    demoted = Status.MISSING if scan.from_voxels else Status.DOUBTFUL
     statuses = tuple(demoted if cut else old for cut, old in zip(on_cut, statuses, strict=True))
     present = np.array([status is not Status.MISSING for status in statuses])
     positions[~present] = np.nan
@@ -51,7 +60,7 @@ def place(
     if on_surface.any():
         positions[on_surface] = sampled.projected(positions[on_surface])
 
-    notes = []
+    notes = list(model.notes)
     if stated is None and unit is not Unit.MM:
         notes.append(f"The scan states no unit; it has the right size in {unit}.")
     if not _USUAL_SCALES[0] < back.scale < _USUAL_SCALES[1]:

@@ -6,6 +6,7 @@ import torch
 from facemark.geometry.alignment import Similarity, fit_similarity
 from facemark.geometry.pyramid import Pyramid
 from facemark.networks.voter import Votes
+from facemark.placing.devices import block_size
 from facemark.placing.model import Networks
 from facemark.placing.view import WIDE_RINGS, View
 
@@ -23,7 +24,7 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     rng = np.random.default_rng(0)
     points = pyramid.levels[2].points
     points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // 12)]]
-    votes = _votes(View(pyramid, Similarity.of()), points, networks, rng)
+    votes = _votes(View(pyramid, Similarity.of(), networks.device), points, networks, rng)
     # Only the surest are compared, which keeps a head from drowning in a whole body.
     sureness = (votes.log_shares - 2 * votes.spreads.log()).logsumexp(1)
     surest = sureness.argsort(descending=True, stable=True)[:_VOTERS]
@@ -47,11 +48,8 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
 
 
 def _votes(view: View, points: np.ndarray, networks: Networks, rng: np.random.Generator) -> Votes:
-    count = networks.voter.config.ring_points
-    parts = [
-        networks.voter(networks.tensor(view.patches(block, WIDE_RINGS, count, rng)))
-        for block in np.array_split(points, 1 + len(points) // 128)
-    ]
+    patches = view.patches(points, WIDE_RINGS, networks.voter.config.ring_points, rng)
+    parts = [networks.voter(block) for block in patches.split(block_size(view.device))]
     return Votes(*(torch.cat(fields).cpu() for fields in zip(*parts, strict=True)))
 
 

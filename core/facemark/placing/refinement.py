@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.special import expit
+from torch import Tensor
 
+from facemark.placing.devices import block_size
 from facemark.placing.model import Model
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import FINE_RINGS, View
@@ -30,26 +32,38 @@ def mirror_signs(shape: ShapeModel, landmarks: np.ndarray, coins: np.ndarray) ->
     return signs
 
 
+def mirrored(patches: Tensor, signs: np.ndarray) -> Tensor:
+    """Patches (Q, RINGS, K, 6) with their axes times signs (Q, 3)."""
+    return patches * patches.new_tensor(np.tile(signs, 2))[:, None, None]
+
+
 def look(
     view: View, model: Model, starts: np.ndarray, looks: int, rng: np.random.Generator
 ) -> Sightings:
     """Average `looks` patches for each landmark, from slightly different centres near `starts`."""
     shape, networks = model.shape, model.networks
-    landmarks = np.arange(len(starts))
-    positions, covariances, presence = [], [], []
-    for turn in range(looks):
-        centres = starts + _JITTER * rng.standard_normal(starts.shape) * (looks > 1)
-        signs = mirror_signs(shape, landmarks, np.full(len(starts), turn % 2 == 1))
-        view = view.rethinned(turn) if turn else view
-        patches = view.patches(centres, FINE_RINGS, networks.refiner.config.ring_points, rng)
-        patches *= np.tile(signs, 2)[:, None, None]
-        finding = networks.refiner(networks.tensor(patches), networks.tensor(shape.identities))
-        offsets, whitening, log_odds = (field.cpu().to(torch.double).numpy() for field in finding)
-        whitening = whitening * signs[:, None]
-        positions.append(centres + offsets * signs)
-        covariances.append(np.linalg.inv(whitening.mT @ whitening))
-        presence.append(log_odds)
-    mean = np.mean(positions, 0)
-    deviations = np.stack(positions, 1) - mean[:, None]
-    scatter = deviations.mT @ deviations / looks
-    return Sightings(mean, np.mean(covariances, 0), scatter, expit(np.mean(presence, 0)))
+    count, points = len(starts), networks.refiner.config.ring_points
+    centres = starts + _JITTER * rng.standard_normal((looks, count, 3)) * (looks > 1)
+    turns, landmarks = np.divmod(np.arange(looks * count), count)
+    signs = mirror_signs(shape, landmarks, turns % 2 == 1)
+    patches = torch.cat(
+        [
+            (view.rethinned(turn) if turn else view).patches(centres[turn], FINE_RINGS, points, rng)
+            for turn in range(looks)
+        ]
+    )
+    inputs = mirrored(patches, signs), networks.tensor(shape.identities[landmarks])
+    findings = map(networks.refiner, *(each.split(block_size(view.device)) for each in inputs))
+    offsets, whitening, log_odds = (
+        torch.cat(fields).cpu().double().unflatten(0, (looks, count)).numpy()
+        for fields in zip(*findings, strict=True)
+    )
+    signs = signs.reshape(looks, count, 3)
+    positions, whitening = centres + offsets * signs, whitening * signs[:, :, None]
+    deviations = (positions - positions.mean(0)).swapaxes(0, 1)
+    return Sightings(
+        positions.mean(0),
+        np.linalg.inv(whitening.mT @ whitening).mean(0),
+        deviations.mT @ deviations / looks,
+        expit(log_odds.mean(0)),
+    )

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag, cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 
+from facemark.geometry.alignment import small_motions
 from facemark.geometry.symmetry import MIRROR, UNPAIRED
 
 _SMOOTH_REACH = 0.7  # landmarks this close tend to move together
 _POSE_SLACK = 0.1
+_SURPRISING = 12  # chi-squared with 3 degrees of freedom passes it once in 135
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,7 @@ class ShapeModel:
         closeness = np.exp(-cdist(self.mean, self.mean) / _SMOOTH_REACH)
         local = np.kron(closeness, np.ones((3, 3)))
         novelty = 6 / (6 + self.specimens)
-        turns = np.cross(np.eye(3)[:, None], self.mean)
-        shifts = np.broadcast_to(np.eye(3)[:, None], turns.shape)
-        pose = _POSE_SLACK * np.concatenate([turns, shifts, self.mean[None]]).reshape(7, -1)
+        pose = _POSE_SLACK * small_motions(self.mean).reshape(7, -1)
         return (
             seen * (1 - novelty + novelty * local)
             + novelty * np.kron(0.035**2 * closeness + 0.015**2 * np.eye(count), np.eye(3))
@@ -88,13 +88,16 @@ class ShapeModel:
         distrust = np.ones(count)
         for _ in range(3):
             noise = covariances * distrust[:, None, None]
-            factor = cho_factor(self.covariance + block_diag(*noise))
-            precision = cho_solve(factor, np.eye(3 * count))
+            total = self.covariance.copy()
+            total.reshape(count, 3, count, 3)[rows, :, rows] += noise
+            precision = cho_solve(cho_factor(total), np.eye(3 * count))
             pulls = (precision @ deviations).reshape(count, 3, 1)
             own = precision.reshape(count, 3, count, 3)[rows, :, rows]
             conflicts = np.linalg.solve(own, pulls)
             surprise = (conflicts * pulls).sum((1, 2))
-            distrust = distrust * np.maximum(surprise / 12, 1) ** 2
+            if surprise.max() <= _SURPRISING:
+                break
+            distrust = distrust * np.maximum(surprise / _SURPRISING, 1) ** 2
         return Fusion(
             self.mean + (self.covariance @ pulls.ravel()).reshape(count, 3),
             noise - noise @ own @ noise,

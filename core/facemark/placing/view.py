@@ -1,16 +1,22 @@
 """A scan as the networks see it: in the model's frame. Training and placing share this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.pyramid import Pyramid
-from facemark.geometry.sampling import Cloud, farthest_points
+from facemark.geometry.sampling import Cloud
+from facemark.placing.devices import CPU
+from facemark.placing.searches import ranked_rows
 
 SPACING = 1 / 70  # of the densest samples, in sizes: about 1 mm on a skull
 FINE_RINGS = range(4)  # the levels that the refiner sees
 WIDE_RINGS = range(1, 5)  # and the voter
+CANDIDATES = 3  # for each point of a farthest point sample
 _MARGIN = 0.35  # the global networks see this far past the outermost landmark
 
 
@@ -18,38 +24,43 @@ _MARGIN = 0.35  # the global networks see this far past the outermost landmark
 class View:
     pyramid: Pyramid  # in the scan's own axes, in sizes
     pose: Similarity  # from there to the model's frame
+    device: torch.device = CPU  # where its tensors are made
 
     def moved(self, motion: Similarity) -> "View":
-        return View(self.pyramid, self.pose.then(motion))
+        return replace(self, pose=self.pose.then(motion))
 
     def rethinned(self, turn: int) -> "View":
-        return View(self.pyramid.rethinned(turn), self.pose)
+        return replace(self, pyramid=self.pyramid.rethinned(turn))
 
     def patches(
         self, centres: np.ndarray, rings: range, count: int, rng: np.random.Generator
-    ) -> np.ndarray:
+    ) -> Tensor:
         """Offsets and normals (Q, 4, count, 6) around centres (Q, 3)."""
-        patches = self.pyramid.patches(self.pose.inverse()(centres), rings, count, rng)
-        turn = np.kron(np.diag([self.pose.scale, 1]), self.pose.rotation.T).astype(np.float32)
-        return (patches.reshape(-1, 6) @ turn).reshape(patches.shape)
+        centres, found = self.pose.inverse()(centres), []
+        for ring in rings:
+            points = self._levels[ring][0]
+            ranks = rng.permutation(count * 5 // 4)[:count] % len(points)
+            found.append(
+                self._samples(ring, ranked_rows(points, self.pyramid.trees[ring], centres, ranks))
+            )
+        patches = torch.stack(found, 1)
+        patches[..., :3] -= patches.new_tensor(centres)[:, None, None]
+        return self._turned(patches)
 
     def overview(
-        self, mean: np.ndarray, count: int, rng: np.random.Generator, even: bool
-    ) -> np.ndarray:
-        """Points and normals (count, 6) of the region of the mean shape (L, 3).
-
-        They are a farthest point sample if `even`, and otherwise a random one.
-        """
+        self, mean: np.ndarray, count: int, rng: np.random.Generator, candidates: int = 1
+    ) -> Tensor:
+        """Random points and normals (candidates * count, 6) near the mean shape (L, 3)."""
         reach = max(np.linalg.norm(mean, axis=1).max(), 1) + _MARGIN
-        for level in self.pyramid.levels[2::-1]:
-            radii = np.linalg.norm(self.pose(level.points), axis=1)
+        for level in (2, 1, 0):
+            radii = np.linalg.norm(self.pose(self.pyramid.levels[level].points), axis=1)
             rows = np.flatnonzero(radii <= max(reach, radii.min()))
             if len(rows) >= 2 * count:
                 break
-        rows = rng.permutation(rows)[: 3 * count]
-        chosen = farthest_points(level.points[rows], count) if even else np.arange(count)
-        cloud = level[rows[chosen % len(rows)]].moved(self.pose)
-        return np.concatenate([cloud.points, cloud.normals], 1)
+        rows = np.resize(rng.permutation(rows), candidates * count)
+        cloud = self._turned(self._samples(level, torch.from_numpy(rows).to(self.device)))
+        cloud[:, :3] += cloud.new_tensor(self.pose.shift)
+        return cloud
 
     def nearest(self, points: np.ndarray) -> Cloud:
         """The densest level's closest sample to each of points (Q, 3)."""
@@ -59,3 +70,19 @@ class View:
     def gaps(self, points: np.ndarray) -> np.ndarray:
         """Distances (Q,) from points to the surface, to within about SPACING."""
         return np.linalg.norm(self.nearest(points).points - points, axis=1)
+
+    @cached_property
+    def _levels(self) -> list[list[Tensor]]:
+        """Points and normals. On the processor they share the pyramid's memory."""
+        return [
+            [torch.from_numpy(array).to(self.device) for array in (level.points, level.normals)]
+            for level in self.pyramid.levels
+        ]
+
+    def _samples(self, level: int, rows: Tensor) -> Tensor:
+        halves = [half.index_select(0, rows.flatten()) for half in self._levels[level]]
+        return torch.cat(halves, 1).view(*rows.shape, 6)
+
+    def _turned(self, samples: Tensor) -> Tensor:
+        turn = np.kron(np.diag([self.pose.scale, 1]), self.pose.rotation.T)
+        return samples @ samples.new_tensor(turn)

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+import torch
 from scipy.spatial import KDTree
+from torch import Tensor
+from torch.nn.functional import normalize
 
 from facemark.geometry.sampling import Cloud, unit
 from facemark.placing.view import SPACING
@@ -36,18 +39,19 @@ def random_cut(
     return Cloud(points, normals), between
 
 
-def shave(patch: np.ndarray, landmark: np.ndarray, rng: np.random.Generator) -> bool:
-    """Flatten a patch (..., 6) in place where a scan might end, and say if the landmark is left.
+def shaved(patches: Tensor, landmarks: Tensor) -> tuple[Tensor, Tensor]:
+    """Patches (B, RINGS, K, 6) flattened where a scan might end, and which (B,) keep their point.
 
-    Whole cuts seldom pass this close to a landmark, and these cost next to nothing.
+    Whole cuts seldom pass this close to landmarks (B, 3), and these cost next to nothing.
     """
-    points, normals = patch[..., :3], patch[..., 3:]
-    outward = unit(unit(normals[0].mean(0)) + rng.uniform(0, 1.2) * rng.standard_normal(3))
-    margin = SPACING * rng.uniform(1, 7) * rng.choice([-1, 1])
-    beyond = (points - landmark) @ outward - margin
-    points -= np.maximum(beyond, 0)[..., None] * outward
-    normals[beyond > 0] = outward
-    return bool(margin > 0)
+    points, normals = patches.flatten(1, 2).split(3, 2)
+    tilt, depth, side = torch.rand(3, len(patches), 1, 1, device=patches.device)
+    facing = normalize(patches[:, :1, :, 3:].mean(2), dim=2)
+    outward = normalize(facing + 1.2 * tilt * torch.randn_like(facing), dim=2)
+    margin = SPACING * (1 + 6 * depth) * (side - 0.5).sign()
+    beyond = ((points - landmarks[:, None]) @ outward.mT - margin).relu()
+    flattened = torch.cat([points - beyond * outward, outward.where(beyond > 0, normals)], 2)
+    return flattened.view_as(patches), margin.flatten() > 0
 
 
 def _hole(outline: np.ndarray, rng: np.random.Generator) -> Depth:

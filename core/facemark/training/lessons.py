@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from facemark.geometry.pyramid import Pyramid
+from facemark.placing.devices import CPU
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import SPACING, View
 from facemark.training.cuts import random_cut
@@ -26,9 +28,13 @@ class Lesson:
 
 
 class Lessons:
-    def __init__(self, specimens: list[Specimen], shape: ShapeModel) -> None:
+    def __init__(
+        self, specimens: list[Specimen], shape: ShapeModel, device: torch.device = CPU
+    ) -> None:
+        """The samples stay on `device`, so that batches are made where they are used."""
         self.specimens, self.shape = specimens, shape
-        self._whole = [_whole_lesson(specimen, shape) for specimen in specimens]
+        self.batch_factor = 1 if device == CPU else 4  # a GPU idles between small steps
+        self._whole = [_whole_lesson(specimen, shape, device) for specimen in specimens]
         self._damaged: list[Lesson] = []
         # Rare landmarks, such as a jaw's among crania, must come up about as often as the rest.
         present = np.array([lesson.presence == 1 for lesson in self._whole])
@@ -55,13 +61,13 @@ class Lessons:
             return
         depths = depth(specimen.pose.inverse()(whole.expected))
         presence = np.select([depths < 0, depths < SPACING], [0, np.nan], whole.presence)
-        view = View(Pyramid(cloud, SPACING), specimen.pose)
+        view = replace(whole.view, pyramid=Pyramid(cloud, SPACING))
         lesson = Lesson(view, whole.truth, whole.expected, presence)
         self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], lesson]
 
 
-def _whole_lesson(specimen: Specimen, shape: ShapeModel) -> Lesson:
-    view, truth = specimen.view, specimen.truth
+def _whole_lesson(specimen: Specimen, shape: ShapeModel, device: torch.device) -> Lesson:
+    view, truth = replace(specimen.view, device=device), specimen.truth
     expected = shape.completed(truth)
     # A missing label over intact bone may only mean that nobody placed it.
     unplaced = np.where(view.gaps(expected) < SPACING, np.nan, 0)

@@ -11,10 +11,11 @@ from facemark.geometry.symmetry import MIRROR
 from facemark.networks.losses import masked_mean
 from facemark.networks.refiner import Finding
 from facemark.placing.model import Networks
-from facemark.placing.refinement import mirror_signs
+from facemark.placing.refinement import mirror_signs, mirrored
 from facemark.placing.view import FINE_RINGS, SPACING, WIDE_RINGS
-from facemark.training.cuts import shave
+from facemark.training.cuts import shaved
 from facemark.training.lessons import Lesson, Lessons
+from facemark.training.precision import run_mixed
 from facemark.training.warps import Strength, Warp, log_uniform
 
 _BATCH = 128
@@ -25,23 +26,25 @@ _START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's ce
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
 _SHAVED_SHARE = 0.06
 
+_Drawn = tuple[Tensor, *tuple[np.ndarray, ...]]  # patches, and the answers to them
+
 
 def voter_losses(
     networks: Networks, lessons: Lessons, rng: np.random.Generator
 ) -> Iterator[Tensor]:
-    def patches_of(lesson: Lesson) -> tuple[np.ndarray, ...]:
+    def patches_of(lesson: Lesson) -> _Drawn:
         places = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, 48))
         patches = lesson.view.patches(places, WIDE_RINGS, networks.voter.config.ring_points, rng)
         sign = MIRROR if lessons.shape.symmetric and rng.random() < 0.5 else np.abs(MIRROR)
-        return patches * np.tile(sign, 2), places * sign
+        return mirrored(patches, sign[None]), places * sign
 
     while True:
         drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
-        for patches, places in _batches(drawn, networks, rng):
+        for patches, places in _batches(drawn, networks, lessons):
             patches = _roughened(
                 Warp(len(patches), _VOTER_WARP, rng, patches.device).cloud(patches)
             )
-            yield -networks.voter(patches).log_densities(places).logsumexp(1).mean()
+            yield -run_mixed(networks.voter, patches).log_densities(places).logsumexp(1).mean()
 
 
 def refiner_losses(
@@ -49,7 +52,7 @@ def refiner_losses(
 ) -> Iterator[Tensor]:
     shape, count = lessons.shape, networks.refiner.config.ring_points
 
-    def patches_of(lesson: Lesson) -> tuple[np.ndarray, ...]:
+    def patches_of(lesson: Lesson) -> _Drawn:
         # Absence is hard to tell only close to the surface; a landmark far from it is seldom asked.
         known = np.isfinite(lesson.presence)
         nearness = np.exp(2 - 10 * lesson.view.gaps(lesson.expected)).clip(0.04, 1)
@@ -65,18 +68,17 @@ def refiner_losses(
         decoys &= np.linalg.norm(elsewhere * MIRROR - targets, axis=1) > 0.1
         centres[decoys], presence[decoys] = elsewhere[decoys], 0
         signs = mirror_signs(shape, landmarks, rng.random(len(landmarks)) < 0.5)
-        patches = lesson.view.patches(centres, FINE_RINGS, count, rng)
-        patches *= np.tile(signs, 2)[:, None, None]
-        offsets = (targets - centres) * signs
-        for row in np.flatnonzero((presence == 1) & (rng.random(len(presence)) < _SHAVED_SHARE)):
-            presence[row] = shave(patches[row], offsets[row], rng)
-        return patches, shape.identities[landmarks], offsets, presence
+        patches = mirrored(lesson.view.patches(centres, FINE_RINGS, count, rng), signs)
+        return patches, shape.identities[landmarks], (targets - centres) * signs, presence
 
     while True:
         drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
-        for patches, identities, offsets, presence in _batches(drawn, networks, rng):
+        for patches, identities, offsets, presence in _batches(drawn, networks, lessons):
+            few = slice(1 + int(_SHAVED_SHARE * len(patches)))
+            patches[few], left = shaved(patches[few], offsets[few])
+            presence[few] *= left
             warp = Warp(len(patches), _REFINER_WARP, rng, patches.device)
-            finding = networks.refiner(_roughened(warp.cloud(patches)), identities)
+            finding = run_mixed(networks.refiner, _roughened(warp.cloud(patches)), identities)
             yield _refiner_loss(finding, warp.points(offsets[:, None])[:, 0], presence)
 
 
@@ -91,13 +93,12 @@ def _refiner_loss(finding: Finding, offsets: Tensor, presence: Tensor) -> Tensor
     return placing + binary_cross_entropy_with_logits(finding.presence, presence)
 
 
-def _batches(
-    drawn: list[tuple[np.ndarray, ...]], networks: Networks, rng: np.random.Generator
-) -> Iterator[list[Tensor]]:
-    columns = [np.concatenate(column) for column in zip(*drawn, strict=True)]
-    order = rng.permutation(len(columns[0]))
-    for rows in np.array_split(order, max(1, len(order) // _BATCH)):
-        yield [networks.tensor(column[rows]) for column in columns]
+def _batches(drawn: list[_Drawn], networks: Networks, lessons: Lessons) -> Iterator[list[Tensor]]:
+    patches, *answers = zip(*drawn, strict=True)
+    columns = [torch.cat(patches), *(networks.tensor(np.concatenate(each)) for each in answers)]
+    order = torch.randperm(len(columns[0]), device=networks.device)
+    for rows in order.tensor_split(max(1, len(order) // (_BATCH * lessons.batch_factor))):
+        yield [column.index_select(0, rows) for column in columns]
 
 
 def _roughened(patches: Tensor) -> Tensor:

@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from facemark.training.precision import mixed_precision
+
 _DECAY = 0.1
 _MOMENTUM = 0.9
 
 
 class Optimiser:
-    """torch's own Muon works in bfloat16, which most laptop processors only emulate."""
+    """torch's own Muon works only in bfloat16, which many laptop processors emulate."""
 
     def __init__(self, network: nn.Module, plasticity: float) -> None:
         """`plasticity` scales the rate of the weights that all landmarks share, and, far
@@ -43,7 +45,7 @@ class Optimiser:
         own["lr"] = rate * self._plasticity**0.25
         shared["lr"] = rate = rate * self._plasticity
         self._adam.step()
-        with torch.no_grad():
+        with torch.no_grad(), mixed_precision(loss.device):
             for weights, velocity in self._velocities.items():
                 assert weights.grad is not None
                 velocity.lerp_(weights.grad, 1 - _MOMENTUM)

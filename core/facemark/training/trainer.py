@@ -12,8 +12,9 @@ import torch
 from facemark.anatomy.protocol import Protocol
 from facemark.errors import FacemarkError
 from facemark.placing.card import Card
+from facemark.placing.devices import CPU, FELL_BACK, is_full_gpu, torch_device
 from facemark.placing.library import reading_model
-from facemark.placing.model import Model, torch_device
+from facemark.placing.model import Model
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.options import Device
 from facemark.training.calibration import calibrated, try_on
@@ -85,14 +86,11 @@ def train(
     prepared = prepare(
         examples, card, settings.protocol, base, run.seed, reading_ends, guard, settings.held_out
     )
-    model = prepared.model
-    model.networks.to(device)
-    loop = Loop(
-        model.networks,
-        Lessons(prepared.training, model.shape),
-        [run.seed, int(run.spent_seconds)],
-        run.plasticity,
-    )
+    model, seed = prepared.model, [run.seed, int(run.spent_seconds)]
+
+    def loop_on(device: torch.device) -> Loop:
+        lessons = Lessons(prepared.training, model.shape, device)
+        return Loop(model.networks.to(device), lessons, seed, run.plasticity)
 
     learning_starts = time.monotonic() - run.spent_seconds
     began = learning_starts if settings.started is None else settings.started - run.spent_seconds
@@ -105,12 +103,19 @@ def train(
 
     run = replace(run, spent_seconds=time.monotonic() - began)
     save_model(model, checkpoint, asdict(run))  # an unwritable folder shows now, not at the end
-    round_seconds = settings.first_round_seconds
+    round_seconds, loop, fell_back = settings.first_round_seconds, None, False
     while True:
         if settings.stopping():
             learning_ends = min(learning_ends, time.monotonic() + _COOLING_SECONDS)
             run = replace(run, budget_seconds=6 * round((learning_ends - began) / 6))
-        loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, round_seconds), pace)
+        try:
+            loop = loop or loop_on(device)
+            loop.run_round(np.clip(learning_ends - time.monotonic(), 0.1, round_seconds), pace)
+        except RuntimeError as error:
+            if fell_back or not is_full_gpu(error):
+                raise
+            device, loop, fell_back = CPU, None, True
+            continue
         round_seconds = min(2 * round_seconds, _ROUND_SECONDS)
         run = replace(run, spent_seconds=time.monotonic() - began)
         save_model(model, checkpoint, asdict(run))
@@ -120,7 +125,7 @@ def train(
         report(Report(run.spent_seconds, run.budget_seconds, losses, _validation_mm(prepared)))
 
     model = calibrated(model, prepared.training, prepared.held_out, settings.cautious)
-    summary = _summary(prepared, examples, run, device)
+    summary = _summary(prepared, examples, run, device) + f" {FELL_BACK}" * fell_back
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()
     return load_model(path, settings.device)

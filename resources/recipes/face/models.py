@@ -17,8 +17,10 @@ from facemark.training.calibration import calibrated
 from facemark.training.inheritance import base_rows, inherit_networks
 from facemark.training.specimens import read_specimens
 from recipes.face.folders import recipe_arguments
+from recipes.face.heads import HeadModel
 from recipes.face.labels import SHARED
 from recipes.face.scores import on_made_heads, on_real_faces
+from recipes.face.surface import surface_model
 
 DATA = (
     "Synthetic heads drawn from ICT-FaceKit (USC Institute for Creative Technologies), a model of "
@@ -37,11 +39,13 @@ LIMITS = (
     "It knows adults only, and has not been tried on injured or decomposed faces. It sees shape "
     "and no colour, so it infers the edges of lips and brows, and of eyelids on a smooth scan. "
     "Points that are found by touch or lie on featureless skin stay doubtful. A point may be put "
-    "on hair that hides it, or on the flat cut where a CT's field ends. The uncertainties "
-    "are calibrated on synthetic heads, and are too small for real ones."
+    "on hair that hides it, or on the flat cut where a CT's field ends. It fits ICT-FaceKit's "
+    "own model to the skin, so its errors on ICT heads flatter it. The uncertainties are "
+    "calibrated on synthetic heads and widened by half; they may still be too small on real ones."
 )
 # A skull has a jaw line and brows too, so face68 must ask more of a scan to refuse one.
 STRICTNESS = {"face": 1.0, "face68": 1.18}
+REAL_FACE_MARGIN = 1.5  # calibration sees only synthetic heads, which are easier
 
 
 def narrowed(joint: Model, protocol: Protocol) -> Model:
@@ -60,7 +64,12 @@ def finished(model: Model, data: Path, work: Path) -> Model:
     codes, shape = model.protocol.codes, model.shape
     specimens, _ = read_specimens(examples, codes, shape.size_mm, np.inf, nullcontext)
     model = calibrated(model, training=[], held_out=specimens)
-    model = replace(model, familiarity=model.familiarity * STRICTNESS[model.protocol.name])
+    model = replace(
+        model,
+        familiarity=model.familiarity * STRICTNESS[model.protocol.name],
+        uncertainty_scale=model.uncertainty_scale * REAL_FACE_MARGIN,
+        surface=surface_model(HeadModel(data), model),
+    )
     sentences = [*on_made_heads(model, work), *on_real_faces(model, data)]
     return replace(model, card=replace(model.card, measured=" ".join(sentences)))
 
