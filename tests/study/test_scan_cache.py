@@ -46,6 +46,7 @@ def test_a_ct_comes_back_whole_from_a_private_entry_without_names(cache, tmp_pat
     for asked in (source, Source(folder)):
         assert_same(scan, (kept := cache.recall(asked)).scan)
         assert kept.source == source
+    assert_same(replace(scan, volume=None), cache.recall(source, voxels=False).scan)
     (file,) = cache.folder.iterdir()
     stored = file.name.encode() + file.read_bytes()
     assert not any(word.encode() in stored for word in ("Janet", "Doe^", tmp_path.name))

@@ -30,7 +30,7 @@ def answer(request: Json, progress: Progress) -> Json:
     from facemark.placing.pipeline import place
 
     source, reading = Source.from_json(request["source"]), stage(progress, 0.2, 0.7)
-    kept = ScanCache(Path(request["cache"])).recall(source, reading)
+    kept = ScanCache(Path(request["cache"])).recall(source, reading, voxels=False)
     scan, source = (kept.scan, kept.source) if kept else source.read(reading)
     facts = ScanFacts.of(scan, source)
 

@@ -56,7 +56,12 @@ class ScanCache:
     most_bytes: int = MOST_BYTES
 
     def recall(
-        self, source: Source, progress: Progress = silent, view_kinds: Iterable[type] = ()
+        self,
+        source: Source,
+        progress: Progress = silent,
+        view_kinds: Iterable[type] = (),
+        *,
+        voxels: bool = True,
     ) -> Kept | None:
         """Without the classes that the view is made of, this gives only the scan."""
         file = self._file(source)
@@ -64,6 +69,8 @@ class ScanCache:
             outline = json.loads(entry["outline"].tobytes())
             if outline["code"] != _code() or source.checksum not in (None, outline["checksum"]):
                 return None
+            if not voxels:
+                outline["scan"]["fields"]["volume"] = None
             wanted = [outline["scan"], outline["view"] if view_kinds else None]
             unpack = _Unpacker(entry, (*_KINDS, *view_kinds))
             with ThreadPoolExecutor(1) as thread:
