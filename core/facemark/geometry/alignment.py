@@ -83,6 +83,12 @@ def fit_robustly(
     return fit
 
 
+def small_motions(points: np.ndarray) -> np.ndarray:
+    """How points (N, 3) move (7, N, 3) with each turn, shift and scaling, to first order."""
+    turns = np.cross(np.eye(3)[:, None], points)
+    return np.concatenate([turns, np.broadcast_to(np.eye(3)[:, None], turns.shape), points[None]])
+
+
 def rms_radius(points: np.ndarray) -> float:
     """The size of points (N, 3), NaN rows aside."""
     return float(np.sqrt(np.nanvar(points, axis=0).sum()))
