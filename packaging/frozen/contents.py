@@ -75,8 +75,8 @@ def write_terms(bundle: Path, binaries: list[Path]) -> None:
                 target = folder.joinpath(f"{library.name}-{library.version}", *file.parts[1:])
                 _copy(Path(file.locate()), target)
     for place in (sysconfig.get_path("stdlib"), sys.base_prefix):
-        for file in Path(place).glob("LICENSE.txt"):
-            _copy(file, folder / f"Python-{sysconfig.get_python_version()}" / file.name)
+        for terms in Path(place).glob("LICENSE.txt"):
+            _copy(terms, folder / f"Python-{sysconfig.get_python_version()}" / terms.name)
     for package in _debian_packages(binaries):
         _copy(Path("/usr/share/doc", package, "copyright"), folder / "system" / f"{package}.txt")
 
