@@ -1,11 +1,15 @@
-"""Print the labels' measurements beside Howells', as a Markdown table."""
+"""Print the labels' measurements beside Howells', and their mean shape beside fifty crania's."""
+
+import argparse
+from pathlib import Path
 
 import numpy as np
 
 from facemark.formats.landmarks.table import read_landmarks
 from facemark.formats.protocols import shipped_protocol
+from facemark.geometry.alignment import fit_robustly
 from facemark.geometry.measurements import measure
-from recipes.skull.marks import HERE
+from recipes.skull.marks import HERE, Marks, read_marks
 
 
 def label_measurements() -> dict[str, np.ndarray]:
@@ -20,7 +24,27 @@ def label_measurements() -> dict[str, np.ndarray]:
     return {m.code: v[np.isfinite(v)] for m, v in zip(measurements, values.T, strict=True)}
 
 
+def offsets_mm(others: dict[str, Marks]) -> dict[str, float]:
+    """How far each mean label lies from the others' mean point, once size and pose are removed."""
+    codes = list(next(iter(others.values())))
+    theirs, ours = (
+        np.array([[marks[code] for code in codes] for marks in group.values()])
+        for group in (others, read_marks(HERE / "labels.csv"))
+    )
+
+    def mean_on(shapes: np.ndarray, target: np.ndarray) -> np.ndarray:
+        whole = shapes[np.isfinite(shapes).all((1, 2))]
+        return np.mean([fit_robustly(shape, target)(shape) for shape in whole], 0)
+
+    target = mean_on(theirs, theirs.mean(0))
+    return dict(zip(codes, np.linalg.norm(mean_on(ours, target) - target, axis=1), strict=True))
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds tables/fifty-crania.csv")
+    offsets = offsets_mm(read_marks(parser.parse_args().data / "tables/fifty-crania.csv"))
+    print(", ".join(f"`{code}` {offset:.1f}" for code, offset in offsets.items()), end="\n\n")
     values = label_measurements()
     print("| Code | Skulls | Labels, mm | Howells, mm | Difference, in Howells' SD |")
     print("|---|--:|--:|--:|--:|")
