@@ -11,6 +11,7 @@ if __name__ == "__main__":
     if not succeeds(PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/frozen/facemark.spec"):
         sys.exit("The bundle could not be built; PyInstaller gives the cause above.")
     dist, system = ROOT / "dist", platform.system()
+    print("Packing it into one file. This takes some minutes.", flush=True)
     archive = shutil.make_archive(
         str(dist / f"facemark-{system}-{platform.machine()}".lower()),
         "zip" if system == "Windows" else "gztar",  # a ZIP would lose the links between libraries
