@@ -27,7 +27,7 @@ def main() -> None:
 def open_window(paths: Sequence[Path] = ()) -> "Window":
     """Set the process up for the window, and show it."""
     os.environ["QT_API"] = "pyside6"  # for pyvistaqt and qtawesome, if PyQt is installed too
-    sys.setswitchinterval(0.001)  # a thread that is reading a scan gives way sooner
+    sys.setswitchinterval(0.0002)  # a paint may wait this long for a busy thread at each Qt call
     gc.disable()  # imports make no garbage, and searching them for it is slow
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication, QMessageBox
@@ -46,7 +46,7 @@ def open_window(paths: Sequence[Path] = ()) -> "Window":
     window.show()
     QTimer.singleShot(0, window, lambda: window.start(paths))
     # Starting OpenGL would stall the first scan; the user is still choosing that.
-    QTimer.singleShot(_OPENGL_DELAY_MS, window, window.viewer.scene.widget.grabFramebuffer)
+    QTimer.singleShot(_OPENGL_DELAY_MS, window, window.viewer.scene.warm_up)
     return window
 
 

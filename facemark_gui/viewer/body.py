@@ -72,6 +72,13 @@ def patch_piece(surface: Surface, colours: np.ndarray) -> Piece:
     return Piece(len(surface.triangles) or len(surface.vertices), make)
 
 
+def sample_piece() -> Piece:
+    """One triangle, drawn as bone is."""
+    corners = np.eye(3, dtype=np.float32)
+    surface = Surface(corners, np.array([[0, 1, 2]]))
+    return Piece(1, partial(_coloured, surface, corners, corners.astype(np.uint8)))
+
+
 def rgb(colour: str) -> tuple[float, float, float]:
     parsed = QColor(colour)
     return parsed.redF(), parsed.greenF(), parsed.blueF()

@@ -20,7 +20,7 @@ from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingCore import vtkActor, vtkLightKit, vtkRenderer
 from vtkmodules.vtkRenderingOpenGL2 import vtkEDLShading, vtkRenderStepsPass
 
-from facemark_gui.viewer.body import Body, Piece, rgb
+from facemark_gui.viewer.body import Body, Piece, rgb, sample_piece
 from facemark_gui.viewer.camera import Camera
 from facemark_gui.viewer.mesh import PIECE, Mesh
 from facemark_gui.viewer.sight import Cut
@@ -64,6 +64,16 @@ class Scene:
     def busy(self) -> bool:
         """Whether the full picture is yet to be shown."""
         return not self._is_finished and self.widget.isVisible()
+
+    def warm_up(self) -> None:
+        """Start OpenGL and compile the bone's shader, out of sight."""
+        if not self.bodies:
+            self._reveal([piece := sample_piece()], erase=True)
+            self._renderer.DrawOn()
+            self._in_turn = True
+            self.widget.grabFramebuffer()
+            self._in_turn = False
+            self._remove([piece])
 
     def put(self, name: str, body: Body | None) -> None:
         if body is self.bodies.get(name):

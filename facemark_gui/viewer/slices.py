@@ -3,7 +3,7 @@
 import weakref
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -40,6 +40,10 @@ class Slices(QWidget):
         self.grey_range = (0.0, 1.0)
         self.views = [SliceView(self, name) for name in PLANES]
         self._followed: tuple = (None, None, None)
+        # A new scan's slices come one at a time: with its first frame, all would stall the window.
+        self.unready: list[SliceView] = []
+        self._readying = QTimer(self, singleShot=True, interval=15)
+        self._readying.timeout.connect(self._ready_one)
         layout = widgets.row(*self.views)
         layout.setSpacing(1)
         self.setLayout(layout)
@@ -65,6 +69,8 @@ class Slices(QWidget):
             low, high = np.percentile(some, (5, 99.9))
             self.grey_range = (float(max(low, high - 3000)), float(max(high, low + 1)))
             self.show_whole()
+            self.unready = self.views[::-1]
+            self._readying.start()
         followed = (shown, self.session.selected, None if position is None else position.tobytes())
         if position is not None and followed != self._followed:
             if self._followed[2] is None or shown is not self._followed[0]:
@@ -72,6 +78,11 @@ class Slices(QWidget):
             self.centre = position
         self._followed = followed
         self.update()
+
+    def _ready_one(self) -> None:
+        self.unready.pop().repaint()
+        if self.unready:
+            self._readying.start()
 
     def _follow_drag(self) -> None:
         if (position := self.session.position) is not None:
@@ -136,7 +147,7 @@ class SliceView(GestureWidget):
         slices.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if (volume := self._slices.volume) is None:
+        if (volume := self._slices.volume) is None or self in self._slices.unready:
             return
         session, camera = self._slices.session, self.camera
         with QPainter(self) as painter:
