@@ -18,8 +18,8 @@ class HeadModel:
             self.multi_pie = file["landmarks68"]  # (68,) vertices
             self._triangles = file["triangles"]
             self._ranges = dict(zip(file["part_names"], file["part_triangle_ranges"], strict=True))
-            self.identities = file["identity"].astype(np.float32)
-            self.expressions = file["expression"].astype(np.float32)
+            self._identities = file["identity"].astype(np.float32)
+            self._expressions = file["expression"].astype(np.float32)
             self._moves = file["expression_names"]
 
     def triangles(self, *parts: str) -> np.ndarray:
@@ -32,8 +32,8 @@ class HeadModel:
 
     def identity(self, rng: np.random.Generator, spread: float = 1.0) -> np.ndarray:
         """The vertices (V, 3) of a face at rest; `spread` 1 is the scanned population's."""
-        weights = spread * rng.standard_normal(len(self.identities), np.float32)
-        return self.neutral + np.tensordot(weights, self.identities, 1)
+        weights = spread * rng.standard_normal(len(self._identities), np.float32)
+        return self.neutral + np.tensordot(weights, self._identities, 1)
 
     def expression(self, rng: np.random.Generator) -> np.ndarray:
         """Displacements (V, 3). As in casework, most faces are near rest and many eyes are shut."""
@@ -54,4 +54,4 @@ class HeadModel:
             move("eye", 0)
             move("eyeBlink", 1)
         move("mouthClose", 0)  # it only undoes jawOpen; alone, it drives the lips into each other
-        return np.tensordot(weights, self.expressions, 1)
+        return np.tensordot(weights, self._expressions, 1)

@@ -17,7 +17,6 @@ SHARED = {
     **{"en_L": "43", "ex_L": "46", "ch_L": "55", "en_R": "40", "ex_R": "37", "ch_R": "49"},
 }
 _INNER_LIPS = ("63", "67")
-_WIDEST_CLOSED_LIPS_MM = 4.0
 _FLAT_MM = 0.25  # vertices this close to an extreme share in it, which steadies it on flat skin
 
 
@@ -65,12 +64,12 @@ class Labeller:
                 self._priors[code + suffix] = areas - (squares / site.reach_mm**2) ** 3
                 self._directions[code + suffix] = unit(np.array(site.toward, float) * sign)
 
-    def label(self, at_rest: np.ndarray, moved: np.ndarray) -> Marks:
+    def label(self, at_rest: np.ndarray, moved: np.ndarray, widest_lips_mm: float = 4.0) -> Marks:
         """Extremes are found on the face at rest (V, 3), and follow its skin to `moved` (V, 3)."""
         marks = {str(row + 1): moved[vertex] for row, vertex in enumerate(self._heads.multi_pie)}
         for code, prior in self._priors.items():
             heights = at_rest[: len(prior)] @ self._directions[code]
             marks[code] = softmax(prior + heights / _FLAT_MM) @ moved[: len(prior)]
         upper, lower = (marks[code] for code in _INNER_LIPS)
-        closed = np.linalg.norm(upper - lower) < _WIDEST_CLOSED_LIPS_MM
+        closed = np.linalg.norm(upper - lower) < widest_lips_mm
         return marks | {"sto": (upper + lower) / 2 if closed else MISSING}

@@ -39,13 +39,13 @@ LIMITS = (
     "It knows adults only, and has not been tried on injured or decomposed faces. It sees shape "
     "and no colour, so it infers the edges of lips and brows, and of eyelids on a smooth scan. "
     "Points that are found by touch or lie on featureless skin stay doubtful. A point may be put "
-    "on hair that hides it, or on the flat cut where a CT's field ends. It fits ICT-FaceKit's "
-    "own model to the skin, so its errors on ICT heads flatter it. The uncertainties are "
-    "calibrated on synthetic heads and widened by half; they may still be too small on real ones."
+    "on hair that hides it, or on the flat cut where a CT's field ends. It fits a model of ICT "
+    "heads to the skin, so its errors on those flatter it. The uncertainties are "
+    "calibrated on synthetic heads, and are too small for real ones."
 )
 # A skull has a jaw line and brows too, so face68 must ask more of a scan to refuse one.
 STRICTNESS = {"face": 1.0, "face68": 1.18}
-REAL_FACE_MARGIN = 1.5  # calibration sees only synthetic heads, which are easier
+LEAST_UNCERTAINTY_SCALE = 2.4  # calibration sees only synthetic heads, which are easier
 
 
 def narrowed(joint: Model, protocol: Protocol) -> Model:
@@ -67,7 +67,7 @@ def finished(model: Model, data: Path, work: Path) -> Model:
     model = replace(
         model,
         familiarity=model.familiarity * STRICTNESS[model.protocol.name],
-        uncertainty_scale=model.uncertainty_scale * REAL_FACE_MARGIN,
+        uncertainty_scale=max(model.uncertainty_scale, LEAST_UNCERTAINTY_SCALE),
         surface=surface_model(HeadModel(data), model),
     )
     sentences = [*on_made_heads(model, work), *on_real_faces(model, data)]
