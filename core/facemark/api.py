@@ -21,13 +21,10 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans import table as scan_table
 from facemark.geometry.measurements import Reading
 from facemark.placing.options import Device, Method
-from facemark_resources import FOLDER
+from facemark_resources import EXAMPLE as EXAMPLE
 
 if TYPE_CHECKING:
     from facemark.placing.model import Model
-
-EXAMPLE = FOLDER / "example" / "skull.ply"
-"""The example skull, a population average in LPS millimetres."""
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 

@@ -14,13 +14,12 @@ from facemark.study.case import Case
 from facemark_gui.dialogs import ask, sheets
 from facemark_gui.placer import Placed, Placer
 from facemark_gui.session import Message, Tone
-from facemark_resources import FOLDER
+from facemark_resources import EXAMPLE
 
 if TYPE_CHECKING:
     from facemark_gui.window import Window
 
 SKULL = "skull"
-EXAMPLE = FOLDER / "example" / "skull.ply"
 SKULL_NOTICE = (
     "The skull model is for non-commercial use only. Its labels are model-labelled, and neither "
     "they nor the landmark definitions have had a practitioner's check. Review every point."

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from facemark.formats.landmarks.table import read_landmarks
 from facemark.formats.protocols import shipped_protocol
 from facemark.geometry.measurements import measure
-from facemark_resources import FOLDER
+from facemark_resources import EXAMPLE
 
 SKULL = shipped_protocol("skull")
 
@@ -24,7 +24,7 @@ def predict(folder, line):
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
     folder = tmp_path_factory.mktemp("collection")
-    shutil.copy(FOLDER / "example" / "skull.ply", folder)
+    shutil.copy(EXAMPLE, folder)
     (folder / "cut.ply").write_bytes((folder / "skull.ply").read_bytes()[:5000])
     return folder, predict(folder, "cut.ply skull.ply -o out.csv --pictures checks")
 

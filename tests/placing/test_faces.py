@@ -12,9 +12,9 @@ from facemark.placing.model_file import load_model
 from facemark.placing.options import Method
 from facemark.placing.pipeline import place
 from facemark.training.evaluation import try_example
+from facemark_resources import EXAMPLE
 from recipes.face.folders import Studio
 from recipes.face.scores import REAL, real_example
-from recipes.skull.average import EXAMPLE
 from tests.shapes import ball
 
 

@@ -15,7 +15,7 @@ from facemark.geometry.frankfort import frankfort
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Method
 from facemark.placing.pipeline import place
-from facemark_resources import FOLDER
+from facemark_resources import EXAMPLE
 from tests.shapes import ball, knobbly, random_motion
 
 
@@ -26,7 +26,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def skull():
-    return read_scan(FOLDER / "example" / "skull.ply").surface
+    return read_scan(EXAMPLE).surface
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from facemark.anatomy.surface import Surface
 from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import read_scan
 from facemark.geometry.alignment import Similarity
-from recipes.skull.average import EXAMPLE
+from facemark_resources import EXAMPLE
 from recipes.skull.bone import Bone
 from recipes.skull.cases import Kind, Use, list_cases
 from recipes.skull.compare import label_measurements

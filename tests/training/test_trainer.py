@@ -27,7 +27,7 @@ from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.trainer import Settings, checkpoint_path, train
-from facemark_resources import FOLDER
+from facemark_resources import EXAMPLE
 from tests.shapes import CODES, knobbly
 
 
@@ -180,7 +180,7 @@ def test_files_without_any_point_are_refused():
 
 
 def test_fine_tuning_moves_the_mean_only_of_a_redefined_landmark():
-    base, scan = load_model("skull"), read_scan(FOLDER / "example" / "skull.ply")
+    base, scan = load_model("skull"), read_scan(EXAMPLE)
     labels, row = place(scan, base).landmarks, base.protocol.codes.index("mso_L")
     labels.positions[row, 0] += 5
     shape = prepared([Example("skull", labels, lambda: (scan, labels))], base).model.shape

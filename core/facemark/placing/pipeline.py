@@ -18,7 +18,7 @@ from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
 from facemark.placing.view import SPACING
 
 _USUAL_SCALES = (0.82, 1.3)
-_CUT_AREA = 0.08  # in sizes squared: 4 cm2 on a skull, more than any voxel's terrace
+_CUT_AREA = 0.08  # in sizes squared: 4 cm2 on a skull
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +49,11 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
     verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
     positions, statuses = verdict.positions.copy(), verdict.statuses
     present = np.isfinite(positions[:, 0])
-    # Nothing that grew is truly flat. In a volume such a face is where the scan ends.
-    on_cut = np.zeros_like(present)
-    on_cut[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING) > _CUT_AREA
-    demoted = Status.MISSING if scan.from_voxels else Status.DOUBTFUL
-    statuses = tuple(demoted if cut else old for cut, old in zip(on_cut, statuses, strict=True))
+    flat_areas = np.zeros(len(present))
+    flat_areas[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING)
+    statuses = tuple(
+        _beside_flat(status, area, scan) for status, area in zip(statuses, flat_areas, strict=True)
+    )
     present = np.array([status is not Status.MISSING for status in statuses])
     positions[~present] = np.nan
     on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
@@ -80,6 +80,14 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
     )
     heat_points = sampled.to_scan(back(estimate.heat.points))
     return Placement(landmarks, tuple(notes), heat_points, estimate.heat.values)
+
+
+def _beside_flat(status: Status, area: float, scan: Scan) -> Status:
+    """Nothing that grew is truly flat. In a volume such a face is where the scan ends."""
+    if area <= _CUT_AREA:
+        return status
+    may_be_terrace = scan.layer is None and area < 2 * _CUT_AREA  # of a mask with coarse voxels
+    return Status.MISSING if scan.from_voxels and not may_be_terrace else Status.DOUBTFUL
 
 
 def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, SampledScan, Estimate]:

@@ -19,15 +19,14 @@ from facemark.formats.scans.table import write_surface
 from facemark.formats.scans.volumes import read_volume
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.contour import contour
+from facemark_resources import EXAMPLE
 from recipes.skull.bone import Bone
 from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
-from recipes.skull.marks import HERE
 from recipes.skull.meshes import as_polydata, joined, largest_piece
 from recipes.skull.registration import Registration
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp
 
-EXAMPLE = HERE.parents[1] / "facemark_resources" / "example" / "skull.ply"
 CRANIUM_TRIANGLES, JAW_TRIANGLES = 83_000, 15_000
 STEP_MM, WARP_STEP_MM, REACH_MM = 1.0, 4.0, 5.0
 

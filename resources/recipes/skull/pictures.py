@@ -5,7 +5,7 @@ from PIL import ImageDraw
 
 from facemark.anatomy.surface import Surface
 from facemark.formats.scans.table import read_scan
-from recipes.skull.average import EXAMPLE
+from facemark_resources import EXAMPLE
 from recipes.skull.bone import Bone
 from recipes.skull.cases import Kind, recipe_arguments
 from recipes.skull.label import label
