@@ -42,7 +42,7 @@ def open_window(paths: Sequence[Path] = ()) -> "Window":
     window = Window(Preferences())
     gc.freeze()  # nor should a later search of them stall the window
     gc.enable()
-    catch_all(lambda error: window.session.fail(error))  # this also keeps the window alive
+    catch_all(lambda error: window.session.fail_later(error))  # this also keeps the window alive
     window.show()
     QTimer.singleShot(0, window, lambda: window.start(paths))
     # Starting OpenGL would stall the first scan; the user is still choosing that.

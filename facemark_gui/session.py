@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Landmark
@@ -197,6 +198,10 @@ class Session(QObject):
     def fail(self, error: Exception) -> None:
         """Like `tell`, any thread may call this."""
         self.tell(explain(error), Tone.ERROR)
+
+    def fail_later(self, error: Exception) -> None:
+        """For an error from anywhere. A message resizes the view, which within a paint crashes."""
+        QTimer.singleShot(0, self, partial(self.tell, explain(error), Tone.ERROR))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

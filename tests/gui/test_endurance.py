@@ -45,6 +45,11 @@ def in_every_paint(user, monkeypatch):
     user.view.update()
 
 
+def at_any_moment(user, monkeypatch):
+    sys.excepthook(KeyError, KeyError("Doe Janet"), None)
+    assert not user.messages  # that moment may be a paint, whose canvas a message would resize
+
+
 def in_a_job(user, monkeypatch):
     user.window.exchange.background.run(stumble, print)
 
@@ -70,8 +75,8 @@ def test_an_unexpected_error_is_told_and_logged_without_names(placed, monkeypatc
     before = study.path.read_bytes()
     for module, hook in ((sys, "excepthook"), (sys, "unraisablehook"), (threading, "excepthook")):
         monkeypatch.setattr(module, hook, getattr(module, hook))  # so that they are put back
-    catch_all(user.session.fail)
-    faults = (in_the_window, in_a_job, in_a_thread, in_every_paint, in_a_worker)
+    catch_all(user.session.fail_later)
+    faults = (in_the_window, in_a_job, in_a_thread, in_every_paint, at_any_moment, in_a_worker)
     for count, fault in enumerate(faults, 1):
         user.window.clear_messages()
         with monkeypatch.context() as patch:
