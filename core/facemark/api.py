@@ -12,7 +12,6 @@ from facemark.anatomy.protocol import Kind, user_measurement
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Layer
-from facemark.cli.measuring import measure_specimen
 from facemark.errors import FacemarkError
 from facemark.files import make_folder
 from facemark.formats import measurement_table
@@ -21,6 +20,7 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans import table as scan_table
 from facemark.geometry.measurements import Reading
 from facemark.placing.options import Device, Method
+from facemark.study.measuring import measure_specimen
 from facemark_resources import EXAMPLE as EXAMPLE
 
 if TYPE_CHECKING:

@@ -15,14 +15,13 @@ import tempfile
 import venv
 from pathlib import Path
 
-import gdcm
 import numpy as np
 import SimpleITK
 import trimesh
 
 import facemark
 from tests.example_ct import VOXEL_MM, example_ct
-from tests.formats.scans.phantoms import datasets, save
+from tests.formats.scans.phantoms import datasets, recode, save
 
 ROOT = Path(__file__).parents[2]
 SCANS = ("skull.ply", "model.glb", "DICOM Müller", "Müller.nrrd", "volume.nii.gz")
@@ -70,8 +69,7 @@ def write_scans(folder):
     shutil.copy(facemark.EXAMPLE, folder)
     trimesh.load(facemark.EXAMPLE).apply_scale(0.001).export(folder / "model.glb")
     ct = example_ct()
-    for file in save(datasets(ct), folder / "dicom").iterdir():
-        compress(file)
+    recode(save(datasets(ct), folder / "dicom"), "JPEGLosslessProcess14_1")  # only GDCM reads it
     image = SimpleITK.GetImageFromArray(ct.values)
     image.SetSpacing([VOXEL_MM] * 3)
     image.SetOrigin(ct.origins[0])
@@ -79,24 +77,6 @@ def write_scans(folder):
         SimpleITK.WriteImage(image, folder / name)
     (folder / "dicom").rename(folder / "DICOM Müller")
     (folder / "volume.nrrd").rename(folder / "Müller.nrrd")
-
-
-def compress(file):
-    """To JPEG Lossless, which only GDCM reads."""
-    reader, change, writer = (
-        gdcm.ImageReader(),
-        gdcm.ImageChangeTransferSyntax(),
-        gdcm.ImageWriter(),
-    )
-    reader.SetFileName(str(file))
-    assert reader.Read()
-    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
-    change.SetInput(reader.GetImage())
-    assert change.Change()
-    writer.SetFileName(str(file))
-    writer.SetFile(reader.GetFile())
-    writer.SetImage(change.GetOutput())
-    assert writer.Write()
 
 
 def run_job(programs, folder, offline):

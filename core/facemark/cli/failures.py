@@ -35,8 +35,8 @@ def cause_of(error: Exception) -> str:
 class Failures:
     """Reports each failed input at once, and lets the others go on."""
 
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, word: Callable[[Exception], str] = cause_of) -> None:
+        self.count, self._word = 0, word
 
     def add(self, name: str, cause: str) -> None:
         self.count += 1
@@ -47,7 +47,7 @@ class Failures:
         try:
             yield
         except Exception as error:
-            self.add(name, cause_of(error))
+            self.add(name, self._word(error))
 
     def finish(self) -> None:
         if self.count:

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import multiprocessing
 import sys
 
 import typer
@@ -37,7 +36,6 @@ app.command()(doctor)
 
 
 def main() -> None:
-    multiprocessing.freeze_support()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console lacks is no failure
         sys.stdout.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # spares a last search of all that torch and VTK have made

@@ -32,10 +32,10 @@ def measure(
     """Take the standard measurements, and your own, from landmark files."""
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
-    from facemark.cli.measuring import measure_specimen
     from facemark.formats.measurement_table import write_measurements
     from facemark.formats.protocols import shipped_protocol
     from facemark.formats.spreadsheet import check_table_ending
+    from facemark.study.measuring import measure_specimen
 
     failures = Failures()
     files = landmark_files(landmarks, failures)

@@ -1,5 +1,6 @@
 """Scans of a known shape: a ball of bone, off centre in a ball of flesh."""
 
+import gdcm
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset, FileMetaDataset
@@ -98,3 +99,21 @@ def save(series, folder, ending=".dcm"):
     for image, name in zip(series, names, strict=True):
         pydicom.dcmwrite(folder / f"I{name}{ending}", image, enforce_file_format=True)
     return folder
+
+
+def recode(folder, syntax):
+    for path in folder.iterdir():
+        reader, change, writer = (
+            gdcm.ImageReader(),
+            gdcm.ImageChangeTransferSyntax(),
+            gdcm.ImageWriter(),
+        )
+        reader.SetFileName(str(path))
+        assert reader.Read()
+        change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, syntax)))
+        change.SetInput(reader.GetImage())
+        assert change.Change()
+        writer.SetFileName(str(path))
+        writer.SetFile(reader.GetFile())
+        writer.SetImage(change.GetOutput())
+        assert writer.Write()

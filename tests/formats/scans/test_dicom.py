@@ -5,7 +5,6 @@ import shutil
 import zipfile
 from concurrent.futures import CancelledError
 
-import gdcm
 import numpy as np
 import pydicom
 import pytest
@@ -25,6 +24,7 @@ from tests.formats.scans.phantoms import (
     distance_from,
     enclosed,
     is_closed,
+    recode,
     save,
     scan_of,
 )
@@ -88,24 +88,6 @@ def test_surfaces_are_within_half_a_voxel(layout, tmp_path):
 def test_transfer_syntaxes(syntax, folder):
     recode(folder, syntax)
     assert_is_the_phantom(read_scan(folder))
-
-
-def recode(folder, syntax):
-    for path in folder.iterdir():
-        reader, change, writer = (
-            gdcm.ImageReader(),
-            gdcm.ImageChangeTransferSyntax(),
-            gdcm.ImageWriter(),
-        )
-        reader.SetFileName(str(path))
-        assert reader.Read()
-        change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, syntax)))
-        change.SetInput(reader.GetImage())
-        assert change.Change()
-        writer.SetFileName(str(path))
-        writer.SetFile(reader.GetFile())
-        writer.SetImage(change.GetOutput())
-        assert writer.Write()
 
 
 def test_deflated_files(tmp_path):

@@ -1,8 +1,6 @@
 """Reading every scan of a study or a folder, to find what is wrong before training starts."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
@@ -30,20 +28,13 @@ from facemark.study.trainer.problems import Problem
 
 class _Findings(Failures):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(explain)
         self.problems: list[Problem] = []
         self.specimens: list[Labelled] = []
         self.off_surface: dict[str, tuple[str, ...]] = {}
 
     def add(self, name: str, cause: str) -> None:
         self.problems.append(Problem(f"{cause} It is left out.", name))
-
-    @contextmanager
-    def of(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.add(name, explain(error))
 
     def take(self, specimen: Labelled, off_surface: tuple[str, ...]) -> None:
         self.specimens.append(specimen)

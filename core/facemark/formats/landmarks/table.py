@@ -39,10 +39,6 @@ class Format:
     one_specimen: bool = False
     one_matrix: bool = False  # every specimen has the same landmarks
 
-    @property
-    def dialog_filter(self) -> str:
-        return f"{self.name} ({' '.join(f'*{ending}' for ending in self.endings)})"
-
 
 def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
     def read(data: bytes, name: str) -> list[LandmarkSet]:
