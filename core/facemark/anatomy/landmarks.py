@@ -34,6 +34,13 @@ class LandmarkSet:
     model: str = ""  # name and checksum of the model that placed the points, if one did
     notes: tuple[str, ...] = ()  # sentences that limit how far the points can be trusted
     descriptions: dict[str, str] = field(default_factory=dict)  # by code, from a Slicer template
+    reasons: dict[str, str] = field(default_factory=dict)  # by code: why a point is doubtful
+    scale: float | None = None  # millimetres to one unit, set from a known distance; beats `unit`
+    unit_guessed: bool = False  # `unit` is not millimetres, and only the specimen's size says so
+
+    @property
+    def mm_per_unit(self) -> float | None:
+        return self.scale or (self.unit.millimetres if self.unit else None)
 
     def observed(self, codes: tuple[str, ...]) -> np.ndarray:
         """Positions (len(codes), 3) by name; NaN where absent, missing or only estimated."""
