@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from facemark.geometry.frankfort import VIEWS
+from facemark.geometry.orientation import VIEWS
 from facemark.study.mirror import partner
 from facemark_gui.commands import measuring, review
 from facemark_gui.session import Tab

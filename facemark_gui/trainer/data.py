@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Protocol
 from facemark.cli.child import Json
@@ -164,7 +166,7 @@ class Data:
 
     def _wanted(self) -> Json | None:
         if self.folder:
-            known = self.protocol and self.protocol.to_json()
+            known = self.protocol and msgspec.to_builtins(self.protocol)
             folder = str(self.folder.absolute())
             return {"task": "check", "folder": folder, "protocol": known, "stamps": _stamps(folder)}
         labels = self.labels

@@ -169,14 +169,14 @@ class ProtocolEditor(Dialog):
         same = {each.code for each in old.landmarks if (each.code, each.definition) in meanings}
         codes = {each.code for each in landmarks}
         return replace(
-            old,
+            old.with_landmarks(landmarks),
             name=" ".join(self.name.text().split()),
             layer=list(Layer)[self.layer.currentIndex()],
-            landmarks=landmarks,
             measurements=tuple(
                 each for each in self.measurements.entries() if codes.issuperset(each.points)
             ),
             rules=tuple(r for r in old.rules if r.code in same and codes.issuperset(r.points)),
+            sutures=tuple(each for each in old.sutures if each.code in same),
         )
 
     def _checked(self) -> Protocol:

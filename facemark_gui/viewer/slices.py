@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QW
 from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.volume import Volume
-from facemark.geometry.frankfort import VIEWS
+from facemark.geometry.orientation import VIEWS
 from facemark.study.scale_bar import round_length
 from facemark_gui import theme, widgets
 from facemark_gui.commands import review

@@ -8,7 +8,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWhe
 from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.space import Frame
-from facemark.geometry.frankfort import VIEWS, frankfort
+from facemark.geometry.orientation import VIEWS, orientation
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer import overlay
@@ -64,8 +64,9 @@ class View(GestureWidget):
     def head_axes(self) -> tuple[np.ndarray, str]:
         """Rows: left, back and up in the scan; and what they rest on, if they are anatomical."""
         assert self.session.case
-        if motion := frankfort(self.session.case.landmarks(self.session.observer)):
-            return motion.rotation, "Frankfort"
+        plane = self.session.case.protocol.plane
+        if motion := orientation(self.session.case.landmarks(self.session.observer), plane):
+            return motion.rotation, plane.name
         if self.session.shown and (frame := self.session.shown.scan.frame):
             return np.diag([-1.0, -1, 1]) if frame is Frame.RAS else np.eye(3), "Scanner axes"
         return _UNKNOWN_AXES, ""
@@ -180,7 +181,9 @@ class View(GestureWidget):
         """The surface, without a neck or shoulders far from the landmarks."""
         outline = self.sight.mesh.outline
         landmarks = self.session.landmarks()
-        if frankfort(landmarks) and len(points := _placed(landmarks.positions)) >= 20:
+        case = self.session.case
+        is_upright = case and orientation(landmarks, case.protocol.plane)
+        if is_upright and len(points := _placed(landmarks.positions)) >= 20:
             centre = (points.min(axis=0) + points.max(axis=0)) / 2
             reach = 1.15 * np.linalg.norm(points - centre, axis=1).max()
             return np.vstack([points, outline[np.linalg.norm(outline - centre, axis=1) < reach]])

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
-from facemark.geometry.frankfort import VIEWS
+from facemark.geometry.orientation import VIEWS
 from facemark_gui.session import Session
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.scene import Scene

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
+from facemark.anatomy.protocol import FRANKFORT
 from facemark.cli.failures import Failures
 from facemark.cli.labelled_folder import read_folder
-from facemark.geometry.frankfort import frankfort
+from facemark.geometry.orientation import orientation
 from facemark.geometry.sampling import Sampler
 from facemark.placing.card import Card
 from facemark.placing.model_file import load_model
@@ -39,7 +40,7 @@ def shifted(example):
     @cache
     def read():
         scan, labels = example.read()
-        if upright := frankfort(labels):
+        if upright := orientation(labels, FRANKFORT):
             rows = [labels.codes.index(code) for code in SHIFTS]
             moved = labels.positions[rows] + upright.inverse().turn(np.array([*SHIFTS.values()]))
             sampled, there = SampledScan(Sampler(scan.surface), 70), np.isfinite(moved[:, 0])
@@ -57,7 +58,7 @@ def main(folders, minutes="5"):
 
     def usable(name):
         examples = read_folder(Path(folders) / name, base.protocol, Failures())
-        return [shifted(example) for example in examples if frankfort(example.labels)]
+        return [shifted(example) for example in examples if orientation(example.labels, FRANKFORT)]
 
     def completeness(example):
         return np.isfinite(example.labels.positions).sum()

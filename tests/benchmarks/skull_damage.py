@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import FRANKFORT
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Surface
 from facemark.cli.failures import Failures
 from facemark.cli.labelled_folder import read_folder
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import fit_robustly
-from facemark.geometry.frankfort import frankfort
+from facemark.geometry.orientation import orientation
 from facemark.placing.model_file import load_model
 from facemark.placing.pipeline import place
 from tests.shapes import random_motion
@@ -58,8 +59,8 @@ def main(folder, model_name="skull"):
         # Cut-off crania may lack the Frankfort points, so the mean shape fills them in.
         pose = fit_robustly(truth, model.shape.mean)
         whole = pose.inverse()(model.shape.completed(pose(truth)))
-        upright = frankfort(
-            LandmarkSet("", codes, whole, (Status.MANUAL,) * len(codes), 0 * whole[:, 0])
+        upright = orientation(
+            LandmarkSet("", codes, whole, (Status.MANUAL,) * len(codes), 0 * whole[:, 0]), FRANKFORT
         )
         for name, depth in FRAGMENTS.items():
             result = placed(vertices, triangles[(depth(upright(vertices)) > 0)[triangles].all(1)])

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import Kind, Protocol, user_measurement
+from facemark.anatomy.protocol import FRANKFORT, Kind, user_measurement
 from facemark.anatomy.space import Unit
-from facemark.errors import FacemarkError
 from facemark.formats.protocols import shipped_protocol
-from facemark.geometry.frankfort import frankfort, in_frankfort, sides_swapped
 from facemark.geometry.measurements import measure
+from facemark.geometry.orientation import orientation, oriented, sides_swapped
 
 SKULL = shipped_protocol("skull")
 POINTS = {  # in the Frankfort frame
@@ -53,12 +51,6 @@ def test_the_skull_protocol_has_the_fordisc_measurements_and_the_depth_sites():
     assert [each.code for each in SKULL.measurements if each.code.isalpha()] == expected
     assert {code for each in SKULL.measurements for code in each.points} <= set(SKULL.codes)
     assert len({m.code.split("_")[0] for m in SKULL.landmarks if m.tissue_depth_mm}) == 25
-    assert Protocol.from_json(json.loads(json.dumps(SKULL.to_json()))) == SKULL
-
-
-def test_a_protocol_from_a_later_release_is_refused():
-    with pytest.raises(FacemarkError, match="newer"):
-        Protocol.from_json(SKULL.to_json() | {"format_version": 2})
 
 
 @given(st.integers(0, 10**6), st.sampled_from(Unit))
@@ -86,15 +78,17 @@ def test_readings_say_when_they_are_unreviewed_or_unusual():
 
 @given(st.integers(0, 10**6), st.sampled_from([Status.CONFIRMED, Status.MISSING]))
 def test_the_frankfort_frame_undoes_any_pose(seed, left_orbitale):
-    level = in_frankfort(posed(skull(or_L=left_orbitale), seed))
+    level = oriented(posed(skull(or_L=left_orbitale), seed), FRANKFORT)
     np.testing.assert_allclose(level.positions, skull().positions, atol=1e-8)
     assert ("or_R" in level.notes[0]) == (left_orbitale is Status.MISSING)
 
 
 def test_there_is_no_frankfort_frame_without_a_porion():
-    assert frankfort(skull(po_R=Status.MISSING)) is None
+    assert orientation(skull(po_R=Status.MISSING), FRANKFORT) is None
 
 
 def test_a_mirror_image_is_noticed():
-    assert not sides_swapped(posed(skull(), 1))
-    assert sides_swapped(posed(replace(skull(), positions=skull().positions * [-1, 1, 1]), 1))
+    assert not sides_swapped(posed(skull(), 1), FRANKFORT)
+    assert sides_swapped(
+        posed(replace(skull(), positions=skull().positions * [-1, 1, 1]), 1), FRANKFORT
+    )

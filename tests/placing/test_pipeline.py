@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from facemark.anatomy.landmarks import Status
+from facemark.anatomy.protocol import FRANKFORT
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import read_scan
-from facemark.geometry.frankfort import frankfort
+from facemark.geometry.orientation import orientation
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Method
 from facemark.placing.pipeline import place
@@ -61,7 +62,7 @@ def test_suture_points_stay_doubtful(marks):
 
 
 def test_extreme_points_are_the_extremes_of_the_surface(skull, marks):
-    upright = frankfort(marks)
+    upright = orientation(marks, FRANKFORT)
     vertices = upright(skull.vertices)
     v, eu_left, eu_right = upright(marks.observed(("v", "eu_L", "eu_R")))
     assert v[2] == pytest.approx(vertices[:, 2].max(), abs=0.3)
@@ -90,7 +91,7 @@ def test_a_point_cloud(skull, model, marks):
 
 
 def test_landmarks_on_absent_bone_are_missing(skull, model, marks):
-    upright = frankfort(marks)
+    upright = orientation(marks, FRANKFORT)
     kept = (upright(skull.vertices)[skull.triangles, 2] > -12).all(1)
     result = placed(skull.vertices, skull.triangles[kept], model)
     heights = upright(marks.positions)[:, 2]

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -142,12 +143,14 @@ def test_a_study_of_the_first_release_opens_whole(tmp_path):
         removed = study.add(tmp_path / "back.ply", PROTOCOL, "", ScanFacts("12" * 32))
         log = [*skull.sheet().log, *skull.sheet("second").log, *removed.sheet().log]
         loaded = {
-            "protocols": [case.protocol.to_json() for case in study.cases],
+            "protocols": [msgspec.to_builtins(case.protocol) for case in study.cases],
             "facts": [vars(case.facts) for case in study.cases],
             "predictions": [skull.prediction.to_json()],
             "measurements": [asdict(each) for each in study.measurements],
             "edits": [asdict(edit.changes) for edit in log],
         }
+        for protocol in stored["protocols"]:
+            protocol["format_version"] = 2
         assert within(stored, loaded)
         assert len({edit.action for edit in log}) == 13
         assert (skull.name, skull.source.threshold, removed.scale) == ("Łódź 27/1", 250, 10)

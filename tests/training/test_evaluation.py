@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facemark.training.evaluation import Outcome, score, span_ends
+from facemark.training.evaluation import Outcome, score
 
 
 def test_the_papers_measures():
@@ -19,8 +19,3 @@ def test_the_papers_measures():
     assert (overall.within_uncertainty, overall.worst_flagged) == (0.5, 1)
     assert score(outcomes, 10, landmark=1).mean_mm == 8.5
     assert score(outcomes, 10, landmark=2).points == 0
-
-
-def test_numbers_are_eye_corners_only_in_the_68_point_protocol():
-    assert span_ends(tuple(map(str, range(1, 69)))) == ("37", "46")
-    assert span_ends(tuple(map(str, range(1, 52)))) is None

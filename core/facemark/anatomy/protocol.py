@@ -1,16 +1,19 @@
 """Which landmarks a lab places, what they mean, and what is measured between them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated, Any
+
+import msgspec
 
 from facemark.anatomy.rule import Rule
 from facemark.anatomy.surface import Layer
+from facemark.anatomy.suture import SuturePoint
 from facemark.errors import FacemarkError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_LANDMARKS = 1000
 
 
@@ -22,6 +25,7 @@ class Landmark:
     on_surface: bool = True  # False for a constructed point that may lie in the air
     uncertainty_floor_mm: float = 0.0  # above 0 where the surface alone cannot show the point
     tissue_depth_mm: float | None = None  # published adult mean; see Protocol.tissue_depth_source
+    bone: str = ""  # names a part that moves on its own, such as the mandible; empty for the rest
 
 
 class Kind(StrEnum):
@@ -51,16 +55,28 @@ class Measurement:
         if not len(self.points) == len(set(self.points)) == self.kind.point_count:
             raise FacemarkError(f"{self.code} needs {self.kind.point_count} different landmarks.")
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        points, kind = tuple(fields["points"]), Kind(fields.get("kind", Kind.DISTANCE))
-        return cls(**{**fields, "points": points, "kind": kind})
-
 
 def user_measurement(kind: Kind, points: Sequence[str]) -> Measurement:
     """A distance or an angle named after its points, so that it never carries a standard code."""
     what = "Angle at the middle one of" if kind is Kind.ANGLE else "Straight distance between"
     return Measurement("-".join(points), tuple(points), kind, "", f"{what} {', '.join(points)}.")
+
+
+@dataclass(frozen=True)
+class ReferencePlane:
+    """The plane that is level when a specimen is upright.
+
+    It names points, which count wherever a specimen has them, listed as landmarks or not.
+    """
+
+    name: str
+    left: str
+    right: str
+    front: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # the first that is placed counts
+    above: tuple[str, ...] = ()  # points well above the plane, which show exchanged sides
+
+
+FRANKFORT = ReferencePlane("Frankfort", "po_L", "po_R", ("or_L", "or_R"), ("v", "b", "l"))
 
 
 @dataclass(frozen=True)
@@ -72,18 +88,31 @@ class Protocol:
     range_source: str = ""  # credit to show with the measurements' reference ranges
     tissue_depth_source: str = ""  # credit and caveat to show with the published depths
     rules: tuple[Rule, ...] = ()  # applied in this order, after the networks
+    sutures: tuple[SuturePoint, ...] = ()  # points that are read where sutures meet
+    plane: ReferencePlane = FRANKFORT
+    span: tuple[str, str] | None = None  # what NME divides by; None for the two furthest apart
+    format_version: int = FORMAT_VERSION
 
     @property
     def codes(self) -> tuple[str, ...]:
         return tuple(landmark.code for landmark in self.landmarks)
 
+    def with_landmarks(self, landmarks: Sequence[Landmark]) -> "Protocol":
+        """The same protocol with these landmarks, and without what needs any other."""
+        codes = [landmark.code for landmark in landmarks]
+        has = set(codes).issuperset
+        return replace(
+            self,
+            landmarks=tuple(landmarks),
+            measurements=tuple(each for each in self.measurements if has(each.points)),
+            rules=tuple(rule for rule in self.rules if has((rule.code, *rule.points))),
+            sutures=tuple(each for each in self.sutures if each.code in codes),
+            span=self.span if self.span and has(self.span) else usual_span(codes),
+        )
+
     def check(self) -> None:
         """Refuse what a person or a file may get wrong, but the rest of Facemark relies on."""
         measured = [each.code for each in self.measurements]
-        texts = [(each.name, each.definition) for each in self.landmarks]
-        texts += [(each.name, each.definition) for each in self.measurements]
-        if not all(isinstance(text, str) for pair in texts for text in pair):
-            raise FacemarkError(f"A name or definition in the protocol {self.name} is not text.")
         if not self.name.strip():
             raise FacemarkError("The protocol needs a name.")
         if not 0 < len(self.landmarks) <= MOST_LANDMARKS:
@@ -95,23 +124,37 @@ class Protocol:
                 raise FacemarkError(f"More than one {what} has the code {twice[0]}.")
         needs = [(each.code, each.points) for each in self.measurements]
         needs += [(rule.code, (rule.code, *rule.points)) for rule in self.rules]
+        needs += [("A suture point", (each.code,)) for each in self.sutures]
+        needs += [("The span", self.span or ())]
         for code, points in needs:
             if lacking := set(points) - set(self.codes):
                 raise FacemarkError(f"{code} needs the landmark {min(lacking)}.")
 
-    def to_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        if fields.get("format_version", 1) > FORMAT_VERSION:
-            raise FacemarkError(f"The protocol {fields['name']} needs a newer Facemark.")
-        return cls(
-            fields["name"],
-            tuple(Landmark(**landmark) for landmark in fields["landmarks"]),
-            Layer(fields["layer"]),
-            tuple(map(Measurement.from_json, fields.get("measurements", ()))),
-            fields.get("range_source", ""),
-            fields.get("tissue_depth_source", ""),
-            tuple(map(Rule.from_json, fields.get("rules", ()))),
-        )
+def decode_protocol(stored: bytes | str | Mapping[str, Any]) -> Protocol:
+    """A protocol of any format, from JSON text or its fields. `msgspec.json.encode` writes one.
+
+    What is malformed raises a ValueError.
+    """
+    fields = msgspec.json.decode(stored) if isinstance(stored, bytes | str) else stored
+    header = msgspec.convert(fields, _ProtocolHeader)
+    if header.format_version > FORMAT_VERSION:
+        raise FacemarkError(f"The protocol {header.name} needs a newer Facemark.")
+    protocol = replace(msgspec.convert(fields, Protocol), format_version=FORMAT_VERSION)
+    if header.format_version == 1:  # which left its plane and its span to be known by their codes
+        return replace(protocol, span=usual_span(protocol.codes))
+    return protocol
+
+
+@dataclass(frozen=True)
+class _ProtocolHeader:
+    name: str
+    format_version: int = 1
+
+
+def usual_span(codes: Sequence[str]) -> tuple[str, str] | None:
+    """The outer corners of the eyes, by which Jiao et al. divide, if `codes` name them."""
+    if tuple(codes) == tuple(map(str, range(1, 69))):  # Multi-PIE order
+        return "37", "46"
+    pairs = (("ec_L", "ec_R"), ("ex_L", "ex_R"))
+    return next((pair for pair in pairs if set(pair) <= set(codes)), None)

@@ -49,7 +49,9 @@ def convert(
 
         scan = read_scan(onto, layer=chosen.layer if chosen else Layer.BONE)
     if frankfort:
-        from facemark.geometry.frankfort import in_frankfort
+        from facemark.geometry.orientation import oriented
+
+        plane = (chosen or shipped_protocol("skull")).plane
 
     sets = []
     for path, each in read_all(files, failures):
@@ -60,7 +62,7 @@ def convert(
                 each, notes = fit.landmarks, list(fit.notes)
             elif chosen:
                 each, notes = match_protocol(each, chosen, by_order=True)
-            sets.append(in_frankfort(each) if frankfort else each)
+            sets.append(oriented(each, plane) if frankfort else each)
             for note in notes:
                 say(f"{each.specimen}: {note}")
     if sets:

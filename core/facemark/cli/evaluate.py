@@ -35,7 +35,7 @@ def evaluate(
 
     from facemark.cli.labelled_folder import read_folder
     from facemark.placing.model_file import load_model
-    from facemark.training.evaluation import score, span_ends, try_example
+    from facemark.training.evaluation import score, try_example
 
     if output:
         prepare_output(output, sorted(folder.glob("*")), _require_csv)
@@ -55,7 +55,7 @@ def evaluate(
     }
     for kind, scores in groups.items():
         _print_table(kind, scores)
-    ends = " and ".join(span_ends(codes) or ["the two landmarks furthest apart"])
+    ends = " and ".join(loaded.protocol.span or ["the two landmarks furthest apart"])
     say(f"All {len(outcomes)} specimens (success within {success_mm:g} mm, NME between {ends}):")
     for name, value in asdict(overall).items():
         say(f"  {name:20}{value:.4g}")

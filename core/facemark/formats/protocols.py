@@ -1,10 +1,11 @@
 """Protocols as files: those that ship with Facemark, and the user's own."""
 
-import json
 from functools import cache
 from pathlib import Path
 
-from facemark.anatomy.protocol import Landmark, Protocol
+import msgspec
+
+from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol, usual_span
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
 from facemark_resources import FOLDER
@@ -23,23 +24,23 @@ def shipped_protocol(name: str) -> Protocol:
     names = shipped_protocol_names()
     if name not in names:
         raise FacemarkError(f"There is no protocol {name}; Facemark has {', '.join(names)}.")
-    return Protocol.from_json(json.loads((PROTOCOLS / f"{name}.json").read_bytes()))
+    return decode_protocol((PROTOCOLS / f"{name}.json").read_bytes())
 
 
 def write_protocol(protocol: Protocol, path: Path) -> None:
     with atomic_write(path) as draft:
-        draft.write_text(json.dumps(protocol.to_json(), indent=1) + "\n")
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(protocol), indent=1) + b"\n")
 
 
 def read_protocol(path: Path) -> Protocol:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise FacemarkError(f"{path.name} is too large to be a protocol.")
-        protocol = Protocol.from_json(json.loads(path.read_bytes()))
+        protocol = decode_protocol(path.read_text("utf-8-sig"))
         protocol.check()
     except OSError as error:
         raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise FacemarkError(f"{path.name} is damaged, or is not a protocol.") from error
     return protocol
 
@@ -54,6 +55,6 @@ def import_protocol(path: Path) -> Protocol:
     codes = dict.fromkeys(code for each in sets for code in each.codes)
     described = sets[0].descriptions
     landmarks = tuple(Landmark(code, definition=described.get(code, "")) for code in codes)
-    protocol = Protocol(bare_name(path) or path.name, landmarks)
+    protocol = Protocol(bare_name(path) or path.name, landmarks, span=usual_span(tuple(codes)))
     protocol.check()
     return protocol

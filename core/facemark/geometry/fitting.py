@@ -7,12 +7,12 @@ from scipy.spatial import KDTree
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import match_protocol
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import FRANKFORT, Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import rms_radius
-from facemark.geometry.frankfort import sides_swapped
+from facemark.geometry.orientation import sides_swapped
 from facemark.geometry.sampling import Sampler
 
 TOLERANCE = 0.03  # of the landmarks' own spread: about 2 mm on a skull
@@ -65,7 +65,7 @@ def fit_to_scan(landmarks: LandmarkSet, scan: Scan, protocol: Protocol | None = 
         frame=scan.frame,
         unit=scan.unit,
     )
-    if sides_swapped(fitted):
+    if sides_swapped(fitted, protocol.plane if protocol else FRANKFORT):
         notes.append("Left and right seem exchanged, or the scan is mirrored: check the sides.")
     return Fit(fitted, tuple(notes), far)
 

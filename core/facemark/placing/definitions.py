@@ -7,7 +7,7 @@ import numpy as np
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.geometry.alignment import Similarity
-from facemark.geometry.frankfort import frankfort
+from facemark.geometry.orientation import orientation
 from facemark.geometry.rules import apply_rule
 from facemark.placing.view import View
 
@@ -35,7 +35,7 @@ def finish(
     guesses = LandmarkSet(
         "", protocol.codes, to_mm(positions), (Status.PREDICTED,) * count, np.zeros(count)
     )
-    if not protocol.rules or (upright := frankfort(guesses)) is None:
+    if not protocol.rules or (upright := orientation(guesses, protocol.plane)) is None:
         return Finished(positions, leeway_mm, undecided)
     into = to_mm.then(upright)
     marks = np.where(present[:, None], into(positions), np.nan)

@@ -10,7 +10,7 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import Protocol, decode_protocol
 from facemark.errors import FacemarkError
 from facemark.placing.card import Card
 from facemark_resources import FOLDER
@@ -45,7 +45,10 @@ def describe_model(name_or_path: str | Path) -> ModelInfo:
     path = model_path(name_or_path)
     with reading_model(path) as header, path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        return ModelInfo(Protocol.from_json(header["protocol"]), Card(**header["card"]), checksum)
+        stored = header["protocol"]
+        if path in shipped_models().values():  # its protocol is kept once, as a file beside it
+            stored = (FOLDER / "protocols" / f"{path.stem}.json").read_bytes()
+        return ModelInfo(decode_protocol(stored), Card(**header["card"]), checksum)
 
 
 @contextmanager

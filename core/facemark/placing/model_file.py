@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 from safetensors.torch import load, save
@@ -31,7 +32,7 @@ def save_model(model: Model, path: Path, run: dict[str, float] | None = None) ->
     shape = model.shape
     header = {
         "format_version": FORMAT_VERSION,
-        "protocol": model.protocol.to_json(),
+        "protocol": msgspec.to_builtins(model.protocol),
         "card": asdict(model.card),
         "architecture": asdict(model.networks.architecture),
         "uncertainty_scale": model.uncertainty_scale,

@@ -12,8 +12,8 @@ from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
-from facemark.geometry.frankfort import in_frankfort
 from facemark.geometry.measurements import Reading, measure
+from facemark.geometry.orientation import oriented
 from facemark.study.case import Case
 from facemark.study.edits import Action, Edit
 from facemark.study.sheet import MAIN
@@ -36,7 +36,8 @@ def exported(case: Case, coordinates: Coordinates, observer: str = MAIN) -> Land
     if coordinates is Coordinates.SCAN:
         return landmarks
     landmarks = replace(landmarks, positions=landmarks.positions * _scale(case), unit=Unit.MM)
-    return in_frankfort(landmarks) if coordinates is Coordinates.FRANKFORT else landmarks
+    is_level = coordinates is Coordinates.FRANKFORT
+    return oriented(landmarks, case.protocol.plane) if is_level else landmarks
 
 
 def readings(study: Study, case: Case, observer: str = MAIN) -> list[Reading]:

@@ -88,7 +88,7 @@ def _summary(report: CaseReport) -> Iterator[Flowable]:
 def _views(report: CaseReport) -> Iterator[Flowable]:
     unit = report.landmarks.unit
     mm_per_unit = report.mm_per_unit or (unit.millimetres if unit else None)
-    figure = views_figure(report.surface, report.landmarks, mm_per_unit, columns=2)
+    figure = views_figure(report.surface, report.landmarks, mm_per_unit, 2, report.protocol.plane)
     figure.savefig(picture := BytesIO(), format="png", dpi=220)
     yield PageBreak()
     yield Image(picture, layout.WIDTH, layout.HEIGHT, kind="proportional")

@@ -11,11 +11,12 @@ from matplotlib.patheffects import withStroke
 from scipy import ndimage
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import FRANKFORT, ReferencePlane
 from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
 from facemark.files import atomic_write
 from facemark.geometry.depth_image import depth_image, shaded
-from facemark.geometry.frankfort import VIEWS, frankfort
+from facemark.geometry.orientation import VIEWS, orientation
 from facemark.study.scale_bar import round_length
 
 MARKS = {  # shape as well as colour, for print and for colour-blind readers
@@ -41,10 +42,14 @@ def write_picture(surface: Surface, landmarks: LandmarkSet, path: Path) -> None:
 
 
 def views_figure(
-    surface: Surface, landmarks: LandmarkSet, mm_per_unit: float | None, columns: int
+    surface: Surface,
+    landmarks: LandmarkSet,
+    mm_per_unit: float | None,
+    columns: int,
+    plane: ReferencePlane = FRANKFORT,
 ) -> Figure:
-    """Parallel views at one scale: in the Frankfort frame, or else along the scan's axes."""
-    motion = frankfort(landmarks)
+    """Parallel views at one scale: with the plane level, or else along the scan's axes."""
+    motion = orientation(landmarks, plane)
     turn = np.diag([-1.0, -1, 1] if landmarks.frame is Frame.RAS else [1.0, 1, 1])
     rotation = motion.rotation if motion else turn
     vertices, points = surface.vertices @ rotation.T, landmarks.positions @ rotation.T
@@ -77,7 +82,7 @@ def views_figure(
     handles = [Line2D([], [], ls="", marker=MARKS[s][0], color=MARKS[s][1], label=s) for s in used]
     if handles:
         figure.legend(handles=handles, loc="lower right", ncols=6, fontsize=7, frameon=False)
-    frame = "Frankfort orientation" if motion else "The scan's own axes"
+    frame = f"{plane.name} orientation" if motion else "The scan's own axes"
     figure.text(0.01, 0.1 / figure.get_figheight(), f"{frame}, parallel projection", fontsize=7)
     return figure
 

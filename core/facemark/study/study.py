@@ -7,7 +7,9 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
-from facemark.anatomy.protocol import Measurement, Protocol
+import msgspec
+
+from facemark.anatomy.protocol import Measurement, Protocol, decode_protocol
 from facemark.errors import FacemarkError
 from facemark.study.case import Case, ScanFacts, relative_path
 from facemark.study.database import Database
@@ -31,13 +33,13 @@ class Study:
 
     def _load(self) -> None:
         self._protocols = {
-            number: Protocol.from_json(json.loads(text))
+            number: decode_protocol(text)
             for number, text in self._database.read("SELECT id, json FROM protocols")
         }
         query = "SELECT key, protocol FROM cases WHERE NOT removed ORDER BY key"
         self.cases = [self._case(*row) for row in self._database.read(query)]
         self.measurements = [
-            Measurement.from_json(json.loads(text))
+            msgspec.json.decode(text, type=Measurement)
             for (text,) in self._database.read("SELECT json FROM measurements ORDER BY rowid")
         ]
         for case in self.cases:
@@ -139,7 +141,7 @@ class Study:
         return Case(self._database, key, self._protocols[protocol], lambda: self.author)
 
     def _protocol_id(self, protocol: Protocol) -> int:
-        text = json.dumps(protocol.to_json())
+        text = msgspec.json.encode(protocol).decode()
         self._database.write("INSERT OR IGNORE INTO protocols (json) VALUES (?)", text)
         (number,) = self._database.read("SELECT id FROM protocols WHERE json = ?", text)[0]
         self._protocols[number] = protocol

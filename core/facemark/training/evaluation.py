@@ -16,10 +16,6 @@ from facemark.placing.options import Method
 from facemark.placing.pipeline import place
 from facemark.training.examples import Example
 
-# Jiao et al. divide by the distance between the outer eye corners.
-_EYE_CORNERS = (("ec_L", "ec_R"), ("ex_L", "ex_R"), ("37", "46"))
-_FACE68 = tuple(str(number) for number in range(1, 69))
-
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -52,12 +48,6 @@ class Score:
     worst_flagged: float  # of the worst 5% of errors, the share among the most uncertain 15%
 
 
-def span_ends(codes: tuple[str, ...]) -> tuple[str, str] | None:
-    """The landmarks between which NME's unit lies; None for the two furthest apart."""
-    pairs = _EYE_CORNERS if codes == _FACE68 else _EYE_CORNERS[:2]
-    return next((pair for pair in pairs if set(pair) <= set(codes)), None)
-
-
 def try_example(
     example: Example, model: Model, method: Method, rng: np.random.Generator | None
 ) -> Outcome:
@@ -76,7 +66,7 @@ def try_example(
     result = place(scan, model, method, labels.unit).landmarks
     millimetres = (result.unit or Unit.MM).millimetres
     labelled = np.isfinite(truth[:, 0])
-    ends = span_ends(codes)
+    ends = model.protocol.span
     spanning = truth[[codes.index(code) for code in ends]] if ends else truth[labelled]
     return Outcome(
         example.name,

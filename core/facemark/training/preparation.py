@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.protocol import Landmark, Protocol, usual_span
 from facemark.placing.card import Card
 from facemark.placing.definitions import finish
 from facemark.placing.model import Architecture, Model, Networks
@@ -90,7 +90,7 @@ def _protocol(
     codes: tuple[str, ...], specimens: list[Specimen], source: Protocol | None, name: str
 ) -> Protocol:
     if source and source.codes == codes:
-        return source
+        return source.with_landmarks(source.landmarks)
     gaps = [
         np.where(np.isnan(each.truth[:, 0]), np.nan, each.view.gaps(np.nan_to_num(each.truth)))
         for each in specimens
@@ -102,10 +102,8 @@ def _protocol(
         for code, touches in zip(codes, on_surface, strict=True)
     )
     if source is None:
-        return Protocol(name, landmarks)
-    measurements = tuple(each for each in source.measurements if set(each.points) <= set(codes))
-    rules = tuple(rule for rule in source.rules if {rule.code, *rule.points} <= set(codes))
-    return replace(source, name=name, landmarks=landmarks, measurements=measurements, rules=rules)
+        return Protocol(name, landmarks, span=usual_span(codes))
+    return replace(source.with_landmarks(landmarks), name=name)
 
 
 def _with_obeyed_rules(

@@ -8,7 +8,7 @@ from scipy.interpolate import make_interp_spline
 
 from facemark.formats.protocols import shipped_protocol
 from facemark.geometry.alignment import Similarity
-from facemark.geometry.frankfort import frankfort_of
+from facemark.geometry.orientation import orientation_of
 from facemark.geometry.rules import apply_rule
 from facemark.geometry.sampling import unit
 from recipes.skull.marks import Marks, named, stacked
@@ -92,7 +92,7 @@ def finish_cranium(skull: Finishing, /) -> None:
         skull.settle(f"ac{side}", np.array([beside[0], skull[f"ac{side}"][1], beside[2]]))
         _finish_orbit(skull, side)
     skull.by_rule("mn", "mp", "or_L", "or_R")
-    upright = frankfort_of(skull["po_L"], skull["po_R"], skull["or_L"])
+    upright = orientation_of(skull["po_L"], skull["po_R"], skull["or_L"])
     skull.by_rule("op", "v", "eu_L", "eu_R", "zy_L", "zy_R", upright=upright)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import distinct_names
-from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol
 from facemark.cli.child import Json
 from facemark.cli.failures import Failures
 from facemark.cli.labelled_folder import read_labels
@@ -45,7 +45,7 @@ def check_request(request: Json, progress: Progress) -> Json:
     """Takes {"dataset"} or {"folder", "protocol"}; gives the readable specimens, and problems."""
     findings = _Findings()
     if "folder" in request:
-        known = request["protocol"] and Protocol.from_json(request["protocol"])
+        known = request["protocol"] and decode_protocol(request["protocol"])
         protocol = _read_folder(Path(request["folder"]), known, findings, progress)
     else:
         protocol = _read_study(Dataset.from_json(request["dataset"]), findings, progress)

@@ -13,7 +13,7 @@ from facemark.geometry.alignment import (
     fixes_a_frame,
     rms_radius,
 )
-from facemark.geometry.frankfort import sides_swapped
+from facemark.geometry.orientation import sides_swapped
 from facemark.geometry.symmetry import MIRROR
 from facemark.study.mirror import partner
 from facemark.study.trainer.dataset import Dataset
@@ -82,7 +82,7 @@ def _odd_shapes(dataset: Dataset) -> Iterator[Problem]:
     codes, swapped = dataset.protocol.codes, "Left and right are swapped, or the scan is mirrored."
     shapes = {}
     for each in dataset.specimens:
-        if sides_swapped(each.landmarks_mm(codes)):
+        if sides_swapped(each.landmarks_mm(codes), dataset.protocol.plane):
             yield Problem(swapped, each.name, leave_out=True)
         elif fixes_a_frame(shape := each.positions_mm(codes)):
             shapes[each.name] = shape

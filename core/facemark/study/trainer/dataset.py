@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import Protocol, decode_protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Surface
@@ -66,12 +67,12 @@ class Dataset:
 
     def to_json(self) -> dict[str, Any]:
         specimens = [each.to_json() for each in self.specimens]
-        return {"protocol": self.protocol.to_json(), "specimens": specimens}
+        return {"protocol": msgspec.to_builtins(self.protocol), "specimens": specimens}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         specimens = tuple(map(Labelled.from_json, fields["specimens"]))
-        return cls(Protocol.from_json(fields["protocol"]), specimens)
+        return cls(decode_protocol(fields["protocol"]), specimens)
 
 
 def study_labels(cases: Iterable[Case], protocol: Protocol, *, imported: bool) -> Dataset:
