@@ -1,12 +1,15 @@
-"""Slow work in a thread, so that the window never waits for it."""
+"""Slow work in a thread or a child process, so that the window never waits for it."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from facemark.progress import Progress
+from facemark.workers.messages import T, Task
+from facemark.workers.worker import Worker
 
 
 class _CancelledError(BaseException):
@@ -70,3 +73,35 @@ class Background(QObject):
             self._failed(error)
         finally:
             self.busy_changed.emit()
+
+
+class ChildProcess(Background):
+    """The same for tasks in a worker of low priority, which keeps what it has loaded."""
+
+    _interim = Signal(object, object)  # the job's number, and the value
+    reported = Signal(object)  # what the running task passes to `Channel.interim`
+
+    def __init__(self, parent: QObject, failed: Callable[[Exception], object]) -> None:
+        super().__init__(parent, failed)
+        self.worker = Worker(low_priority=True)
+        self._interim.connect(self._report, Qt.ConnectionType.QueuedConnection)
+
+    def call(self, task: Task[T], done: Callable[[T], object]) -> None:
+        """A crash of the process reaches `failed` as a `CrashError`."""
+        interim = partial(self._interim.emit, self._job + 1)
+        self.run(lambda progress: self.worker.call(task, progress, interim), done)
+
+    def stop(self) -> None:
+        """End the process. Its task is never answered."""
+        self.cancel()
+        self.worker.close()
+
+    def shut_down(self, *, finish: bool = False) -> None:
+        if not finish:
+            self.stop()
+        super().shut_down(finish=finish)
+        self.worker.close()
+
+    def _report(self, job: int, value: object) -> None:
+        if job == self._job:
+            self.reported.emit(value)

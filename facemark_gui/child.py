@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, QProcess, Qt, Signal
 
 from facemark.cli.child import Json
-from facemark.cli.unexpected import LOG
+from facemark.faults import LOG
 from facemark.processes import module_command
 
 

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from facemark.cli.unexpected import LOG, explain
+from facemark.faults import LOG, explain
 
 _MOST_BYTES = 200_000
 

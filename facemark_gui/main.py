@@ -32,7 +32,7 @@ def open_window(paths: Sequence[Path] = ()) -> "Window":
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication, QMessageBox
 
-    from facemark.cli.unexpected import explain
+    from facemark.faults import explain
     from facemark_gui.faults import catch_all
     from facemark_gui.preferences import Preferences
     from facemark_gui.window import Window

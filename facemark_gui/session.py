@@ -12,8 +12,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.scan import Scan
-from facemark.cli.unexpected import explain
 from facemark.errors import FacemarkError
+from facemark.faults import explain
 from facemark.geometry.measurements import Reading, measure
 from facemark.study.case import Case
 from facemark.study.edits import Edit

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
-from facemark.cli.unexpected import SENTENCE
+from facemark.faults import SENTENCE
 from facemark_gui import theme, widgets
 from facemark_gui.session import Message, Session, Tone
 

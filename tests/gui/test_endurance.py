@@ -11,7 +11,7 @@ import pytest
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QPlainTextEdit
 
-from facemark.cli.unexpected import SENTENCE
+from facemark.faults import SENTENCE
 from facemark.formats.scans.table import write_surface
 from facemark.study.source import Source
 from facemark_gui.child import Child

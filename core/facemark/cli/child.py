@@ -16,7 +16,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TextIO
 
-from facemark.cli.unexpected import LOG, explain
+from facemark.faults import LOG, explain
 from facemark.progress import Progress
 
 Json = dict[str, Any]

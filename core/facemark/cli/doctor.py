@@ -14,8 +14,9 @@ from typing import Annotated
 import typer
 
 import facemark
-from facemark.cli.failures import cause_of, say
+from facemark.cli.failures import say
 from facemark.errors import FacemarkError
+from facemark.faults import cause_of
 from facemark.processes import module_command
 
 _LIBRARIES = ("torch", "numpy", "scipy", "vtk", "pyvista", "PySide6-Essentials", "pydicom")

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from facemark.errors import FacemarkError
+from facemark.faults import cause_of
 from facemark.files import make_folder
 
 
@@ -22,14 +23,6 @@ def complain(sentence: str) -> None:
 
 def say(sentence: str) -> None:
     print(_printable(sentence))
-
-
-def cause_of(error: Exception) -> str:
-    if isinstance(error, FacemarkError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough memory for it."
-    return f"An unexpected fault stopped it ({type(error).__name__}: {error})."
 
 
 class Failures:

@@ -13,8 +13,8 @@ from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol
 from facemark.cli.child import Json
 from facemark.cli.failures import Failures
 from facemark.cli.labelled_folder import read_labels
-from facemark.cli.unexpected import explain
 from facemark.errors import FacemarkError
+from facemark.faults import explain
 from facemark.formats.scans.table import is_scan, specimen_name
 from facemark.geometry.alignment import rms_radius
 from facemark.geometry.fitting import fit_to_scan

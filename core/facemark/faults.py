@@ -1,10 +1,9 @@
-"""Faults of Facemark's own: a plain sentence for the user, and a trace that names no patient."""
+"""Errors in words: a plain sentence for the user, and for our own faults a trace to log."""
 
 import logging
 import traceback
 from collections.abc import Iterator
 
-from facemark.cli.failures import cause_of
 from facemark.errors import FacemarkError
 
 LOG = logging.getLogger("facemark.faults")
@@ -14,16 +13,33 @@ SENTENCE = (
 )
 
 
+class WorkerError(Exception):
+    """A fault of Facemark's own in a child process. Its arguments are the cause and the trace."""
+
+
+def cause_of(error: Exception) -> str:
+    """For a terminal, which may see the error's own text."""
+    if isinstance(error, FacemarkError | WorkerError):
+        return str(error.args[0])
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for it."
+    return f"An unexpected fault stopped it ({type(error).__name__}: {error})."
+
+
 def explain(error: Exception) -> str:
-    """The sentence to show. An unexpected error is logged on the way."""
+    """For the window. An unexpected error is logged on the way."""
     if isinstance(error, FacemarkError | MemoryError):
         return cause_of(error)
-    LOG.error("\n".join(_trace(error)))
+    LOG.error(error.args[1] if isinstance(error, WorkerError) else trace_of(error))
     return SENTENCE
 
 
-def _trace(error: BaseException | None) -> Iterator[str]:
+def trace_of(error: BaseException) -> str:
     """Only names from the code. An error's text may quote a scan, and a file's path a person."""
+    return "\n".join(_places(error))
+
+
+def _places(error: BaseException | None) -> Iterator[str]:
     seen: list[BaseException] = []
     while error and error not in seen:
         yield f"{'after ' * bool(seen)}{type(error).__module__}.{type(error).__qualname__}"
