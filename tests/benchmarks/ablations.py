@@ -24,10 +24,10 @@ from facemark.placing.coarse import find_heat, regress
 from facemark.placing.locating import locate
 from facemark.placing.model import Networks
 from facemark.placing.model_file import load_model
-from facemark.training.lessons import Lessons
 from facemark.training.loop import Stage, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.specimens import read_specimens
+from facemark.training.view_pool import ViewPool
 
 
 def main(train_folder, test_folder, model_file, seconds="30"):
@@ -42,7 +42,7 @@ def main(train_folder, test_folder, model_file, seconds="30"):
     tests = read_specimens(testing, model.protocol.codes, size, np.inf, nullcontext)[0]
     estimates = [locate(specimen.pyramid, model) for specimen in tests]
     prepared = prepare(training, model.card, None, model, 0, np.inf, nullcontext)
-    lessons = Lessons(prepared.training, model.shape)
+    pool = ViewPool(prepared.training, model.shape)
 
     @torch.inference_mode()
     def report(name, positions):
@@ -57,7 +57,7 @@ def main(train_folder, test_folder, model_file, seconds="30"):
         torch.manual_seed(0)
         architecture = replace(model.networks.architecture, **{name: config})
         networks = Networks(len(model.shape.mean), architecture)
-        stage, start = Stage(name, networks, lessons, [0]), time.process_time()
+        stage, start = Stage(name, networks, pool, [0]), time.process_time()
         while (progress := (time.process_time() - start) / float(seconds)) < 1:
             stage.run(0.5, partial(falling_pace, progress))
         return replace(model, networks=networks)
@@ -69,7 +69,7 @@ def main(train_folder, test_folder, model_file, seconds="30"):
         return lambda estimate: regress(estimate.view, variant)
 
     report("mean shape in the final pose", lambda _: model.shape.mean)
-    report("refiner without the shape model", lambda estimate: estimate.sightings.positions)
+    report("refiner without the shape model", lambda estimate: estimate.detections.positions)
     report("refiner with the shape model", lambda estimate: estimate.fusion.positions)
     report("argmax", decoded(model, decoder.argmax))
     report("soft-argmax", decoded(model, decoder.soft_argmax))

@@ -21,7 +21,7 @@ def test_absent_landmarks_follow_the_rest(seed):
 
 
 @given(st.integers(0, 1000))
-def test_a_wild_sighting_is_exposed_and_moves_no_other(seed):
+def test_a_wild_detection_is_exposed_and_moves_no_other(seed):
     model, truth = growing_shape(seed)
     seen = truth.copy()
     seen[0] += 0.4

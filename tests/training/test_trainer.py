@@ -23,10 +23,10 @@ from facemark.placing.pipeline import place
 from facemark.training import precision
 from facemark.training.calibration import calibrated
 from facemark.training.examples import Example
-from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.trainer import Settings, checkpoint_path, train
+from facemark.training.view_pool import ViewPool
 from facemark_resources import EXAMPLE
 from tests.shapes import CODES, knobbly
 
@@ -53,7 +53,7 @@ def trained(tmp_path_factory):
     """Trained for a number of steps, since a number of seconds would test the machine."""
     torch.manual_seed(0)
     start = prepared([example(seed) for seed in range(12)])
-    loop = Loop(start.model.networks, Lessons(start.training, start.model.shape), [0])
+    loop = Loop(start.model.networks, ViewPool(start.training, start.model.shape), [0])
     for name, steps in {"voter": 250, "refiner": 220, "heatmap": 10, "regressor": 10}.items():
         for step in range(steps):
             loop.stages[name].run(0, partial(falling_pace, step / steps))
@@ -104,7 +104,9 @@ def test_bfloat16_learns_as_float32_does(monkeypatch):
     def losses(reduced):
         monkeypatch.setattr(precision, "has_bfloat16", lambda _: reduced)
         torch.manual_seed(0)
-        loop = Loop(deepcopy(start.model.networks), Lessons(start.training, start.model.shape), [0])
+        loop = Loop(
+            deepcopy(start.model.networks), ViewPool(start.training, start.model.shape), [0]
+        )
         for stage in [*loop.stages.values()] * 2:
             stage.run(0, lambda: 1)
         return [stage.loss for stage in loop.stages.values()]

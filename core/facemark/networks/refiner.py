@@ -20,7 +20,7 @@ class RefinerConfig:
     summary_width: int = 192
 
 
-class Finding(NamedTuple):
+class RefinerOutput(NamedTuple):
     offsets: Tensor  # (B, 3) from the patch's centre to the landmark
     whitening: Tensor  # (B, 3, 3) triangular; times the error, it gives unit variance
     presence: Tensor  # (B,) log odds that the landmark is on this patch at all
@@ -42,7 +42,7 @@ class Refiner(nn.Module):
         self.judge = nn.Sequential(nn.Linear(wide + width + 4, wide), nn.GELU())
         self.judge_output = zeroed(nn.Linear(wide, 10))
 
-    def forward(self, patches: Tensor, landmarks: Tensor) -> Finding:
+    def forward(self, patches: Tensor, landmarks: Tensor) -> RefinerOutput:
         """Look in patches (B, RINGS, K, 6) for the landmarks with these indices (B,)."""
         batch, wide = len(patches), self.config.summary_width
         vectors = self.landmark_vectors(landmarks)
@@ -65,4 +65,4 @@ class Refiner(nn.Module):
         matrix = raw[:, :9].view(batch, 3, 3)
         diagonal = matrix.diagonal(dim1=1, dim2=2).clamp(-4, 3).exp()
         whitening = (matrix.tril(-1) + torch.diag_embed(diagonal)) / (0.5 * _STEP)
-        return Finding(offsets, whitening, 3 * raw[:, 9])
+        return RefinerOutput(offsets, whitening, 3 * raw[:, 9])

@@ -1,4 +1,4 @@
-"""Stage 5: how far to trust each point, and whether the scan is what the model knows."""
+"""Stage 5: how far to trust each point."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,7 @@ from facemark.placing.options import Method
 
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _SURE_PRESENCE = 0.9
-_HANDFUL = 8
 _USUAL_CONFLICT = 0.025
-_LEAST_FAMILIARITY = 0.5  # of that of the model's own specimens
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
 
@@ -43,7 +41,7 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
     doubtful = (
         (radii > _DOUBTFUL_RADIUS)
-        | (estimate.sightings.presence < _SURE_PRESENCE)
+        | (estimate.detections.presence < _SURE_PRESENCE)
         | (heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks))
         | finished.undecided
         | (_gaps(estimate, model) > _LARGEST_GAP)
@@ -59,20 +57,6 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
     )
 
 
-def familiarity(estimate: Estimate) -> float:
-    """The mean evidence for the landmarks that the pose puts on the surface.
-
-    A few points fit almost anything, so each one short of a handful counts as no evidence.
-    """
-    touching = estimate.view.gaps(estimate.fusion.positions) < _LARGEST_GAP / 2
-    handful = min(_HANDFUL, len(touching) / 2)
-    return float(estimate.evidence[touching].sum() / max(touching.sum(), handful))
-
-
-def recognised(estimate: Estimate, model: Model) -> bool:
-    return familiarity(estimate) > _LEAST_FAMILIARITY * model.familiarity
-
-
 def _gaps(estimate: Estimate, model: Model) -> np.ndarray:
     """Distances (L,) to the outer surface; 0 for a point that may lie in the air."""
     on_surface = [landmark.on_surface for landmark in model.protocol.landmarks]
@@ -81,18 +65,18 @@ def _gaps(estimate: Estimate, model: Model) -> np.ndarray:
 
 def _found(estimate: Estimate, model: Model) -> np.ndarray:
     # Bone may be there but out of sight, as the foramen magnum is behind the atlas.
-    reach = np.where(estimate.sightings.presence > 0.99, 2, 1) * _LARGEST_GAP
+    reach = np.where(estimate.detections.presence > 0.99, 2, 1) * _LARGEST_GAP
     on_bone = _gaps(estimate, model) < reach
     # A model that has seen few specimens takes novelty for absence, so it must be surer of that.
     least_presence = 0.5 - 0.48 / model.shape.specimens**0.5
-    return (estimate.sightings.presence > least_presence) & on_bone
+    return (estimate.detections.presence > least_presence) & on_bone
 
 
 def _doubts(estimate: Estimate, model: Model, present: np.ndarray) -> np.ndarray:
     """Lengths (L,) in the model's frame. The weights come from mice kept out of training."""
-    sightings, fusion = estimate.sightings, estimate.fusion
-    expected = np.trace(fusion.covariances + 2 * sightings.scatter, axis1=1, axis2=2)
-    overruled = ((fusion.positions - sightings.positions) ** 2).sum(1)
+    detections, fusion = estimate.detections, estimate.fusion
+    expected = np.trace(fusion.covariances + 2 * detections.scatter, axis1=1, axis2=2)
+    overruled = ((fusion.positions - detections.positions) ** 2).sum(1)
     # A whole part that swings, as a jaw does, is no harder to place for it.
     variability = np.minimum((model.shape.modes**2).sum((0, 2)), 30 * expected)
     own = expected + 0.5 * overruled + 0.03 * fusion.conflicts**2 + 0.04 * variability

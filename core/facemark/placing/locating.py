@@ -12,12 +12,12 @@ from facemark.geometry.pyramid import Pyramid
 from facemark.placing.coarse import Heat, find_heat, regress
 from facemark.placing.model import Model
 from facemark.placing.pose import likely_poses
-from facemark.placing.refinement import Sightings, look
+from facemark.placing.refinement import Detections, detect
 from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
 _LOOKS = (1, 1, 2, 6)  # for each pass of the refiner
-_CLEAR = 0.035  # in sizes: a sighting this vague counts half
+_CLEAR = 0.035  # in sizes: a detection this vague counts half
 _ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
 
 
@@ -28,15 +28,15 @@ class Estimate:
     view: View
     regressed: np.ndarray  # (L, 3)
     heat: Heat
-    sightings: Sightings
+    detections: Detections
     fusion: Fusion
 
     @property
     def evidence(self) -> np.ndarray:
         """(L,) from 0 to 1: how surely, sharply and consistently each landmark was seen."""
-        sightings = self.sightings
-        blur = np.trace(sightings.covariances + sightings.scatter, axis1=1, axis2=2)
-        return sightings.presence / (1 + (blur + 0.5 * self.fusion.conflicts**2) / _CLEAR**2)
+        detections = self.detections
+        blur = np.trace(detections.covariances + detections.scatter, axis1=1, axis2=2)
+        return detections.presence / (1 + (blur + 0.5 * self.fusion.conflicts**2) / _CLEAR**2)
 
 
 @contextmanager
@@ -65,28 +65,28 @@ def _follow(view: View, model: Model) -> Estimate:
     regressed, heat = regress(view, model), find_heat(view, model)
     starts = _first_guess(regressed, heat, shape)
     for looks in _LOOKS[:-1]:
-        starts = _fused(look(view, model, starts, looks, rng), shape).positions
+        starts = _fused(detect(view, model, starts, looks, rng), shape).positions
         # The refiner sees the anatomy best when that lies as it did in training.
         motion = _onto_mean(starts, shape)
         view, starts, regressed = view.moved(motion), motion(starts), motion(regressed)
         heat = replace(heat, points=motion(heat.points), positions=motion(heat.positions))
-    sightings = look(view, model, starts, _LOOKS[-1], rng)
-    fusion = _fused(sightings, shape)
+    detections = detect(view, model, starts, _LOOKS[-1], rng)
+    fusion = _fused(detections, shape)
     if model.surface:
-        fitted = model.surface.fit(view, sightings.positions, _covariances(sightings, shape))
+        fitted = model.surface.fit(view, detections.positions, _covariances(detections, shape))
         fusion = replace(fusion, positions=fitted)
-    return Estimate(view, regressed, heat, sightings, fusion)
+    return Estimate(view, regressed, heat, detections, fusion)
 
 
-def _fused(sightings: Sightings, shape: ShapeModel) -> Fusion:
-    return shape.fuse(sightings.positions, _covariances(sightings, shape))
+def _fused(detections: Detections, shape: ShapeModel) -> Fusion:
+    return shape.fuse(detections.positions, _covariances(detections, shape))
 
 
-def _covariances(sightings: Sightings, shape: ShapeModel) -> np.ndarray:
+def _covariances(detections: Detections, shape: ShapeModel) -> np.ndarray:
     overconfidence = 1.5 + 4 / shape.specimens  # variances were learned on familiar specimens
-    absence = (1 - sightings.presence) / (sightings.presence + 1e-6)
+    absence = (1 - detections.presence) / (detections.presence + 1e-6)
     vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
-    return overconfidence * (sightings.covariances + sightings.scatter) + vagueness
+    return overconfidence * (detections.covariances + detections.scatter) + vagueness
 
 
 def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:

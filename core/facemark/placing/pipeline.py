@@ -10,10 +10,11 @@ from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
-from facemark.placing.judgement import judge, recognised
+from facemark.placing.judgement import judge
 from facemark.placing.locating import Estimate, locate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
+from facemark.placing.recognition import recognised
 from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
 from facemark.placing.view import SPACING
 

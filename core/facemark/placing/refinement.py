@@ -16,7 +16,7 @@ _JITTER = 0.008
 
 
 @dataclass(frozen=True, eq=False)
-class Sightings:
+class Detections:
     """What the refiner saw, in the model's frame."""
 
     positions: np.ndarray  # (L, 3)
@@ -37,9 +37,9 @@ def mirrored(patches: Tensor, signs: np.ndarray) -> Tensor:
     return patches * patches.new_tensor(np.tile(signs, 2))[:, None, None]
 
 
-def look(
+def detect(
     view: View, model: Model, starts: np.ndarray, looks: int, rng: np.random.Generator
-) -> Sightings:
+) -> Detections:
     """Average `looks` patches for each landmark, from slightly different centres near `starts`."""
     shape, networks = model.shape, model.networks
     count, points = len(starts), networks.refiner.config.ring_points
@@ -61,7 +61,7 @@ def look(
     signs = signs.reshape(looks, count, 3)
     positions, whitening = centres + offsets * signs, whitening * signs[:, :, None]
     deviations = (positions - positions.mean(0)).swapaxes(0, 1)
-    return Sightings(
+    return Detections(
         positions.mean(0),
         np.linalg.inv(whitening.mT @ whitening).mean(0),
         deviations.mT @ deviations / looks,

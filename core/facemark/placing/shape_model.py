@@ -23,7 +23,7 @@ _SURPRISING = 12  # chi-squared with 3 degrees of freedom passes it once in 135
 class Fusion:
     positions: np.ndarray  # (L, 3) the likeliest shape, given all the evidence
     covariances: np.ndarray  # (L, 3, 3) of each position
-    conflicts: np.ndarray  # (L,) how far each sighting is from where the others put it
+    conflicts: np.ndarray  # (L,) how far each detection is from where the others put it
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class ShapeModel:
 
     @property
     def identities(self) -> np.ndarray:
-        """The landmark (L,) that the refiner takes each for: both of a pair are one lesson."""
+        """The landmark (L,) that the refiner takes each for: both of a pair are learned as one."""
         own = np.arange(len(self.mean))
         return np.where(self.folded & (self.partners != UNPAIRED), self.partners, own)
 
@@ -75,14 +75,14 @@ class ShapeModel:
             + pose.T @ pose
         )
 
-    def fuse(self, sightings: np.ndarray, covariances: np.ndarray) -> Fusion:
-        """Weigh sightings (L, 3), NaN where there is none, with their covariances (L, 3, 3).
+    def fuse(self, detections: np.ndarray, covariances: np.ndarray) -> Fusion:
+        """Weigh detections (L, 3), NaN where there is none, with their covariances (L, 3, 3).
 
-        A sighting that contradicts the rest is trusted less, so that it drags no others along.
+        A detection that contradicts the rest is trusted less, so that it drags no others along.
         """
         count = len(self.mean)
-        seen = np.isfinite(sightings).all(1)
-        deviations = np.where(seen[:, None], sightings - self.mean, 0).ravel()
+        seen = np.isfinite(detections).all(1)
+        deviations = np.where(seen[:, None], detections - self.mean, 0).ravel()
         covariances = np.where(seen[:, None, None], covariances, 100 * np.eye(3))
         rows = np.arange(count)
         distrust = np.ones(count)

@@ -25,10 +25,10 @@ class SurfaceModel:
     modes: np.ndarray  # (M, L + G, 3) each times its standard deviation
     slack: np.ndarray  # (L,) how far along each axis a landmark strays from the linear model
 
-    def fit(self, view: View, sightings: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-        """The landmarks (L, 3) of the shape that best suits both their sightings and the surface.
+    def fit(self, view: View, detections: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+        """The landmarks (L, 3) of the shape that best suits both their detections and the surface.
 
-        The worse the surface can be matched, the less it counts beside the sightings.
+        The worse the surface can be matched, the less it counts beside the detections.
         """
         count = len(self.slack)
         modes = np.concatenate([self.modes, _POSE_SLACK * small_motions(self.mean)])
@@ -37,7 +37,7 @@ class SurfaceModel:
         precisions = np.linalg.inv(covariances + slack)
         weighted = (precisions @ marks).reshape(3 * count, -1).T
         stiffness = np.eye(len(modes)) + weighted @ marks.reshape(3 * count, -1)
-        pull = weighted @ (sightings - self.mean[:count]).ravel()
+        pull = weighted @ (detections - self.mean[:count]).ravel()
         weights = np.linalg.solve(stiffness, pull)
         for _ in range(_STEPS):
             normals, heights, trust = _matches(view, self.mean[count:] + guides @ weights)
@@ -47,7 +47,7 @@ class SurfaceModel:
                 pull + (trust * (heights + slopes @ weights)) @ slopes,
             )
         fitted = self.mean[:count] + marks @ weights
-        return fitted + (slack @ precisions @ (sightings - fitted)[..., None])[..., 0]
+        return fitted + (slack @ precisions @ (detections - fitted)[..., None])[..., 0]
 
 
 def _matches(view: View, guides: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facemark.placing.judgement import familiarity, judge
+from facemark.placing.judgement import judge
 from facemark.placing.locating import locate
 from facemark.placing.model import Model
+from facemark.placing.recognition import familiarity
 from facemark.training.specimens import Specimen
 
 _FEWEST_POINTS = 10

@@ -9,17 +9,17 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from facemark.geometry.symmetry import MIRROR
 from facemark.networks.losses import masked_mean
-from facemark.networks.refiner import Finding
+from facemark.networks.refiner import RefinerOutput
 from facemark.placing.model import Networks
 from facemark.placing.refinement import mirror_signs, mirrored
 from facemark.placing.view import FINE_RINGS, SPACING, WIDE_RINGS
 from facemark.training.cuts import shaved
-from facemark.training.lessons import Lesson, Lessons
 from facemark.training.precision import run_mixed
-from facemark.training.warps import Strength, Warp, log_uniform
+from facemark.training.view_pool import LabelledView, ViewPool
+from facemark.training.warps import Deformation, Strength, log_uniform
 
 _BATCH = 128
-_LESSONS_AT_ONCE = 48  # their patches are shuffled together
+_VIEWS_AT_ONCE = 48  # their patches are shuffled together
 _VOTER_WARP = Strength(degrees=0, scale=0.1, stretch=0.04, ripple=0.04, wave_numbers=(1, 10))
 _REFINER_WARP = Strength(degrees=6, scale=0.1, stretch=0.08, ripple=0.08, wave_numbers=(2, 40))
 _START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's centre, in sizes
@@ -29,60 +29,60 @@ _SHAVED_SHARE = 0.06
 _Drawn = tuple[Tensor, *tuple[np.ndarray, ...]]  # patches, and the answers to them
 
 
-def voter_losses(
-    networks: Networks, lessons: Lessons, rng: np.random.Generator
-) -> Iterator[Tensor]:
-    def patches_of(lesson: Lesson) -> _Drawn:
-        places = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, 48))
-        patches = lesson.view.patches(places, WIDE_RINGS, networks.voter.config.ring_points, rng)
-        sign = MIRROR if lessons.shape.symmetric and rng.random() < 0.5 else np.abs(MIRROR)
+def voter_losses(networks: Networks, pool: ViewPool, rng: np.random.Generator) -> Iterator[Tensor]:
+    def patches_of(labelled: LabelledView) -> _Drawn:
+        places = labelled.view.pose(rng.choice(labelled.view.pyramid.levels[2].points, 48))
+        patches = labelled.view.patches(places, WIDE_RINGS, networks.voter.config.ring_points, rng)
+        sign = MIRROR if pool.shape.symmetric and rng.random() < 0.5 else np.abs(MIRROR)
         return mirrored(patches, sign[None]), places * sign
 
     while True:
-        drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
-        for patches, places in _batches(drawn, networks, lessons):
+        drawn = [patches_of(pool.draw(rng)) for _ in range(_VIEWS_AT_ONCE)]
+        for patches, places in _batches(drawn, networks, pool):
             patches = _roughened(
-                Warp(len(patches), _VOTER_WARP, rng, patches.device).cloud(patches)
+                Deformation(len(patches), _VOTER_WARP, rng, patches.device).cloud(patches)
             )
             yield -run_mixed(networks.voter, patches).log_densities(places).logsumexp(1).mean()
 
 
 def refiner_losses(
-    networks: Networks, lessons: Lessons, rng: np.random.Generator
+    networks: Networks, pool: ViewPool, rng: np.random.Generator
 ) -> Iterator[Tensor]:
-    shape, count = lessons.shape, networks.refiner.config.ring_points
+    shape, count = pool.shape, networks.refiner.config.ring_points
 
-    def patches_of(lesson: Lesson) -> _Drawn:
+    def patches_of(labelled: LabelledView) -> _Drawn:
         # Absence is hard to tell only close to the surface; a landmark far from it is seldom asked.
-        known = np.isfinite(lesson.presence)
-        nearness = np.exp(2 - 10 * lesson.view.gaps(lesson.expected)).clip(0.04, 1)
-        chances = known * np.where(lesson.presence == 1, 1, nearness) * min(1, 80 / len(known))
+        known = np.isfinite(labelled.presence)
+        nearness = np.exp(2 - 10 * labelled.view.gaps(labelled.expected)).clip(0.04, 1)
+        chances = known * np.where(labelled.presence == 1, 1, nearness) * min(1, 80 / len(known))
         landmarks = np.flatnonzero(rng.random(len(known)) < chances)
-        targets, presence = lesson.expected[landmarks], lesson.presence[landmarks]
+        targets, presence = labelled.expected[landmarks], labelled.presence[landmarks]
         errors = log_uniform(_START_ERRORS, (len(landmarks), 1), rng)
         centres = targets + errors * rng.standard_normal(targets.shape)
-        elsewhere = lesson.view.pose(rng.choice(lesson.view.pyramid.levels[2].points, len(targets)))
+        elsewhere = labelled.view.pose(
+            rng.choice(labelled.view.pyramid.levels[2].points, len(targets))
+        )
         decoys = np.linalg.norm(elsewhere - targets, axis=1) > 0.35
         decoys &= rng.random(len(targets)) < _DECOY_SHARE
         # The mirror image of a landmark looks just like it, so it is no decoy.
         decoys &= np.linalg.norm(elsewhere * MIRROR - targets, axis=1) > 0.1
         centres[decoys], presence[decoys] = elsewhere[decoys], 0
         signs = mirror_signs(shape, landmarks, rng.random(len(landmarks)) < 0.5)
-        patches = mirrored(lesson.view.patches(centres, FINE_RINGS, count, rng), signs)
+        patches = mirrored(labelled.view.patches(centres, FINE_RINGS, count, rng), signs)
         return patches, shape.identities[landmarks], (targets - centres) * signs, presence
 
     while True:
-        drawn = [patches_of(lessons.draw(rng)) for _ in range(_LESSONS_AT_ONCE)]
-        for patches, identities, offsets, presence in _batches(drawn, networks, lessons):
+        drawn = [patches_of(pool.draw(rng)) for _ in range(_VIEWS_AT_ONCE)]
+        for patches, identities, offsets, presence in _batches(drawn, networks, pool):
             few = slice(1 + int(_SHAVED_SHARE * len(patches)))
             patches[few], left = shaved(patches[few], offsets[few])
             presence[few] *= left
-            warp = Warp(len(patches), _REFINER_WARP, rng, patches.device)
+            warp = Deformation(len(patches), _REFINER_WARP, rng, patches.device)
             finding = run_mixed(networks.refiner, _roughened(warp.cloud(patches)), identities)
             yield _refiner_loss(finding, warp.points(offsets[:, None])[:, 0], presence)
 
 
-def _refiner_loss(finding: Finding, offsets: Tensor, presence: Tensor) -> Tensor:
+def _refiner_loss(finding: RefinerOutput, offsets: Tensor, presence: Tensor) -> Tensor:
     errors = finding.offsets - offsets
     distance = (errors.square().sum(1) + 1e-6).sqrt()
     # Student's t again. The error is detached, or hard landmarks would be given up on.
@@ -93,11 +93,11 @@ def _refiner_loss(finding: Finding, offsets: Tensor, presence: Tensor) -> Tensor
     return placing + binary_cross_entropy_with_logits(finding.presence, presence)
 
 
-def _batches(drawn: list[_Drawn], networks: Networks, lessons: Lessons) -> Iterator[list[Tensor]]:
+def _batches(drawn: list[_Drawn], networks: Networks, pool: ViewPool) -> Iterator[list[Tensor]]:
     patches, *answers = zip(*drawn, strict=True)
     columns = [torch.cat(patches), *(networks.tensor(np.concatenate(each)) for each in answers)]
     order = torch.randperm(len(columns[0]), device=networks.device)
-    for rows in order.tensor_split(max(1, len(order) // (_BATCH * lessons.batch_factor))):
+    for rows in order.tensor_split(max(1, len(order) // (_BATCH * pool.batch_factor))):
         yield [column.index_select(0, rows) for column in columns]
 
 

@@ -11,25 +11,25 @@ from torch import Tensor
 
 from facemark.placing.model import Networks
 from facemark.training.global_stages import heatmap_losses, regressor_losses
-from facemark.training.lessons import Lessons
 from facemark.training.local_stages import refiner_losses, voter_losses
 from facemark.training.optimiser import Optimiser
+from facemark.training.view_pool import ViewPool
 
-Losses = Callable[[Networks, Lessons, np.random.Generator], Iterator[Tensor]]
+Losses = Callable[[Networks, ViewPool, np.random.Generator], Iterator[Tensor]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class StagePlan:
     losses: Losses
     share: float  # of the time
     rate: float  # the highest learning rate
 
 
 PLANS = {
-    "refiner": Plan(refiner_losses, share=0.5, rate=3e-3),
-    "voter": Plan(voter_losses, share=0.17, rate=4e-3),
-    "heatmap": Plan(heatmap_losses, share=0.2, rate=6e-3),
-    "regressor": Plan(regressor_losses, share=0.06, rate=2e-3),
+    "refiner": StagePlan(refiner_losses, share=0.5, rate=3e-3),
+    "voter": StagePlan(voter_losses, share=0.17, rate=4e-3),
+    "heatmap": StagePlan(heatmap_losses, share=0.2, rate=6e-3),
+    "regressor": StagePlan(regressor_losses, share=0.06, rate=2e-3),
 }
 _RENEWAL_SHARE = 0.07
 _WARM_UP_STEPS = 30
@@ -47,13 +47,13 @@ class Stage:
         self,
         name: str,
         networks: Networks,
-        lessons: Lessons,
+        pool: ViewPool,
         seed: list[int],
         plasticity: float = 1,
     ) -> None:
         self.plan = PLANS[name]
         self._network = networks.get_submodule(name)
-        self._losses = self.plan.losses(networks, lessons, np.random.default_rng(seed))
+        self._losses = self.plan.losses(networks, pool, np.random.default_rng(seed))
         self._optimiser = Optimiser(self._network, plasticity)
         self.steps = 0
         self.loss = float("nan")  # the mean of the latest turn
@@ -75,13 +75,13 @@ class Stage:
 
 class Loop:
     def __init__(
-        self, networks: Networks, lessons: Lessons, seed: list[int], plasticity: float = 1
+        self, networks: Networks, pool: ViewPool, seed: list[int], plasticity: float = 1
     ) -> None:
         self.stages = {
-            name: Stage(name, networks, lessons, [*seed, index], plasticity)
+            name: Stage(name, networks, pool, [*seed, index], plasticity)
             for index, name in enumerate(PLANS)
         }
-        self._lessons, self._rng = lessons, np.random.default_rng(seed)
+        self._pool, self._rng = pool, np.random.default_rng(seed)
         self._renewal_credit = 0.0
 
     def run_round(self, seconds: float, pace: Callable[[], float]) -> None:
@@ -97,7 +97,7 @@ class Loop:
             self._renewal_credit += lanes * seconds * _RENEWAL_SHARE
             while self._renewal_credit > 0:
                 start = time.monotonic()
-                self._lessons.renew_one(self._rng)
+                self._pool.renew_one(self._rng)
                 self._renewal_credit -= time.monotonic() - start
             for stage in others:
                 stage.run(lanes * seconds * stage.plan.share, pace)

@@ -20,9 +20,9 @@ from facemark.placing.options import Device
 from facemark.training.calibration import calibrated, try_on
 from facemark.training.examples import Example, Guard
 from facemark.training.inheritance import plasticity
-from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import Prepared, prepare
+from facemark.training.view_pool import ViewPool
 
 _ROUND_SECONDS = 20.0  # between checkpoints
 _COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
@@ -89,8 +89,8 @@ def train(
     model, seed = prepared.model, [run.seed, int(run.spent_seconds)]
 
     def loop_on(device: torch.device) -> Loop:
-        lessons = Lessons(prepared.training, model.shape, device)
-        return Loop(model.networks.to(device), lessons, seed, run.plasticity)
+        pool = ViewPool(prepared.training, model.shape, device)
+        return Loop(model.networks.to(device), pool, seed, run.plasticity)
 
     learning_starts = time.monotonic() - run.spent_seconds
     began = learning_starts if settings.started is None else settings.started - run.spent_seconds

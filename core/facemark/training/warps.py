@@ -28,7 +28,7 @@ def log_uniform(
     return bounds[0] * (bounds[1] / bounds[0]) ** rng.random(shape)
 
 
-class Warp:
+class Deformation:
     """A different deformation for each of a batch. The origin stays where it is."""
 
     def __init__(

@@ -16,10 +16,10 @@ from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork, gaussian_he
 from facemark.networks.regressor import Regressor, RegressorConfig
 from facemark.placing.searches import evened
 from facemark.training.examples import Example
-from facemark.training.lessons import Lessons
 from facemark.training.loop import Loop
 from facemark.training.precision import has_bfloat16, mixed_precision
 from facemark.training.preparation import prepare
+from facemark.training.view_pool import ViewPool
 from tests.benchmarks.speed.table import Row, median_seconds
 from tests.networks import literal
 from tests.shapes import random_motion
@@ -142,7 +142,7 @@ def _training(scan, labels):
     base = facemark.load_model()
     example = Example(scan.name, labels, lambda: (scan, labels))
     start = prepare([example], base.card, None, base, 0, np.inf, nullcontext)
-    loop = Loop(start.model.networks, Lessons(start.training, start.model.shape), [0])
+    loop = Loop(start.model.networks, ViewPool(start.training, start.model.shape), [0])
     loop.run_round(1, lambda: 0.1)
     before, seconds = sum(stage.steps for stage in loop.stages.values()), 6
     loop.run_round(seconds, lambda: 0.1)

@@ -18,7 +18,7 @@ _RETHINNED = 4  # or the networks would learn each specimen's few coarse points 
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class LabelledView:
     """A view and its answers, in the model's frame."""
 
     view: View
@@ -27,21 +27,21 @@ class Lesson:
     presence: np.ndarray  # (L,) 1 on the view, 0 off it, NaN where that cannot be told
 
 
-class Lessons:
+class ViewPool:
     def __init__(
         self, specimens: list[Specimen], shape: ShapeModel, device: torch.device = CPU
     ) -> None:
         """The samples stay on `device`, so that batches are made where they are used."""
         self.specimens, self.shape = specimens, shape
         self.batch_factor = 1 if device == CPU else 4  # a GPU idles between small steps
-        self._whole = [_whole_lesson(specimen, shape, device) for specimen in specimens]
-        self._damaged: list[Lesson] = []
+        self._whole = [_whole_view(specimen, shape, device) for specimen in specimens]
+        self._damaged: list[LabelledView] = []
         # Rare landmarks, such as a jaw's among crania, must come up about as often as the rest.
-        present = np.array([lesson.presence == 1 for lesson in self._whole])
+        present = np.array([labelled.presence == 1 for labelled in self._whole])
         worth = np.sqrt((present / np.maximum(present.sum(0), 1)).sum(1))
         self._chances = worth / worth.sum()
 
-    def draw(self, rng: np.random.Generator) -> Lesson:
+    def draw(self, rng: np.random.Generator) -> LabelledView:
         damaged = self._damaged
         if rng.random() < _DAMAGED_SHARE * min(1, len(damaged) / 8):
             return damaged[rng.integers(len(damaged))]
@@ -62,13 +62,13 @@ class Lessons:
         depths = depth(specimen.pose.inverse()(whole.expected))
         presence = np.select([depths < 0, depths < SPACING], [0, np.nan], whole.presence)
         view = replace(whole.view, pyramid=Pyramid(cloud, SPACING))
-        lesson = Lesson(view, whole.truth, whole.expected, presence)
-        self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], lesson]
+        labelled = LabelledView(view, whole.truth, whole.expected, presence)
+        self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], labelled]
 
 
-def _whole_lesson(specimen: Specimen, shape: ShapeModel, device: torch.device) -> Lesson:
+def _whole_view(specimen: Specimen, shape: ShapeModel, device: torch.device) -> LabelledView:
     view, truth = replace(specimen.view, device=device), specimen.truth
     expected = shape.completed(truth)
     # A missing label over intact bone may only mean that nobody placed it.
     unplaced = np.where(view.gaps(expected) < SPACING, np.nan, 0)
-    return Lesson(view, truth, expected, np.where(np.isfinite(truth[:, 0]), 1, unplaced))
+    return LabelledView(view, truth, expected, np.where(np.isfinite(truth[:, 0]), 1, unplaced))
