@@ -28,6 +28,12 @@ def distinct_names(names: Sequence[str], fold: Callable[[str], str] = str.casefo
     return distinct
 
 
+def partner(code: str) -> str | None:
+    """The same landmark on the other side: `po_R` for `po_L`."""
+    side = {"_L": "_R", "_R": "_L"}.get(code[-2:])
+    return side and code[:-2] + side
+
+
 def is_numbered(codes: Sequence[str]) -> bool:
     """Whether the labels only count the points, so that order is all that they say."""
     labels = [match for code in codes if (match := AUTOMATIC_LABEL.fullmatch(code))]

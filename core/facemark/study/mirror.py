@@ -3,15 +3,10 @@
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.names import partner
 from facemark.errors import FacemarkError
 
-_OTHER_SIDE = {"_L": "_R", "_R": "_L"}
 _FLATTEST = 0.05  # how far the evidence must spread both ways within the midplane
-
-
-def partner(code: str) -> str | None:
-    side = _OTHER_SIDE.get(code[-2:])
-    return side and code[:-2] + side
 
 
 def mirrored(landmarks: LandmarkSet, code: str) -> np.ndarray:
