@@ -64,7 +64,8 @@ def test_voxels_of_another_name_count_too(tmp_path, header, text):
 
 
 def test_a_stored_checksum_of_the_header_alone_still_opens_its_case(tmp_path):
-    header = "NDims = 3\nDimSize = 9 9 9\nElementType = MET_UCHAR\nElementDataFile = v.raw\n"
+    header = "NDims = 3\nDimSize = 9 9 9\nElementSpacing = 1 1 1\nElementType = MET_UCHAR\n"
+    header += "ElementDataFile = v.raw\n"
     (tmp_path / "a.mhd").write_bytes(header.encode())
     np.pad(np.ones((5, 5, 5), np.uint8), 2).tofile(tmp_path / "v.raw")
     stored = Source(tmp_path / "a.mhd", checksum=hashlib.sha256(header.encode()).hexdigest())

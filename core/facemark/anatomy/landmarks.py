@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from facemark.anatomy.space import Frame, Unit
+from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
 
 
 class Status(StrEnum):
@@ -68,7 +68,7 @@ class LandmarkSet:
 
     def in_frame(self, frame: Frame) -> Self:
         """The same points in `frame`. Coordinates of unknown frame are taken to be in it."""
-        turn = [1, 1, 1] if self.frame in (None, frame) else [-1, -1, 1]
+        turn = 1 if self.frame in (None, frame) else LPS_RAS_FLIP
         return replace(self, positions=self.positions * turn, frame=frame)
 
     def in_unit(self, unit: Unit) -> Self:

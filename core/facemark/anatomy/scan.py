@@ -1,6 +1,6 @@
 """What one input file or DICOM folder holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Layer, Surface
@@ -21,3 +21,13 @@ class Scan:
     layer: Layer | None = None  # which surface of the volume this is
     threshold: float | None = None  # the volume's value on the surface
     from_voxels: bool = False  # true of a mask too, so a flat face is where the scan ends
+    sides_unknown: bool = False  # a volume without an orientation, which may be a mirror image
+
+    def mirrored(self) -> "Scan":
+        """The mirror image, with x turned to -x. Mirroring twice gives the scan back exactly."""
+        return replace(
+            self,
+            surface=self.surface.mirrored(),
+            debris=self.debris.mirrored() if self.debris else None,
+            volume=self.volume.mirrored() if self.volume else None,
+        )

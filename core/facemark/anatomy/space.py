@@ -1,6 +1,20 @@
 """Coordinate frames and units of length."""
 
+import re
 from enum import StrEnum
+
+import numpy as np
+
+LPS_RAS_FLIP = np.array([-1.0, -1.0, 1.0])  # times a point in either frame gives it in the other
+MIRROR_X = np.array([-1, 1, 1], np.int8)  # small integers leave a float32 array float32
+_MILLIMETRES = {
+    r"nm|nanomet(er|re)s?": 1e-6,
+    r"([uµμ]|\\u00b5)m|microns?|micromet(er|re)s?": 1e-3,
+    r"mm|millimet(er|re)s?": 1.0,
+    r"cm|centimet(er|re)s?": 10.0,
+    r"in|inch(es)?": 25.4,
+    r"m|met(er|re)s?": 1000.0,
+}
 
 
 class Frame(StrEnum):
@@ -16,3 +30,9 @@ class Unit(StrEnum):
     @property
     def millimetres(self) -> float:
         return {Unit.MM: 1.0, Unit.CM: 10.0, Unit.M: 1000.0}[self]
+
+
+def millimetres_in(unit: str) -> float | None:
+    """The length of a unit as files spell it; None for "pixel" and the like."""
+    name = unit.strip().lower()
+    return next((size for names, size in _MILLIMETRES.items() if re.fullmatch(names, name)), None)

@@ -1,9 +1,11 @@
 """A triangle mesh or a point cloud."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
+
+from facemark.anatomy.space import MIRROR_X
 
 
 class Layer(StrEnum):
@@ -28,6 +30,12 @@ class Surface:
     triangles: np.ndarray  # (T, 3) int; T is 0 for a point cloud
     colours: np.ndarray | None = None  # (V, 3) uint8
     textures: tuple[Texture, ...] = ()  # some triangles may have none
+
+    def mirrored(self) -> "Surface":
+        """With x turned to -x, and the triangles still facing out."""
+        textures = tuple(replace(each, uv=each.uv[:, ::-1].copy()) for each in self.textures)
+        triangles = self.triangles[:, ::-1].copy()
+        return Surface(self.vertices * MIRROR_X, triangles, self.colours, textures)
 
     def part(self, chosen: np.ndarray) -> "Surface":
         """The triangles where `chosen` (T,) is true, with only the vertices that they use."""

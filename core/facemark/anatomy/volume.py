@@ -1,10 +1,12 @@
 """A CT or a mask: parallel slices, each at its own place in the patient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
+
+from facemark.anatomy.space import MIRROR_X
 
 AIR_HU = -1000.0
 
@@ -29,6 +31,7 @@ class Volume:
     column_step: np.ndarray  # (3,) from one column to the next
     content: Content = Content.CT
     notes: tuple[str, ...] = ()  # sentences that hold for every surface made from it
+    oriented: bool = True  # if not, the axes are only the file's own, and may be mirrored
 
     @cached_property
     def normal(self) -> np.ndarray:
@@ -68,6 +71,15 @@ class Volume:
                 self.origins.min(axis=0) + edges.clip(max=0).sum(axis=0),
                 self.origins.max(axis=0) + edges.clip(min=0).sum(axis=0),
             ]
+        )
+
+    def mirrored(self) -> "Volume":
+        """With x turned to -x. The voxels are shared, not copied."""
+        return replace(
+            self,
+            origins=self.origins * MIRROR_X,
+            row_step=self.row_step * MIRROR_X,
+            column_step=self.column_step * MIRROR_X,
         )
 
     def to_patient(self, indices: np.ndarray) -> np.ndarray:

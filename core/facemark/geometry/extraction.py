@@ -34,7 +34,7 @@ def extract(
         if not len(surface.triangles):
             raise FacemarkError(f"{name} is an empty mask.")
         surface, debris = _split(surface, mask_debris(surface, volume))
-        return Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, from_voxels=True)
+        return _scan(name, volume, surface, debris, notes)
     if volume.content is Content.MRI and layer == Layer.BONE:
         raise FacemarkError(f"{name} is an MRI, which does not show bone.")
 
@@ -63,8 +63,17 @@ def extract(
     else:
         is_debris, is_hollow = skin_debris(surface, volume, thresholds)
         surface, debris = _split(surface.part(~is_hollow), is_debris[~is_hollow])
-    scan = Scan(name, surface, Frame.LPS, Unit.MM, debris, notes, from_voxels=True)
+    scan = _scan(name, volume, surface, debris, notes)
     return replace(scan, volume=volume, layer=Layer(layer), threshold=threshold)
+
+
+def _scan(
+    name: str, volume: Volume, surface: Surface, debris: Surface | None, notes: tuple[str, ...]
+) -> Scan:
+    frame = Frame.LPS if volume.oriented else None
+    return Scan(
+        name, surface, frame, Unit.MM, debris, notes, from_voxels=True, sides_unknown=not frame
+    )
 
 
 def _has_solid_block(volume: Volume, threshold: float) -> bool:

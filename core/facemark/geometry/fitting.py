@@ -9,6 +9,7 @@ from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import match_protocol
 from facemark.anatomy.protocol import FRANKFORT, Protocol
 from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import LPS_RAS_FLIP
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import rms_radius
@@ -79,7 +80,7 @@ def _stated(landmarks: LandmarkSet, scan: Scan) -> tuple[bool, float]:
 
 
 def _factors(turned: bool, scale: float) -> np.ndarray:
-    return scale * np.array([-1, -1, 1] if turned else [1, 1, 1])
+    return scale * (LPS_RAS_FLIP if turned else np.ones(3))
 
 
 def _best_reading(

@@ -32,6 +32,11 @@ class UnreadableError(Exception):
     """The cause, worded to follow the scan's name: "is cut short"."""
 
 
+class UnsizedError(UnreadableError):
+    def __init__(self) -> None:
+        super().__init__("states no voxel size; give it in millimetres with --voxel-size")
+
+
 def check_limit(claimed: int, limit: int, things: str) -> None:
     if claimed > limit:
         raise UnreadableError(f"claims {claimed:,} {things}, above the limit of {limit:,}")

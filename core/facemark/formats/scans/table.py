@@ -3,7 +3,7 @@
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -15,9 +15,17 @@ from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Layer, Surface
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
-from facemark.formats.scans.dicom.files import looks_like_dicom, walk
-from facemark.formats.scans.faults import MOST_BYTES, UnreadableError, check_limit
+from facemark.formats.scans.dicom.files import is_dicom_file, walk
+from facemark.formats.scans.faults import MOST_BYTES, UnreadableError, UnsizedError, check_limit
+from facemark.formats.scans.grid import as_voxel_size
 from facemark.formats.scans.meshes.raw import repair
+from facemark.formats.scans.scan_files import (
+    IMAGE_ENDINGS,
+    PAIR_ENDINGS,
+    has_pages,
+    header_and_voxels,
+    stack_images,
+)
 from facemark.progress import Progress, silent, stage
 
 if TYPE_CHECKING:
@@ -36,10 +44,24 @@ _MESH_MODULES = {
     ".asc": "xyz",
 }
 MESH_ENDINGS = tuple(_MESH_MODULES)
-VOLUME_ENDINGS = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
+VOLUME_ENDINGS = (
+    ".nrrd",
+    ".nhdr",
+    ".nii",
+    ".nii.gz",
+    ".mha",
+    ".mhd",
+    *PAIR_ENDINGS,
+    ".tif",
+    ".tiff",
+)
 DICOM_ENDINGS = (".dcm", ".dicom", ".ima", ".zip")
 SCAN_ENDINGS = MESH_ENDINGS + VOLUME_ENDINGS + DICOM_ENDINGS
 WRITTEN_ENDINGS = (".ply", ".stl", ".obj", ".vtk", ".vtp")
+
+
+class NoVoxelSizeError(FacemarkError):
+    """The scan states no voxel size. It can be read with `voxel_size`."""
 
 
 def read_scan(
@@ -48,25 +70,31 @@ def read_scan(
     layer: Layer = Layer.BONE,
     threshold: float | None = None,
     series: str | None = None,
+    voxel_size: float | Sequence[float] | None = None,
     progress: Progress | None = None,
 ) -> Scan:
-    """Read a mesh, point cloud, volume or DICOM. The options concern volumes only."""
+    """Read a mesh, point cloud, volume or DICOM. The options concern volumes only.
+
+    `voxel_size` is in millimetres: one length, or those between columns, rows and slices. It is
+    for a scan that states none.
+    """
     path, progress = Path(path), progress or silent
     name, ending = specimen_name(path), _ending(path)
+    size = as_voxel_size(voxel_size)
     with _naming(path):
         progress(0, "Reading")
         if ending in MESH_ENDINGS:
             mesh = _mesh_module(ending).read(path)
             progress(0.6, "Checking the mesh")
             return Scan(name, repair(mesh), mesh.frame, mesh.unit, notes=mesh.notes)
-        if ending in VOLUME_ENDINGS:
+        if ending in VOLUME_ENDINGS or _is_image_stack(path):
             from facemark.formats.scans.volumes import read_volume
 
-            volume = read_volume(path, stage(progress, 0, 0.5))
+            volume = read_volume(path, stage(progress, 0, 0.5), size)
         elif ending or path.is_dir() or _is_dicom_file(path):
             from facemark.formats.scans.dicom.reader import read_dicom
 
-            volume = read_dicom(path, series, stage(progress, 0, 0.5))
+            volume = read_dicom(path, series, stage(progress, 0, 0.5), size)
         else:
             raise UnreadableError("is not a kind of scan that Facemark reads")
         from facemark.geometry.extraction import extract
@@ -93,7 +121,7 @@ def list_series(path: Path | str) -> "list[Series]":
     from facemark.formats.scans.dicom import reader
 
     with _naming(path):
-        return reader.list_series(path)
+        return [] if _is_image_stack(path) else reader.list_series(path)
 
 
 def write_surface(surface: Surface, path: Path | str, frame: Frame | None = None) -> None:
@@ -123,11 +151,33 @@ def specimen_name(path: Path | str) -> str:
 
 
 def is_scan(path: Path | str) -> bool:
-    """Whether this is a file of a known kind, or a folder with DICOM somewhere in it."""
-    path = Path(path)
+    """Whether this is a file of a known kind, or a folder of DICOM or of numbered images.
+
+    A scan counts once: an `.img` is its `.hdr`'s, and a single image is its folder's.
+    """
+    path, ending = Path(path), _ending(Path(path))
     if path.is_dir():
-        return any(map(_is_dicom_file, walk(path)))
-    return bool(_ending(path)) or _is_dicom_file(path)
+        return any(map(_is_dicom_file, walk(path))) or _holds_only_a_stack(path)
+    if ending in (".tif", ".tiff"):
+        return has_pages(path)
+    if ending in PAIR_ENDINGS:
+        return header_and_voxels(path)[:-1] == [path]
+    return bool(ending) or _is_dicom_file(path)
+
+
+def _is_image_stack(path: Path) -> bool:
+    if not (path.is_dir() or path.name.lower().endswith(IMAGE_ENDINGS)):
+        return False
+    return bool(stack_images(path)) and not any(map(_is_dicom_file, walk(path)))
+
+
+def _holds_only_a_stack(folder: Path) -> bool:
+    """Numbered images beside meshes are their textures or pictures."""
+    try:
+        has_meshes = any(file.name.lower().endswith(MESH_ENDINGS) for file in folder.iterdir())
+        return not has_meshes and bool(stack_images(folder))
+    except OSError:
+        return False
 
 
 def _ending(path: Path) -> str:
@@ -141,8 +191,7 @@ def _mesh_module(ending: str) -> ModuleType:
 
 def _is_dicom_file(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
-            return looks_like_dicom(file.read(132))
+        return is_dicom_file(path)
     except OSError:
         return False
 
@@ -161,6 +210,8 @@ def _naming(path: Path) -> Iterator[None]:
         # Libraries warn of what the readers deal with, and pydicom quotes headers in doing so.
         with warnings.catch_warnings(action="ignore"):
             yield
+    except UnsizedError as error:
+        raise NoVoxelSizeError(f"{name} {error}.") from None
     except UnreadableError as error:
         raise FacemarkError(f"{name} {error}.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError):

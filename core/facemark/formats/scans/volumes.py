@@ -1,4 +1,4 @@
-"""Volumes in one file, which may hold a CT or a mask and do not say which."""
+"""Volumes other than DICOM, which may hold a CT or a mask and do not say which."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,20 +7,28 @@ import numpy as np
 
 from facemark.anatomy.volume import Content, Volume
 from facemark.formats.scans.faults import check_geometry
+from facemark.formats.scans.grid import VoxelSize
+from facemark.formats.scans.scan_files import IMAGE_ENDINGS, PAIR_ENDINGS
 from facemark.progress import Progress, silent
 
 _HIGHEST_LABEL = 255
 
 
-def read_volume(path: Path, progress: Progress = silent) -> Volume:
-    if path.name.lower().endswith((".nii", ".nii.gz")):
+def read_volume(
+    path: Path, progress: Progress = silent, voxel_size: VoxelSize | None = None
+) -> Volume:
+    if path.is_dir() or path.name.lower().endswith(IMAGE_ENDINGS):
+        from facemark.formats.scans import stack
+
+        volume = stack.read(path, voxel_size, progress)
+    elif path.name.lower().endswith((".nii", ".nii.gz", *PAIR_ENDINGS)):
         from facemark.formats.scans import nifti
 
-        volume = nifti.read(path, progress)
+        volume = nifti.read(path, voxel_size, progress)
     else:
         from facemark.formats.scans import itk
 
-        volume = itk.read(path)
+        volume = itk.read(path, voxel_size)
     check_geometry(volume)
     if not _is_mask(volume.values):
         return volume

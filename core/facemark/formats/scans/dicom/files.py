@@ -38,6 +38,11 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
 
 
+def is_dicom_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return looks_like_dicom(file.read(132))
+
+
 def looks_like_dicom(start: bytes) -> bool:
     """By a file's first 132 bytes. Old archives leave out the preamble and the mark."""
     bare = start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00"

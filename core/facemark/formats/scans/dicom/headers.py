@@ -9,7 +9,7 @@ from pydicom.tag import Tag
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from facemark.formats.scans.dicom.files import Opener, looks_like_dicom
-from facemark.formats.scans.faults import UnreadableError, check_voxels
+from facemark.formats.scans.faults import MOST_FILES, UnreadableError, check_limit, check_voxels
 
 _KEYWORDS = """
     SeriesInstanceUID SeriesNumber AcquisitionNumber Modality ImageType PatientID PatientName
@@ -17,8 +17,17 @@ _KEYWORDS = """
     PixelSpacing Rows Columns NumberOfFrames SamplesPerPixel BitsAllocated BitsStored
     PixelRepresentation PixelPaddingValue RescaleSlope RescaleIntercept
     InstanceNumber SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
+    SOPInstanceUID SpacingBetweenSlices SliceLocation GridFrameOffsetVector AcquisitionDate
+    AcquisitionTime AcquisitionDateTime FrameAcquisitionDateTime
 """
-_TAGS = {keyword: Tag(keyword) for keyword in _KEYWORDS.split()}
+# What stays the same within a pass, and may differ in the next.
+_SETTINGS = (
+    "AcquisitionNumber", "KVP", "ImageType", "FrameType", "MonoenergeticEnergyEquivalent",
+    "ConvolutionKernel", "TemporalPositionIdentifier", "TemporalPositionIndex", "StackID",
+    "EchoNumbers", "NominalPercentageOfCardiacPhase", "ContrastBolusAgent",
+)  # fmt: skip
+_TAGS = {keyword: Tag(keyword) for keyword in (*_KEYWORDS.split(), *_SETTINGS)}
+_AXIAL = (1, 0, 0, 0, 1, 0)
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
 _HEAD_WORDS = ("HEAD", "SKULL", "BRAIN", "CRAN", "FACE", "FACIAL", "SINUS", "JAW", "KOPF")
 _BODY_WORDS = ("CHEST", "THORA", "LUNG", "ABD", "PELVI", "SPINE", "LEG", "KNEE", "EXTREM")
@@ -39,6 +48,7 @@ class Image:
     """One file."""
 
     open: Opener
+    uid: str
     series: str
     number: str
     acquisition: str
@@ -65,6 +75,24 @@ class Slice:
     thickness: float
     slope: float
     intercept: float
+    settings: tuple[str, ...]  # the values of `_SETTINGS`
+    time: str  # sorts as the slices were taken
+    oriented: bool  # False where the file leaves its axes or the direction of its slices open
+    sized: bool  # False where it states no voxel size; then a voxel counts as 1
+
+    @property
+    def normal(self) -> np.ndarray:
+        normal = np.cross(self.steps[1], self.steps[0])
+        return normal / (np.linalg.norm(normal) or 1)
+
+    @property
+    def order(self) -> tuple[str, str, int, tuple[str, ...]]:
+        return self.time, self.image.instance, self.frame, self.settings
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for two copies of a file. An anonymiser may give all files one UID."""
+        return self.image.uid, self.order, self.origin.tobytes(), self.intercept
 
 
 def read_slices(open_file: Opener) -> list[Slice]:
@@ -107,10 +135,12 @@ def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> l
     if modality in _OTHER_MODALITIES or "Rows" not in header:
         return []
     check_voxels(frames, header.Rows, header.Columns)
+    check_limit(frames, MOST_FILES, "frames")
     about = (_text(header, "BodyPartExamined") + _text(header, "SeriesDescription")).upper()
     number = _text(header, "SeriesNumber")
     image = Image(
         open_file,
+        uid=_text(header, "SOPInstanceUID"),
         series=_text(header, "SeriesInstanceUID"),
         number=number if number.isdecimal() else "",
         acquisition=_text(header, "AcquisitionNumber"),
@@ -127,31 +157,66 @@ def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> l
         offset=offset,
     )
     shared = _flatten(header.get("SharedFunctionalGroupsSequence") or [])
-    per_frame = header.get("PerFrameFunctionalGroupsSequence")
-    if per_frame:
-        sources = [[*_flatten([groups]), *shared, header] for groups in per_frame[:frames]]
-    else:
-        sources = [[header]] if frames == 1 else []
-    slices = (_slice(image, frame, source) for frame, source in enumerate(sources))
-    return [found for found in slices if found]
+    per_frame = header.get("PerFrameFunctionalGroupsSequence") or []
+    own = [_flatten([groups]) for groups in per_frame[:frames]] or [[]] * frames
+    return [
+        _slice(image, frame, frames, items, [*shared, header]) for frame, items in enumerate(own)
+    ]
 
 
-def _slice(image: Image, frame: int, sources: list[pydicom.Dataset]) -> Slice | None:
+def _slice(
+    image: Image, frame: int, frames: int, own: list[pydicom.Dataset], shared: list[pydicom.Dataset]
+) -> Slice:
+    sources = own + shared
+
+    def text(keyword: str) -> str:
+        for source in sources:
+            if value := _text(source, keyword):
+                return value
+        return ""
+
     def numbers(keyword: str, *default: float) -> list[float]:
-        text = next(filter(None, (_text(source, keyword) for source in sources)), "")
-        return [float(n) for n in text.replace(",", ".").split("\\")] if text else list(default)
+        value = text(keyword)
+        return [float(n) for n in value.replace(",", ".").split("\\")] if value else list(default)
 
-    origin, axes = numbers("ImagePositionPatient"), numbers("ImageOrientationPatient")
-    spacing = numbers("PixelSpacing")
-    if not (origin and axes and spacing):
-        return None
+    position, axes = numbers("ImagePositionPatient"), numbers("ImageOrientationPatient")
+    spacing, thickness = numbers("PixelSpacing"), numbers("SliceThickness", 0)[0]
+    origin, directions = np.reshape(position or [0.0] * 3, 3), np.reshape(axes or _AXIAL, (2, 3))
+    oriented, sized = bool(position and axes), bool(spacing)
+    if not position or (frames > 1 and not any(_TAGS["ImagePositionPatient"] in it for it in own)):
+        # Dental scanners and micro-CT state at most where the first slice lies.
+        offsets = numbers("GridFrameOffsetVector")
+        gap = numbers("SpacingBetweenSlices", 0)[0] or thickness
+        if len(offsets) == frames > 1:
+            height = offsets[frame] - offsets[0]
+        elif frames == 1 and text("SliceLocation"):
+            height = numbers("SliceLocation")[0]
+        else:
+            count = frame if frames > 1 or not image.instance.isdecimal() else int(image.instance)
+            height, oriented, sized = count * (gap or 1), False, sized and bool(gap)
+        origin = origin + height * np.cross(*directions)
     # DICOM gives the direction along a row first, but the spacing between rows first.
-    steps = np.reshape(axes, (2, 3))[::-1] * np.reshape(spacing, (2, 1))
+    steps = directions[::-1] * np.reshape(spacing or [1.0, 1.0], (2, 1))
     (slope,), (intercept,) = numbers("RescaleSlope", 1), numbers("RescaleIntercept", 0)
-    if not np.isfinite([*origin, *axes, *spacing, slope, intercept]).all() or min(spacing) <= 0:
+    stated = [*origin, *axes, *spacing, slope, intercept]
+    if not np.isfinite(stated).all() or min(spacing, default=1) <= 0:
         raise ValueError("impossible geometry")
-    thickness = numbers("SliceThickness", 0)[0]
-    return Slice(image, frame, np.reshape(origin, 3), steps, thickness, slope, intercept)
+    settings = tuple(map(text, _SETTINGS))
+    time = text("FrameAcquisitionDateTime") or text("AcquisitionDateTime")
+    time = time or text("AcquisitionDate") + text("AcquisitionTime")
+    return Slice(
+        image, frame, origin, steps, thickness, slope, intercept, settings, time, oriented, sized
+    )
+
+
+def every_tag(image: Image) -> dict[int, int]:
+    """A hash of each plain value in a file's header."""
+    try:
+        with image.open() as file:
+            header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+    except Exception:  # pydicom raises many kinds, and may quote the header in them
+        return {}
+    return {each.tag: hash(each.value) for each in header.values() if isinstance(each.value, bytes)}
 
 
 def _flatten(groups: Any) -> list[pydicom.Dataset]:

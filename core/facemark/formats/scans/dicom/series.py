@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facemark.formats.scans.dicom.headers import Slice
+from facemark.formats.scans.dicom.passes import by_acquisition, by_pass, heights
 from facemark.formats.scans.faults import UnreadableError
 
-SAME_PLACE_MM = 0.005
+_FEWEST_LONE_SLICES = 5  # fewer are screenshots and the like, not a series that lost its UID
 _SAME_GRID_MM = 0.1  # how far the far corners of two slices' grids may differ
 _WHOLE_HEAD_MM = 190.0
 _WIDEST_HEAD_FIELD_MM = 340.0
@@ -28,6 +29,13 @@ class Stack:
 
     uid: str  # the series' UID; a second stack of one series adds "/2"
     slices: list[Slice]
+    is_repeat: bool = False  # an earlier pass covers the same region
+
+    @property
+    def number(self) -> str:
+        """The series' number, with the "/2" of its UID."""
+        image = self.slices[0].image
+        return image.number + self.uid.removeprefix(image.series)
 
     @property
     def modality(self) -> str:
@@ -36,11 +44,11 @@ class Stack:
     @property
     def series(self) -> Series:
         first = self.slices[0]
-        plane = ("sagittal", "coronal", "axial")[abs(_normal(first)).argmax()]
+        plane = ("sagittal", "coronal", "axial")[abs(first.normal).argmax()]
         kind = {"CT": "CT", "MR": "MRI"}.get(self.modality, "images")
         return Series(
             self.uid,
-            f"series {first.image.number or 'without a number'} ({kind}, {plane}, "
+            f"series {self.number or 'without a number'} ({kind}, {plane}, "
             f"{len(self.slices)} slices {self._gap():.2g} mm apart, "
             f"{np.linalg.norm(first.steps[0]):.2g} mm pixels)",
         )
@@ -49,7 +57,7 @@ class Stack:
         """CT first; then a head, covered widely, in small voxels."""
         first = self.slices[0]
         pixel = np.linalg.norm(first.steps, axis=1)
-        sides = np.array([np.ptp(_heights(self.slices)), *(pixel * first.image.shape)])
+        sides = np.array([np.ptp(heights(self.slices)), *(pixel * first.image.shape)])
         covered = np.prod((sides / _WHOLE_HEAD_MM).clip(max=1))
         blur = np.linalg.norm([max(self._gap(), first.thickness), *pixel, 1.0])
         weight = {1: 1.5, 0: 1.0, -1: 0.02}[first.image.region]
@@ -57,20 +65,26 @@ class Stack:
             weight *= 0.3
         if first.image.derived:
             weight *= 0.7
+        if self.is_repeat:
+            weight *= 0.99  # of equal passes, the first
         return self.modality == "CT", float(weight * covered**2 / blur)
 
     def _gap(self) -> float:
-        return float(np.median(np.diff(_heights(self.slices))))
+        return float(np.median(np.diff(heights(self.slices))))
 
 
 def find_stacks(slices: list[Slice]) -> list[Stack]:
     """Every stack of two slices or more, best first."""
     stacks = [
-        Stack(run[0].image.series, run)
+        Stack(run[0].image.series, run, is_repeat=place > 0)
         for grid in _by_grid(slices)
-        for run in _by_pass(grid)
+        for acquisition in by_acquisition(grid)
+        for place, run in enumerate(by_pass(acquisition))
         if len(run) > 1
     ]
+    # Beside slices that say where they lie, single images that do not are screenshots.
+    if any(stack.slices[0].oriented and stack.slices[0].sized for stack in stacks):
+        stacks = [stack for stack in stacks if _is_placed(stack)]
     stacks.sort(key=Stack.merit, reverse=True)
     seen: Counter[str] = Counter()
     for place, stack in enumerate(stacks):
@@ -80,12 +94,35 @@ def find_stacks(slices: list[Slice]) -> list[Stack]:
     return stacks
 
 
+def with_shared_uids(slices: list[Slice]) -> list[Slice]:
+    """The slices, of which those that an anonymiser gave a series each share one again."""
+    counts = Counter(series for series, _ in {(s.image.series, s.origin.tobytes()) for s in slices})
+    lone = defaultdict(list)
+    for found in slices:
+        if counts[(image := found.image).series] == 1 and found.oriented:
+            lone[image.person, image.number, image.modality, image.shape].append(image.series)
+    runs = [sorted(uids) for uids in lone.values() if len(uids) >= _FEWEST_LONE_SLICES]
+    shared = {uid: uids[0] for uids in runs for uid in uids}
+    return [
+        replace(found, image=replace(found.image, series=shared[found.image.series]))
+        if found.image.series in shared
+        else found
+        for found in slices
+    ]
+
+
+def _is_placed(stack: Stack) -> bool:
+    first, last = stack.slices[0], stack.slices[-1]
+    return first.sized and (first.oriented or first.image is last.image)
+
+
 def choose(stacks: list[Stack], wanted: str | None) -> Stack:
     """The stack with the UID or series number `wanted`, or else the best."""
     matches = stacks
     if wanted is not None:
         wanted = wanted.strip()
         matches = [stack for stack in stacks if stack.uid == wanted]
+        matches = matches or [stack for stack in stacks if "/" in wanted and stack.number == wanted]
         matches = matches or [stack for stack in stacks if stack.slices[0].image.number == wanted]
     if not matches:
         labels = ", ".join(stack.series.label for stack in stacks[:10])
@@ -99,7 +136,7 @@ def _by_grid(slices: list[Slice]) -> list[list[Slice]]:
     groups: dict[object, list[list[Slice]]] = defaultdict(list)
     for found in slices:
         image = found.image
-        grids = groups[image.series, image.person, image.shape]
+        grids = groups[image.series, image.person, image.shape, found.oriented, found.sized]
         tolerance = _SAME_GRID_MM / max(image.shape)
         for grid in grids[-20:]:  # a turning view has a grid for every slice
             if abs(grid[0].steps - found.steps).max() < tolerance:
@@ -108,32 +145,3 @@ def _by_grid(slices: list[Slice]) -> list[list[Slice]]:
         else:
             grids.append([found])
     return [grid for grids in groups.values() for grid in grids]
-
-
-def _by_pass(grid: list[Slice]) -> list[list[Slice]]:
-    """Two passes over one region are never interleaved: the head may have moved between them."""
-    acquisitions = defaultdict(list)
-    for found in grid:
-        acquisitions[found.image.acquisition].append(found)
-    whole = _in_order(grid)
-    spans = sum(np.ptp(_heights(slices)) for slices in acquisitions.values())
-    if spans > 1.5 * np.ptp(_heights(whole)):
-        return [_in_order(slices) for slices in acquisitions.values()]
-    return [whole]
-
-
-def _in_order(slices: list[Slice]) -> list[Slice]:
-    """Of slices in one place, the one that was numbered first."""
-    heights = _heights(slices)
-    order = np.lexsort((np.array([found.image.instance for found in slices]), heights))
-    is_new = np.diff(heights[order], prepend=-np.inf) > SAME_PLACE_MM
-    return [slices[index] for index in order[is_new]]
-
-
-def _heights(slices: list[Slice]) -> np.ndarray:
-    return np.array([found.origin for found in slices]) @ _normal(slices[0])
-
-
-def _normal(found: Slice) -> np.ndarray:
-    normal = np.cross(found.steps[1], found.steps[0])
-    return normal / (np.linalg.norm(normal) or 1)

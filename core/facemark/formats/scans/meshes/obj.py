@@ -1,6 +1,5 @@
 """Wavefront OBJ, with vertex colours or any number of textures."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Surface, Texture
 from facemark.formats.scans.faults import CUT_SHORT, UnreadableError, check_mesh
+from facemark.formats.scans.meshes.materials import as_name, colour_images, find_libraries
 from facemark.formats.scans.meshes.raw import RawMesh, as_colours, fans, frame_in, frame_mark
 from facemark.formats.scans.meshes.text import (
     blocks,
@@ -22,7 +22,6 @@ from facemark.formats.scans.meshes.text import (
 _HEADER_BYTES = 4096
 _MOST_UNUSED = 0.05  # of the vertices, in a file that is whole
 _COUNT = re.compile(rb"(?m)^#+ *(vertices|faces): *(\d{1,18}) *$")
-_MAP = re.compile(rb"(?i)map_kd(?:\s+-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))*)*\s+(.+)")
 
 
 @dataclass
@@ -168,35 +167,15 @@ def _textures(
     uv = np.concatenate([*parts.uv, np.full((1, 2), np.nan)])
     if len(uv) == 1 or not parts.libraries:
         return (), ()
-    from facemark.formats.scans.meshes.textures import find_beside, load_textures
+    from facemark.formats.scans.meshes.textures import load_textures
 
-    images: dict[bytes, str] = {}
-    for line in dict.fromkeys(map(os.fsdecode, parts.libraries)):
-        whole = find_beside(path.parent, line)
-        found = [whole] if whole else [find_beside(path.parent, name) for name in line.split()]
-        for library in filter(None, found if any(found) else [_namesake(path)]):
-            images |= _images_of_materials(library)
-        if not any(found) and not _namesake(path):
-            return (), ("The material file is missing, so no texture is shown.",)
+    if not (libraries := find_libraries(path, list(map(as_name, parts.libraries)))):
+        return (), ("The material file is missing, so no texture is shown.",)
+    images = {name: image for each in libraries for name, image in colour_images(each).items()}
     names = list(dict.fromkeys(images.values()))
     numbers = {material: names.index(image) for material, image in images.items()}
     firsts = [0, *(first for first, _ in parts.materials), len(uv_corners)]
     before_any = 0 if len(names) == 1 and not parts.materials else -1
-    runs = [before_any, *(numbers.get(material, -1) for _, material in parts.materials)]
+    runs = [before_any, *(numbers.get(as_name(name), -1) for _, name in parts.materials)]
     image_of = np.repeat(runs, np.diff(firsts))
     return load_textures(path.parent, names, image_of, uv[uv_corners.clip(max=len(uv) - 1)])
-
-
-def _namesake(path: Path) -> Path | None:
-    """Renaming a mesh and its material file leaves the old name in the mesh."""
-    return library if (library := path.with_suffix(".mtl")).is_file() else None
-
-
-def _images_of_materials(library: Path) -> dict[bytes, str]:
-    images, material = {}, b""
-    for line in map(bytes.strip, read_text(library).split(b"\n")):
-        if line.lower().startswith(b"newmtl"):
-            material = without_comments(line[len(b"newmtl") :]).strip()
-        elif image := _MAP.match(line):
-            images[material] = os.fsdecode(image[1])
-    return images

@@ -1,6 +1,5 @@
 """PLY, as text or binary."""
 
-import os
 import re
 from array import array
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from facemark.formats.scans.faults import (
     UnreadableError,
     check_mesh,
 )
+from facemark.formats.scans.meshes.materials import ply_images
 from facemark.formats.scans.meshes.raw import RawMesh, as_colours, fans, frame_in, frame_mark, spans
 from facemark.formats.scans.meshes.text import Rows, plain_lines, read_rows
 
@@ -63,7 +63,7 @@ def read(path: Path) -> RawMesh:
     if sizes is None and (face or "tristrips" in tables):
         raise UnreadableError("keeps its faces in a form that Facemark does not read")
     triangles = np.empty((0, 3), np.int32) if sizes is None else fans(sizes, corners)
-    names = [os.fsdecode(name) for name in re.findall(rb"(?i)TextureFile +([^\r\n]+)", header)]
+    names = ply_images(header)
     textures, notes = _textures(path.parent, names, vertex, face, sizes, triangles)
     colours = None if colours is None else as_colours(colours)
     return RawMesh(vertices, triangles, colours, textures, frame_in(header), notes=notes)

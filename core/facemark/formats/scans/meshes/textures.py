@@ -1,32 +1,16 @@
 """The images that lie beside a mesh."""
 
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from facemark.anatomy.surface import Texture
 from facemark.formats.scans.faults import MOST_TEXTURE_PIXELS
+from facemark.formats.scans.meshes.materials import find_beside
 
 LONGEST_SIDE = 8192  # what a laptop's graphics can hold; larger images are reduced
 Image.MAX_IMAGE_PIXELS = MOST_TEXTURE_PIXELS  # Pillow's own limit is below a 16K texture
-
-
-def find_beside(folder: Path, name: str) -> Path | None:
-    """A file that a mesh names, perhaps by a path on another computer or in another case.
-
-    Only the mesh's folder and those below it are searched.
-    """
-    parts = PureWindowsPath(name.strip().strip('"')).parts
-    for first in range(len(parts)):
-        found: Path | None = folder
-        for part in parts[first:]:
-            entries = sorted(found.iterdir()) if found and found.is_dir() else []
-            matches = [entry for entry in entries if entry.name.lower() == part.lower()]
-            found = min(matches, key=lambda entry: entry.name != part, default=None)
-        if found and found.is_file():
-            return found
-    return None
 
 
 def load_textures(
