@@ -16,7 +16,11 @@ icon = contents.draw_icon(Path(workpath, "facemark.png"))
 analysis = Analysis(
     [here / "launcher.py"],
     hookspath=[SPECPATH],
-    hiddenimports=collect_submodules("facemark") + collect_submodules("facemark_gui"),
+    hiddenimports=[
+        *collect_submodules("facemark"),
+        *collect_submodules("facemark_gui"),
+        *collect_submodules("imagecodecs"),  # it loads each decoder by name
+    ],
     datas=[
         *collect_data_files("facemark_resources"),
         *collect_data_files("_gdcm", subdir="XML"),

@@ -164,7 +164,9 @@ def test_imagej_states_its_voxel_size(truncate, tmp_path):
     assert_phantom(read_scan(path), oriented=False)
 
 
-@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"imagej": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"compression": "zlib"}, {"imagej": True, "metadata": {"axes": "ZYX"}}]
+)
 @pytest.mark.parametrize("kept", [0.5, 0.98])
 def test_a_tiff_cut_short_is_refused(options, kept, tmp_path):
     path = pages(tmp_path / "a.tif", **options)
