@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import FRANKFORT, Kind, user_measurement
+from facemark.anatomy.protocol import FRANKFORT, Instrument, Kind, Measurement, user_measurement
 from facemark.anatomy.space import Unit
 from facemark.formats.protocols import shipped_protocol
 from facemark.geometry.measurements import measure
@@ -47,7 +48,8 @@ def posed(landmarks, seed):
 
 def test_the_skull_protocol_has_the_fordisc_measurements_and_the_depth_sites():
     cranial = "GOL XCB ZYB BBH BNL BPL MAB MAL AUB UFHT WFB UFBR ASB ZMB NLH NLB OBB OBH EKB DKB"
-    expected = f"{cranial} FRC PAC OCC FOL FOB MDH MOW GNI GOG CDL".split()
+    jaw = "HMF TMF WRB XRH MLN MAN"
+    expected = f"{cranial} FRC PAC OCC FOL FOB MDH MOW GNI GOG CDL {jaw}".split()
     assert [each.code for each in SKULL.measurements if each.code.isalpha()] == expected
     assert {code for each in SKULL.measurements for code in each.points} <= set(SKULL.codes)
     assert len({m.code.split("_")[0] for m in SKULL.landmarks if m.tissue_depth_mm}) == 25
@@ -57,7 +59,7 @@ def test_the_skull_protocol_has_the_fordisc_measurements_and_the_depth_sites():
 def test_values_are_right_in_any_pose_and_unit(seed, unit):
     angle = user_measurement(Kind.ANGLE, ["op", "g", "n"])
     found = readings(posed(skull(), seed).in_unit(unit), [angle])
-    expected = {"GOL": 180, "NLH": 50, "OBB": 40, "OBH": 30, "op-g-n": 90}
+    expected = {"GOL": 180, "NLH": 50, "OBB": 40, "OBH": 30, "MDH_drop": 60, "op-g-n": 90}
     assert {code: found[code].value for code in expected} == pytest.approx(expected)
 
 
@@ -72,7 +74,7 @@ def test_nothing_is_measured_from_a_missing_or_estimated_point(status):
 def test_readings_say_when_they_are_unreviewed_or_unusual():
     found = readings(skull(op=Status.DOUBTFUL))
     assert (found["GOL"].status, found["GOL"].unreviewed) == (Status.DOUBTFUL, True)
-    assert not any(each.unusual for each in found.values())  # MDH has no comparable range
+    assert [code for code, each in found.items() if each.unusual] == ["MDH_drop"]
     assert readings(replace(skull(), positions=skull().positions * 1.2))["GOL"].unusual
 
 
@@ -92,3 +94,56 @@ def test_a_mirror_image_is_noticed():
     assert sides_swapped(
         posed(replace(skull(), positions=skull().positions * [-1, 1, 1]), 1), FRANKFORT
     )
+
+
+def test_lengths_in_a_guessed_unit_are_doubtful_until_a_scale_is_stated():
+    angle = user_measurement(Kind.ANGLE, ["op", "g", "n"])
+    guessed = replace(skull().in_unit(Unit.CM), unit_guessed=True)
+    found = readings(guessed, [angle])
+    assert (found["GOL"].status, found["op-g-n"].status) == (Status.DOUBTFUL, Status.CONFIRMED)
+    assert "unit" in found["GOL"].reason
+    scaled = readings(replace(guessed, scale=11))["GOL"]
+    assert (scaled.value, scaled.status, scaled.reason) == (
+        pytest.approx(198),
+        Status.CONFIRMED,
+        "",
+    )
+
+
+def test_a_doubtful_reading_gives_its_points_reasons():
+    doubtful = skull(n=Status.DOUBTFUL, b=Status.DOUBTFUL)
+    found = readings(replace(doubtful, reasons={"n": "cut", "b": "cut", "g": "since confirmed"}))
+    assert (found["FRC"].reason, found["GOL"].reason) == ("n, b: cut", "")
+
+
+def test_uncertainties_hold_nine_errors_in_ten():
+    rng, angle = np.random.default_rng(0), user_measurement(Kind.ANGLE, ["op", "g", "b"])
+    exact = replace(skull(), uncertainties_mm=np.full(len(POINTS), 1.0))
+    stated = readings(exact, [angle])
+    kinds = [stated[code] for code in ("GOL", "NLH", "OBH", "MDH_drop", "op-g-b")]
+    errors = []
+    for noise in rng.normal(0, 1 / 2.5, (400, len(POINTS), 3)):  # 1 mm holds nine in ten of these
+        noisy = replace(exact, positions=exact.positions + noise)
+        again = measure(noisy, [each.measurement for each in kinds])
+        errors.append([a.value - b.value for a, b in zip(again, kinds, strict=True)])
+    found = np.quantile(np.abs(errors), 0.9, axis=0)
+    assert found == pytest.approx([each.uncertainty for each in kinds], rel=0.12)
+
+
+def test_points_that_people_placed_have_the_observers_uncertainty():
+    found = readings(skull(), [user_measurement(Kind.DISTANCE, ["g", "n"])])
+    assert found["GOL"].uncertainty == pytest.approx(1.645 * 0.82)
+    assert np.isnan(found["g-n"].uncertainty)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, -1]))
+def test_contacts_follow_the_set_and_go_stale_when_one_point_moves(seed, handedness):
+    points = ("g", "n", "po_L", "b")
+    breadth = Measurement("W", points, instrument=Instrument.RAMUS_BREADTH)
+    contacts = Contacts(((0, 0, 0), (0, 30, 0)), tuple(POINTS[code] for code in points))
+    taken = replace(skull(), positions=handedness * skull().positions, contacts={"W": contacts})
+    moved = posed(taken, seed).in_unit(Unit.M)
+    assert measure(moved, [breadth])[0].value == pytest.approx(30)
+    assert measure(replace(moved, scale=2000), [breadth])[0].value == pytest.approx(60)
+    taken.positions[taken.codes.index("b"), 2] += 1
+    assert "moved" in measure(taken, [breadth])[0].reason

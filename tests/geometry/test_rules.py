@@ -1,9 +1,11 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
 from facemark.anatomy.rule import Rule, Search
 from facemark.anatomy.surface import Surface
-from facemark.geometry.rules import apply_rule
+from facemark.geometry.rules import apply_rule, apply_rules
 from facemark.geometry.sampling import Cloud, Sampler, unit
 from tests.shapes import ball
 
@@ -50,3 +52,29 @@ def test_the_lowest_point_of_a_rim():
     np.testing.assert_allclose(
         found.point, [0, 0, -20] + 3 * unit(np.array(rule.direction)), atol=0.8
     )
+
+
+def test_an_extreme_keeps_to_its_own_bone():
+    beside = Cloud(SURFACE.points / 4 + [53, 5, 5], SURFACE.normals)  # 3 mm away
+    both = Cloud(*(np.vstack(pair) for pair in zip(*map(astuple, (SURFACE, beside)), strict=True)))
+    np.testing.assert_allclose(apply_rule(WIDEST, OFF, both).point, [40, 0, 0], atol=0.7)
+
+
+PAIR = [
+    Rule("eu_L", Search.BREADTH, (1, 0, 0), ("eu_R",), reach_mm=35),
+    Rule("eu_R", Search.BREADTH, (-1, 0, 0), ("eu_L",), reach_mm=35),
+]
+ENDS = {"eu_L": np.array([37.0, 15, 10]), "eu_R": np.array([-38.0, -15, 5])}
+
+
+@pytest.mark.parametrize("shear", [0, 0.2, -0.3])
+def test_a_breadth_is_square_to_the_midplane_on_a_skewed_vault(shear):
+    skewed = Cloud(SURFACE.points @ [[1, shear, 0], [0, 1, 0], [0, 0, 1]], SURFACE.normals)
+    ends = apply_rules(PAIR, ENDS, lambda centre, radius: skewed)
+    breadth = 2 / np.hypot(1 / 40, shear / 60)  # the oblique chord is up to 5 mm longer
+    np.testing.assert_allclose(ends["eu_L"].point - ends["eu_R"].point, [breadth, 0, 0], atol=0.3)
+
+
+def test_a_breadth_needs_both_sides():
+    holed = SURFACE[np.linalg.norm(SURFACE.points - [40, 0, 0], axis=1) > 12]
+    assert apply_rules(PAIR, ENDS, lambda centre, radius: holed) == dict.fromkeys(ENDS)

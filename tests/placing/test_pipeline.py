@@ -12,6 +12,7 @@ from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import read_scan
+from facemark.geometry.measurements import measure
 from facemark.geometry.orientation import orientation
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Method
@@ -61,11 +62,21 @@ def test_suture_points_stay_doubtful(marks):
         assert marks.statuses[marks.codes.index(code)] is Status.DOUBTFUL
 
 
+def test_each_doubtful_point_says_why(marks):
+    statuses = zip(marks.codes, marks.statuses, strict=True)
+    assert {code for code, status in statuses if status is Status.DOUBTFUL} == set(marks.reasons)
+
+
+def test_a_stated_unit_is_no_guess(skull, model):
+    assert not placed(skull.vertices / 10, skull.triangles, model, unit=Unit.CM).unit_guessed
+
+
 def test_extreme_points_are_the_extremes_of_the_surface(skull, marks):
     upright = orientation(marks, FRANKFORT)
     vertices = upright(skull.vertices)
     v, eu_left, eu_right = upright(marks.observed(("v", "eu_L", "eu_R")))
     assert v[2] == pytest.approx(vertices[:, 2].max(), abs=0.3)
+    assert eu_left[1:] == pytest.approx(eu_right[1:], abs=1.5)
     assert eu_left[0] - eu_right[0] == pytest.approx(
         np.ptp(vertices[vertices[:, 2] > 25, 0]), abs=0.5
     )
@@ -75,7 +86,9 @@ def test_extreme_points_are_the_extremes_of_the_surface(skull, marks):
 def test_any_pose_and_unit(skull, model, marks, unit):
     motion = random_motion(np.random.default_rng(int(unit.millimetres)), shift=3000)
     result = placed(motion(skull.vertices) / unit.millimetres, skull.triangles, model)
-    assert result.unit is unit
+    assert (result.unit, result.unit_guessed) == (unit, unit is not Unit.MM)
+    [length] = measure(result, model.protocol.measurements[:1])
+    assert length.status is (Status.PREDICTED if unit is Unit.MM else Status.DOUBTFUL)
     assert gaps(motion.inverse()(result.positions * unit.millimetres), marks).mean() < 0.5
 
 
@@ -109,6 +122,7 @@ def test_each_paper_alone(skull, model, marks, method):
 def test_a_skull_of_a_childs_size_is_flagged(skull, model):
     result = place(Scan("case", replace(skull, vertices=0.75 * skull.vertices)), model)
     assert "immature" in result.notes[0]
+    assert result.landmarks.unit_guessed
     assert Status.PREDICTED not in result.landmarks.statuses
 
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
 
 
@@ -36,7 +37,8 @@ class LandmarkSet:
     descriptions: dict[str, str] = field(default_factory=dict)  # by code, from a Slicer template
     reasons: dict[str, str] = field(default_factory=dict)  # by code: why a point is doubtful
     scale: float | None = None  # millimetres to one unit, set from a known distance; beats `unit`
-    unit_guessed: bool = False  # `unit` is not millimetres, and only the specimen's size says so
+    unit_guessed: bool = False  # only the specimen's size speaks for `unit`, and not plainly
+    contacts: dict[str, Contacts] = field(default_factory=dict)  # by the measurement's code
 
     @property
     def mm_per_unit(self) -> float | None:

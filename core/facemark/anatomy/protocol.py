@@ -34,11 +34,28 @@ class Kind(StrEnum):
     DISTANCE = "distance"  # (a, b): the straight line
     MEAN_DISTANCE = "mean_distance"  # (a, b, c): the mean of a-b and a-c
     CROSS_DISTANCE = "cross_distance"  # (a, b, c, d): a-b taken at right angles to the axis c-d
+    HEIGHT = "height"  # (a, b, c, d): from a straight to the plane through b, c and d
     ANGLE = "angle"  # (a, b, c): at b, in degrees
 
     @property
     def point_count(self) -> int:
-        return {Kind.DISTANCE: 2, Kind.CROSS_DISTANCE: 4}.get(self, 3)
+        return {Kind.DISTANCE: 2, Kind.CROSS_DISTANCE: 4, Kind.HEIGHT: 4}.get(self, 3)
+
+
+class Instrument(StrEnum):
+    """A measurement of the mandible's surface. `geometry.calipers` says what its points are."""
+
+    BODY_HEIGHT = "body_height"
+    BODY_THICKNESS = "body_thickness"
+    RAMUS_BREADTH = "ramus_breadth"
+    RAMUS_HEIGHT = "ramus_height"
+    JAW_LENGTH = "jaw_length"
+    JAW_ANGLE = "jaw_angle"
+
+    @property
+    def point_count(self) -> int:
+        counts = {"body_height": 5, "body_thickness": 3, "ramus_breadth": 4, "ramus_height": 8}
+        return counts.get(self, 7)
 
 
 @dataclass(frozen=True)
@@ -50,10 +67,13 @@ class Measurement:
     definition: str = ""
     mean_mm: float | None = None  # of a reference sample; see Protocol.range_source
     sd_mm: float | None = None
+    observer_error: float | None = None  # technical error between people; mm, or degrees
+    instrument: Instrument | None = None  # if set, `kind` applies to where that touches the bone
 
     def __post_init__(self) -> None:
-        if not len(self.points) == len(set(self.points)) == self.kind.point_count:
-            raise FacemarkError(f"{self.code} needs {self.kind.point_count} different landmarks.")
+        count = (self.instrument or self.kind).point_count
+        if not len(self.points) == len(set(self.points)) == count:
+            raise FacemarkError(f"{self.code} needs {count} different landmarks.")
 
 
 def user_measurement(kind: Kind, points: Sequence[str]) -> Measurement:

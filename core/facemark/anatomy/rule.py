@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from facemark.errors import FacemarkError
+
 
 class Search(StrEnum):
     EXTREME = "extreme"  # the surface that reaches farthest along `direction`
+    # One end of the greatest breadth square to the midplane; `points` holds the other end.
+    BREADTH = "breadth"
     FARTHEST = "farthest"  # the surface farthest from the one landmark in `points`
     LOWEST_ON_RIM = "lowest_on_rim"  # the lowest place on an edge that juts along `direction`
     HALFWAY = "halfway"  # the profile halfway between the two `points`, seen from `direction`
@@ -23,3 +27,8 @@ class Rule:
     midline: bool = False  # stay in the estimate's sagittal plane
     above_mm: float | None = None
     below_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        count = {Search.BREADTH: 1, Search.FARTHEST: 1, Search.HALFWAY: 2}.get(self.search, 0)
+        if len(self.points) < count:
+            raise FacemarkError(f"The rule for {self.code} needs {count} in its points.")

@@ -6,11 +6,16 @@ from math import isnan, nan
 
 import numpy as np
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Kind, Measurement
 from facemark.errors import FacemarkError
+from facemark.geometry.alignment import fit_similarity, rms_radius
 
 UNUSUAL_SDS = 3.0
+# Nine errors in ten fall within this many standard deviations: along a line, and in space.
+_LINE_SDS, _SPACE_SDS = 1.645, 2.5
+_STALE = 0.002  # of the spread of a measurement's points: 0.1 mm on a jaw, well over any rounding
 _WEAKEST_FIRST = (
     Status.DOUBTFUL,
     Status.PREDICTED,
@@ -26,6 +31,8 @@ class Reading:
     value: float  # millimetres, or degrees for an angle; NaN if an end point is missing
     status: Status  # of the least trustworthy end point
     lines: np.ndarray  # (K, 2, 3) segments that show it, in the landmarks' coordinates
+    uncertainty: float = nan  # the truth is this close 9 times in 10; NaN if unknown
+    reason: str = ""  # why it is doubtful, or missing although its points are there
 
     @property
     def is_angle(self) -> bool:
@@ -58,23 +65,107 @@ def measure(
     landmarks: LandmarkSet, measurements: Iterable[Measurement], mm_per_unit: float | None = None
 ) -> list[Reading]:
     """One reading a measurement. `mm_per_unit` overrides the set's own unit."""
+    mm_per_unit = mm_per_unit or landmarks.mm_per_unit
     if mm_per_unit is None:
-        if landmarks.unit is None:
-            raise FacemarkError(f"{landmarks.specimen} cannot be measured: its unit is unknown.")
-        mm_per_unit = landmarks.unit.millimetres
-    statuses = dict(zip(landmarks.codes, landmarks.statuses, strict=True))
-    positions = dict(zip(landmarks.codes, landmarks.observed(landmarks.codes), strict=True))
-    readings = []
-    for measurement in measurements:
-        points = np.array([positions.get(code, [nan] * 3) for code in measurement.points])
-        value, lines = _construct(measurement.kind, points)
-        if isnan(value):
-            readings.append(Reading(measurement, nan, Status.MISSING, np.empty((0, 2, 3))))
-            continue
-        status = min((statuses[code] for code in measurement.points), key=_WEAKEST_FIRST.index)
-        scale = 1 if measurement.kind is Kind.ANGLE else mm_per_unit
-        readings.append(Reading(measurement, value * scale, status, lines))
-    return readings
+        raise FacemarkError(f"{landmarks.specimen} cannot be measured: its unit is unknown.")
+    measured = landmarks.observed(landmarks.codes)
+    rows = {code: row for row, code in enumerate(landmarks.codes) if not isnan(measured[row, 0])}
+    return [
+        _reading(each, landmarks, [rows[code] for code in each.points], mm_per_unit)
+        if all(code in rows for code in each.points)
+        else _missing(each)
+        for each in measurements
+    ]
+
+
+def _missing(measurement: Measurement, reason: str = "") -> Reading:
+    return Reading(measurement, nan, Status.MISSING, np.empty((0, 2, 3)), reason=reason)
+
+
+def _reading(
+    measurement: Measurement, landmarks: LandmarkSet, rows: list[int], mm_per_unit: float
+) -> Reading:
+    kind, points = measurement.kind, landmarks.positions[rows]
+    radii_mm = landmarks.uncertainties_mm[rows]
+    if measurement.instrument:
+        if (contacts := landmarks.contacts.get(measurement.code)) is None:
+            return _missing(measurement, "it was not taken on the scan's surface")
+        if (touched := _carried(contacts, points, kind)) is None:
+            return _missing(measurement, "a point has moved since it was taken on the surface")
+        points, radii_mm = touched, np.full(len(touched), nan)
+    value, lines = _construct(kind, points)
+    if isnan(value):
+        return _missing(measurement)
+
+    statuses = [landmarks.statuses[row] for row in rows]
+    status = min(statuses, key=_WEAKEST_FIRST.index)
+    doubtful = [
+        code
+        for code, each in zip(measurement.points, statuses, strict=True)
+        if each is Status.DOUBTFUL
+    ]
+    reasons = _reasons(doubtful, landmarks.reasons)
+    if kind is not Kind.ANGLE:
+        value *= mm_per_unit
+        if landmarks.unit_guessed and not landmarks.scale:
+            status, reasons = Status.DOUBTFUL, ["the unit was guessed from the size", *reasons]
+    uncertainty = _uncertainty(measurement, points * mm_per_unit, radii_mm)
+    return Reading(measurement, value, status, lines, uncertainty, "; ".join(reasons))
+
+
+def _reasons(codes: list[str], reasons: dict[str, str]) -> list[str]:
+    """Such as 'b, l: on a sawn cap', with each reason once."""
+    codes_by_reason: dict[str, list[str]] = {}
+    for code in codes:
+        codes_by_reason.setdefault(reasons.get(code) or "doubtful", []).append(code)
+    return [f"{', '.join(codes)}: {reason}" for reason, codes in codes_by_reason.items()]
+
+
+def _carried(contacts: Contacts, points: np.ndarray, kind: Kind) -> np.ndarray | None:
+    """The contacts (K, 3) among the points (N, 3) as they lie now; None if their shape changed."""
+    then, touched = np.array(contacts.resting_on), np.array(contacts.touched)
+    if then.shape != points.shape or len(touched) != kind.point_count:
+        return None
+    for handedness in (1, -1):
+        motion = fit_similarity(handedness * then, points)
+        if np.abs(motion(handedness * then) - points).max() < _STALE * rms_radius(points):
+            return motion(handedness * touched)
+    return None
+
+
+def _uncertainty(measurement: Measurement, points_mm: np.ndarray, radii_mm: np.ndarray) -> float:
+    """From each point's radius (N,), with the errors taken as independent and round.
+
+    A point without a radius, such as a person's, brings its share of the observers' error.
+    """
+    shares = _sensitivities(measurement.kind, points_mm) ** 2
+    known = np.isfinite(radii_mm)
+    variance = shares[known] @ (radii_mm[known] / _SPACE_SDS) ** 2
+    if shares[~known].any():
+        variance += (measurement.observer_error or nan) ** 2 * shares[~known].sum() / shares.sum()
+    return _LINE_SDS * float(np.sqrt(variance))
+
+
+def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
+    """The most (N,) that the value changes when each of the points (N, 3) moves a millimetre."""
+    match kind:
+        case Kind.DISTANCE:
+            return np.ones(2)
+        case Kind.MEAN_DISTANCE:
+            return np.array([1, 0.5, 0.5])
+        case Kind.CROSS_DISTANCE:
+            chord, axis = points_mm[[1, 3]] - points_mm[[0, 2]]
+            tilt = abs(chord @ axis) / (axis @ axis)
+            return np.array([1, 1, tilt, tilt])
+        case Kind.HEIGHT:  # each point of the plane counts by how near the foot is to it
+            edges = (points_mm[2:] - points_mm[1]).T
+            along = np.linalg.lstsq(edges, points_mm[0] - points_mm[1])[0]
+            return np.abs([1, 1 - along.sum(), *along])
+        case Kind.ANGLE:
+            first, last, across = np.linalg.norm(
+                points_mm[[0, 2, 0]] - points_mm[[1, 1, 2]], axis=1
+            )
+            return np.degrees([1 / first, across / (first * last), 1 / last])
 
 
 def _construct(kind: Kind, points: np.ndarray) -> tuple[float, np.ndarray]:
@@ -88,6 +179,10 @@ def _construct(kind: Kind, points: np.ndarray) -> tuple[float, np.ndarray]:
         axis, middle = points[3] - points[2], points[2:].mean(axis=0)
         along = (points[:2] - middle) @ axis / (axis @ axis or nan)
         lines = (points[:2] - along[:, None] * axis)[None]
+    elif kind is Kind.HEIGHT:
+        normal = np.cross(*(points[2:] - points[1]))
+        drop = normal * ((points[0] - points[1]) @ normal) / (normal @ normal or nan)
+        lines = np.array([[points[0], points[0] - drop]])
     else:
         lines = np.array([[points[0], end] for end in points[1:]])
     return float(np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1).mean()), lines

@@ -1,26 +1,67 @@
-"""Finding on a surface the point that a rule defines. All is in Frankfort millimetres."""
+"""Finding on a surface the point that a rule defines. All is upright, and in millimetres."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from facemark.anatomy.rule import Rule, Search
+from facemark.geometry.patches import Patches, sheet_at
 from facemark.geometry.sampling import Cloud, unit
+
+Marks = Mapping[str, np.ndarray]  # positions (3,) by code; NaN where missing
 
 _SOFTNESS = 0.12  # samples this close to the best share the decision, so that no voxel step does
 _PEAK_WIDTH = 15.0
 _SLICE = 1.0  # half the width of a sagittal slice
 _EDGE_RADIUS, _EDGE_OFFSET = 5.0, 1.5  # half a disc has its centre 2.1 mm from the edge
+_SHEET_CELL = 1.5  # joins samples 1 mm apart, and parts bones that lie a few millimetres apart
+_SQUARELY = 0.5  # near an extreme the bone faces within 60 degrees of the rule's direction
+_PAIR_DEPTH = 8.0  # in no vault is an end of the greatest breadth further inside its side's extreme
+_FEWEST_PAIRS = 4  # to fix the midplane better than the reference plane's own pair does
 
 
 class Ruling(NamedTuple):
     point: np.ndarray  # (3,)
     leeway: float = np.nan  # of an extreme: how widely the surface scores nearly as well
+    gain: float = 0.0  # of an extreme: by how much it outdoes the estimate
 
 
-def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> Ruling | None:
-    """The point, or None where the surface cannot decide, as at a hole or a cut.
+def apply_rules(
+    rules: Sequence[Rule], marks: Marks, patches: Patches, fixed: Collection[str] = ()
+) -> dict[str, Ruling | None]:
+    """Apply each rule whose own landmark is there, in order; None where one cannot decide.
+
+    An end of a breadth whose other end is `fixed` is found square across from that.
+    """
+    marks, across = dict(marks), _across_midplane(marks)
+    rule_of = {rule.code: rule for rule in rules}
+    rulings: dict[str, Ruling | None] = {}
+
+    def surface(rule: Rule) -> Cloud:
+        return patches(_start(rule, marks), rule.reach_mm + _EDGE_RADIUS + 1)
+
+    for rule in rules:
+        if rule.code in rulings or np.isnan(marks[rule.code]).any():
+            continue
+        found: dict[str, Ruling | None] = {rule.code: None}
+        if np.isnan([marks[code] for code in rule.points]).any():
+            pass
+        elif rule.search is not Search.BREADTH:
+            found[rule.code] = apply_rule(rule, marks, surface(rule))
+        elif (other := rule_of.get(rule.points[0])) and other.code not in fixed:
+            ends = _breadth((rule, other), marks, (surface(rule), surface(other)), across)
+            found = dict(zip((rule.code, other.code), ends or (None, None), strict=True))
+        else:
+            found[rule.code] = _opposite(rule, marks, surface(rule), across)
+        rulings |= found
+        marks |= {code: ruling.point for code, ruling in found.items() if ruling}
+    return rulings
+
+
+def apply_rule(rule: Rule, marks: Marks, surface: Cloud) -> Ruling | None:
+    """One point by itself, or None where the surface cannot decide, as at a hole or a cut.
 
     `marks` holds the estimate of the rule's own landmark and of those that it is built on.
     """
@@ -28,17 +69,9 @@ def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> R
     parents = [marks[code] for code in rule.points]
     if not np.isfinite(parents).all():
         return None
-    start = np.mean(parents, 0) if rule.search is Search.HALFWAY else marks[rule.code]
-    surface = surface[surface.normals @ direction > 0]
-    offsets, heights = surface.points - start, surface.points[:, 2]
-    allowed = (offsets**2).sum(1) < rule.reach_mm**2
-    if rule.midline:
-        allowed &= np.abs(offsets[:, 0]) < _SLICE
-    if rule.above_mm is not None:
-        allowed &= heights > rule.above_mm
-    if rule.below_mm is not None:
-        allowed &= heights < rule.below_mm
-    points = surface.points[allowed]
+    start = _start(rule, marks)
+    sheet, searched = _searched(rule, start, surface)
+    points = searched.points
     if len(points) == 0:
         return None
 
@@ -49,18 +82,110 @@ def apply_rule(rule: Rule, marks: Mapping[str, np.ndarray], surface: Cloud) -> R
             return _lowest_on_rim(points, start, direction)
         case Search.FARTHEST:
             scores = np.linalg.norm(points - parents[0], axis=1)
-        case Search.EXTREME:
+            gain = scores.max() - np.linalg.norm(start - parents[0])
+        case Search.EXTREME | Search.BREADTH:
             scores = points @ direction
+            gain = scores.max() - start @ direction
     best = soft_peak(points, scores)
-    if _at_an_edge(best, surface.points):
+    if _at_an_edge(best, sheet):
         return None
+    return Ruling(best, _leeway(points, scores, best), float(gain))
+
+
+def _start(rule: Rule, marks: Marks) -> np.ndarray:
+    if rule.search is Search.HALFWAY:
+        return np.mean([marks[code] for code in rule.points], 0)
+    return marks[rule.code]
+
+
+def _searched(rule: Rule, start: np.ndarray, surface: Cloud) -> tuple[np.ndarray, Cloud]:
+    """The bone (N, 3) that faces the rule's way, and the part of it within the rule's bounds.
+
+    An extreme keeps to the sheet that its estimate lies on, whatever lies beside the skull.
+    """
+    facing = surface.normals @ unit(np.array(rule.direction, float))
+    if rule.search in (Search.HALFWAY, Search.LOWEST_ON_RIM):
+        surface = surface[facing > 0]
+    else:
+        surface = surface[facing > _SQUARELY]
+        surface = surface[sheet_at(surface.points, start, _SHEET_CELL)]
+    offsets, heights = surface.points - start, surface.points[:, 2]
+    allowed = (offsets**2).sum(1) < rule.reach_mm**2
+    if rule.midline:
+        allowed &= np.abs(offsets[:, 0]) < _SLICE
+    if rule.above_mm is not None:
+        allowed &= heights > rule.above_mm
+    if rule.below_mm is not None:
+        allowed &= heights < rule.below_mm
+    return surface.points, surface[allowed]
+
+
+def _across_midplane(marks: Marks) -> np.ndarray:
+    """The midplane's normal (3,), to the left: the median direction of the left-right pairs."""
+    lefts = [code for code in marks if code.endswith("_L") and f"{code[:-1]}R" in marks]
+    chords = np.array([marks[code] - marks[f"{code[:-1]}R"] for code in lefts]).reshape(-1, 3)
+    chords = chords[np.isfinite(chords[:, 0])]
+    if len(chords) < _FEWEST_PAIRS:
+        return np.array([1.0, 0, 0])
+    weights = chords[:, 0] ** 2  # a long chord fixes a direction better
+    return unit(np.quantile(unit(chords), 0.5, 0, weights=weights, method="inverted_cdf"))
+
+
+def _breadth(
+    rules: tuple[Rule, Rule], marks: Marks, surfaces: tuple[Cloud, Cloud], across: np.ndarray
+) -> tuple[Ruling, Ruling] | None:
+    """Both ends of the longest chord that runs along `across`."""
+    outward = across * np.sign(across @ rules[0].direction)
+    sheets, sides = [], []
+    for rule, surface, way in zip(rules, surfaces, (outward, -outward), strict=True):
+        sheet, side = _searched(rule, marks[rule.code], surface)
+        if len(side) == 0:
+            return None
+        reaches = side.points @ way
+        sheets.append(sheet)
+        sides.append(side[reaches > reaches.max() - _PAIR_DEPTH])
+    breadths = _distances_along(sides[0].points, -outward, sides[1])
+    points, breadths = sides[0].points[breadths > 0], breadths[breadths > 0]
+    if len(points) == 0:
+        return None
+    # Each chord is one row, so that both of its ends get the same weight.
+    chords = np.hstack([points, points - breadths[:, None] * outward])
+    ends = soft_peak(chords, breadths / 2, width=np.sqrt(2) * _PEAK_WIDTH).reshape(2, 3)
+    if any(map(_at_an_edge, ends, sheets)):
+        return None
+    leeway = _leeway(points, breadths / 2, ends[0])
+    gains = (ends - [marks[rule.code] for rule in rules]) @ outward * [1, -1]
+    return Ruling(ends[0], leeway, gains[0]), Ruling(ends[1], leeway, gains[1])
+
+
+def _opposite(rule: Rule, marks: Marks, surface: Cloud, across: np.ndarray) -> Ruling | None:
+    outward, other = across * np.sign(across @ rule.direction), marks[rule.points[0]]
+    side = _searched(rule, marks[rule.code], surface)[1]
+    breadth = _distances_along(other[None], outward, side)[0] if len(side) else 0
+    return Ruling(other + breadth * outward) if breadth > 0 else None
+
+
+def _distances_along(starts: np.ndarray, way: np.ndarray, side: Cloud) -> np.ndarray:
+    """How far (N,) it is from starts (N, 3) along `way` to the outside of `side`; 0 for a miss."""
+    flatten = np.linalg.svd(way[None])[2][1:].T
+    tree = KDTree(side.points @ flatten, balanced_tree=False, compact_nodes=False)
+    gaps, rows = tree.query(starts @ flatten, [1, 2, 3], distance_upper_bound=_SHEET_CELL)
+    distances = np.where(np.isfinite(gaps), (side.points @ way).take(rows, mode="clip"), np.nan)
+    distances -= (starts @ way)[:, None]
+    outermost = distances > np.fmax.reduce(distances, 1, keepdims=True) - _SLICE
+    return np.where(outermost, distances, 0).sum(1) / outermost.sum(1).clip(min=1)
+
+
+def _leeway(points: np.ndarray, scores: np.ndarray, best: np.ndarray) -> float:
     rivals = points[scores > scores.max() - _SOFTNESS]
-    return Ruling(best, float(np.sqrt(((rivals - best) ** 2).sum(1).mean() + _SLICE**2)) / 2)
+    return float(np.sqrt(((rivals - best) ** 2).sum(1).mean() + _SLICE**2)) / 2
 
 
-def soft_peak(points: np.ndarray, scores: np.ndarray, softness: float = _SOFTNESS) -> np.ndarray:
+def soft_peak(
+    points: np.ndarray, scores: np.ndarray, softness: float = _SOFTNESS, width: float = _PEAK_WIDTH
+) -> np.ndarray:
     """The middle (3,) of the points (N, 3) that score about as well as the best, and lie by it."""
-    same_peak = np.linalg.norm(points - points[scores.argmax()], axis=1) < _PEAK_WIDTH
+    same_peak = np.linalg.norm(points - points[scores.argmax()], axis=1) < width
     return np.average(points, 0, same_peak * np.exp((scores - scores.max()) / softness))
 
 

@@ -8,7 +8,8 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.orientation import orientation
-from facemark.geometry.rules import apply_rule
+from facemark.geometry.rules import apply_rules
+from facemark.geometry.sampling import Cloud
 from facemark.placing.view import View
 
 
@@ -18,6 +19,7 @@ class Finished:
 
     positions: np.ndarray  # (L, 3)
     leeway: np.ndarray  # (L,) how far an extreme point could slide; NaN for the others
+    gains: np.ndarray  # (L,) by how much an extreme point outdoes its estimate
     undecided: np.ndarray  # (L,) where a rule gave up, and the estimate stands
 
 
@@ -30,26 +32,28 @@ def finish(
     no end point for a rule.
     """
     count = len(positions)
-    leeway_mm, undecided = np.full(count, np.nan), np.zeros(count, bool)
+    leeway_mm, gains_mm, undecided = np.full(count, np.nan), np.zeros(count), np.zeros(count, bool)
     to_mm = Similarity.of(scale=float(size_mm / view.pose.scale))
     guesses = LandmarkSet(
         "", protocol.codes, to_mm(positions), (Status.PREDICTED,) * count, np.zeros(count)
     )
     if not protocol.rules or (upright := orientation(guesses, protocol.plane)) is None:
-        return Finished(positions, leeway_mm, undecided)
+        return Finished(positions, leeway_mm, gains_mm, undecided)
     into = to_mm.then(upright)
     marks = np.where(present[:, None], into(positions), np.nan)
-    pyramid, back = view.pyramid, view.pose.inverse()
-    for rule in protocol.rules:
-        row = protocol.codes.index(rule.code)
-        if not present[row]:
-            continue
-        centre, radius = back(positions[row, None])[0], (rule.reach_mm + 6) / size_mm
-        near = np.array(pyramid.trees[0].query_ball_point(centre, radius), int)
-        surface = pyramid.levels[0][near].moved(view.pose.then(into))
-        if ruling := apply_rule(rule, dict(zip(protocol.codes, marks, strict=True)), surface):
-            marks[row], leeway_mm[row] = ruling
+    pyramid, from_samples = view.pyramid, view.pose.then(into)
+
+    def patches(centre: np.ndarray, radius: float) -> Cloud:
+        middle = from_samples.inverse()(centre[None])[0]
+        near = pyramid.trees[0].query_ball_point(middle, radius / size_mm)
+        return pyramid.levels[0][np.array(near, int)].moved(from_samples)
+
+    named = dict(zip(protocol.codes, marks.copy(), strict=True))
+    for code, ruling in apply_rules(protocol.rules, named, patches).items():
+        row = protocol.codes.index(code)
+        if ruling:
+            marks[row], leeway_mm[row], gains_mm[row] = ruling
         else:
             undecided[row] = True
     positions = np.where(present[:, None], into.inverse()(marks), positions)
-    return Finished(positions, leeway_mm / to_mm.scale, undecided)
+    return Finished(positions, leeway_mm / to_mm.scale, gains_mm / to_mm.scale, undecided)

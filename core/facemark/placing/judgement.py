@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facemark.anatomy.landmarks import Status
 from facemark.placing.definitions import finish
 from facemark.placing.locating import Estimate
 from facemark.placing.model import Model
@@ -12,6 +11,7 @@ from facemark.placing.options import Method
 
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _SURE_PRESENCE = 0.9
+_LARGEST_GAIN = 0.03  # in sizes: the networks miss an intact skull's extremes by under 2 mm
 _USUAL_CONFLICT = 0.025
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
@@ -21,7 +21,7 @@ class Verdict:
     """Numbers are NaN for a missing landmark."""
 
     positions: np.ndarray  # (L, 3) in the scan's own axes, in sizes
-    statuses: tuple[Status, ...]
+    reasons: tuple[str, ...]  # why each is doubtful; empty where it is not
     doubts_mm: np.ndarray  # (L,) grows with the error; calibration finds the factor
     uncertainties_mm: np.ndarray  # (L,)
 
@@ -37,21 +37,23 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
     }[method]
     doubts = np.where(np.isnan(finished.leeway), _doubts(estimate, model, present), finished.leeway)
     detours = np.linalg.norm(positions - finished.positions, axis=1)
+    detours = np.hypot(detours, finished.gains.clip(min=0))
     radii = np.hypot(model.uncertainty_scale * doubts, detours)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
-    doubtful = (
-        (radii > _DOUBTFUL_RADIUS)
-        | (estimate.detections.presence < _SURE_PRESENCE)
-        | (heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks))
-        | finished.undecided
-        | (_gaps(estimate, model) > _LARGEST_GAP)
-        | (floors > 0)
-    )
-    statuses = np.select([~present, doubtful], [Status.MISSING, Status.DOUBTFUL], Status.PREDICTED)
+    doubts_by_reason = {
+        "the bone ends or is broken here": finished.undecided,
+        "it may be absent or damaged": estimate.detections.presence < _SURE_PRESENCE,
+        "hidden, or off the surface": _gaps(estimate, model) > _LARGEST_GAP,
+        "the bone stands out more than expected": finished.gains > _LARGEST_GAIN,
+        "the surface does not show it": floors > 0,
+        "it could be in two places": heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks),
+        "the surface fixes it only loosely": radii > _DOUBTFUL_RADIUS,
+    }
+    reasons = np.select(list(doubts_by_reason.values()), list(doubts_by_reason), "")
     millimetres = np.where(present, size_mm / view.pose.scale, np.nan)
     return Verdict(
         np.where(present[:, None], view.pose.inverse()(positions), np.nan),
-        tuple(map(Status, statuses)),
+        tuple(np.where(present, reasons, "").tolist()),
         doubts * millimetres,
         np.maximum(radii * millimetres, floors),
     )

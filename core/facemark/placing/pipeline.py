@@ -25,9 +25,12 @@ _CUT_AREA = 0.08  # in sizes squared: 4 cm2 on a skull
 @dataclass(frozen=True, eq=False)
 class Placement:
     landmarks: LandmarkSet
-    notes: tuple[str, ...]  # sentences to show with the result
     heat_points: np.ndarray  # (N, 3) in the scan's coordinates
     heat: np.ndarray  # (N, L)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.landmarks.notes
 
 
 def place(
@@ -48,14 +51,12 @@ def place(
 def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
     unit, sampled, estimate = _recognise(scan, model, stated)
     verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
-    positions, statuses = verdict.positions.copy(), verdict.statuses
+    positions, reasons = verdict.positions.copy(), np.array(verdict.reasons, object)
     present = np.isfinite(positions[:, 0])
     flat_areas = np.zeros(len(present))
     flat_areas[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING)
-    statuses = tuple(
-        _beside_flat(status, area, scan) for status, area in zip(statuses, flat_areas, strict=True)
-    )
-    present = np.array([status is not Status.MISSING for status in statuses])
+    reasons[flat_areas > _CUT_AREA] = "beside a flat cut"
+    present &= ~_at_scan_end(flat_areas, scan)
     positions[~present] = np.nan
     on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
     if on_surface.any():
@@ -63,32 +64,37 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
 
     notes = list(model.notes)
     if stated is None and unit is not Unit.MM:
-        notes.append(f"The scan states no unit; it has the right size in {unit}.")
-    if not _USUAL_SCALES[0] < back.scale < _USUAL_SCALES[1]:
+        notes.append(
+            f"The scan states no unit, and was taken to be in {unit} from its size alone. Lengths "
+            "are doubtful until you state the unit or a known distance."
+        )
+    if is_odd_size := not _USUAL_SCALES[0] < back.scale < _USUAL_SCALES[1]:
         notes.append(
             f"The specimen is {back.scale:.0%} of the size that the model knows: it may be "
             "immature or wrongly scaled, so check every point."
         )
-        statuses = tuple(Status.DOUBTFUL if here else Status.MISSING for here in present)
+        reasons[:] = "the specimen's size is unusual"
+    codes, doubtful = model.protocol.codes, present & (reasons != "")
+    statuses = np.select([~present, doubtful], [Status.MISSING, Status.DOUBTFUL], Status.PREDICTED)
     landmarks = LandmarkSet(
         scan.name,
-        model.protocol.codes,
+        codes,
         sampled.to_scan(positions),
-        statuses,
+        tuple(map(Status, statuses)),
         np.where(present, verdict.uncertainties_mm, np.nan),
         scan.frame,
         unit,
+        notes=tuple(notes),
+        reasons={codes[row]: reasons[row] for row in np.flatnonzero(doubtful)},
+        unit_guessed=stated is None and (unit is not Unit.MM or is_odd_size),
     )
-    heat_points = sampled.to_scan(back(estimate.heat.points))
-    return Placement(landmarks, tuple(notes), heat_points, estimate.heat.values)
+    return Placement(landmarks, sampled.to_scan(back(estimate.heat.points)), estimate.heat.values)
 
 
-def _beside_flat(status: Status, area: float, scan: Scan) -> Status:
+def _at_scan_end(flat_areas: np.ndarray, scan: Scan) -> np.ndarray:
     """Nothing that grew is truly flat. In a volume such a face is where the scan ends."""
-    if area <= _CUT_AREA:
-        return status
-    may_be_terrace = scan.layer is None and area < 2 * _CUT_AREA  # of a mask with coarse voxels
-    return Status.MISSING if scan.from_voxels and not may_be_terrace else Status.DOUBTFUL
+    least = _CUT_AREA if scan.layer else 2 * _CUT_AREA  # a mask's coarse voxels make terraces
+    return (flat_areas > least) & scan.from_voxels
 
 
 def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, SampledScan, Estimate]:
