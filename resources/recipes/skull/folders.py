@@ -51,7 +51,7 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     def has(case: Case, *codes: str) -> bool:
         return bool(np.isfinite([labels[case.name][code] for code in codes]).all())
 
-    unbent = Warp(0, registration.bumps, np.zeros_like(warps["c023"].weights), Similarity.of())
+    unbent = Warp(0, warps["c023"].bumps, np.zeros_like(warps["c023"].weights), Similarity.of())
     crania = [case for case in cases if case.kind is Kind.CRANIUM]
     mandibles = [case for case in cases if case.kind is Kind.MANDIBLE]
     shapes = [warps[name] for name in TOOTHED[:5]]
