@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
+from facemark.app.training.from_folder import read_folder
 from facemark.networks import decoder
 from facemark.placing.coarse import find_heat, regress
 from facemark.placing.locating import locate
 from facemark.placing.model import Networks
 from facemark.placing.model_file import load_model
+from facemark.training.dataset import Dataset
 from facemark.training.loop import Stage, falling_pace
 from facemark.training.preparation import prepare
 from facemark.training.specimens import read_specimens
@@ -35,13 +35,12 @@ def main(train_folder, test_folder, model_file, seconds="30"):
     torch.set_flush_denormal(True)
     model = load_model(model_file, "cpu")
     training, testing = (
-        read_folder(Path(folder), model.protocol, Failures())
-        for folder in (train_folder, test_folder)
+        read_folder(Path(folder), model.protocol) for folder in (train_folder, test_folder)
     )
     size = model.shape.size_mm
     tests = read_specimens(testing, model.protocol.codes, size, np.inf, nullcontext)[0]
     estimates = [locate(specimen.pyramid, model) for specimen in tests]
-    prepared = prepare(training, model.card, None, model, 0, np.inf, nullcontext)
+    prepared = prepare(Dataset(training), model.card, model)
     pool = ViewPool(prepared.training, model.shape)
 
     @torch.inference_mode()

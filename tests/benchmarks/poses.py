@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
+from facemark.app.training.from_folder import read_folder
 from facemark.geometry.alignment import fit_robustly
 from facemark.geometry.pyramid import Pyramid
 from facemark.placing.locating import locate
@@ -28,7 +27,7 @@ WRONG_DEGREES = 20
 @torch.inference_mode()
 def main(folder, model_file, trials="1000"):
     model, rng = load_model(model_file), np.random.default_rng(0)
-    examples = read_folder(Path(folder), model.protocol, Failures())
+    examples = read_folder(Path(folder), model.protocol)
     codes, size = model.protocol.codes, model.shape.size_mm
     specimens = read_specimens(examples, codes, size, np.inf, nullcontext)[0]
     errors = []

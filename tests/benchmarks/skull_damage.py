@@ -13,8 +13,7 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import FRANKFORT
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Surface
-from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
+from facemark.app.training.from_folder import read_folder
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import fit_robustly
 from facemark.geometry.orientation import orientation
@@ -44,7 +43,7 @@ def main(folder, model_name="skull"):
             return np.full((len(codes), 3), np.nan)
         return motion.inverse()(result.landmarks.positions)
 
-    for example in read_folder(Path(folder), model.protocol, Failures()):
+    for example in read_folder(Path(folder), model.protocol):
         scan, labels = example.read()
         vertices, triangles, truth = (
             scan.surface.vertices,

@@ -1,9 +1,7 @@
 import csv
-import shutil
 import subprocess
 import sys
 import time
-from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -13,22 +11,28 @@ import pytest
 import torch
 
 from facemark.anatomy.landmarks import Status
+from facemark.app.training.evaluating import evaluate_folder
+from facemark.app.training.from_folder import FolderTraining
 from facemark.errors import FacemarkError
-from facemark.formats.scans.table import read_scan
+from facemark.formats.landmarks.table import write_landmarks
+from facemark.formats.scans.table import read_scan, write_surface
+from facemark.geometry.alignment import rms_radius
+from facemark.geometry.sampling import unit
 from facemark.placing.card import Card
 from facemark.placing.devices import FELL_BACK
-from facemark.placing.library import reading_model
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.pipeline import place
 from facemark.training import precision
 from facemark.training.calibration import calibrated
-from facemark.training.examples import Example
+from facemark.training.checkpoint import checkpoint_path, run_state
+from facemark.training.dataset import Dataset, example_of
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import prepare
-from facemark.training.trainer import Settings, checkpoint_path, train
+from facemark.training.trainer import Settings, train
 from facemark.training.view_pool import ViewPool
 from facemark_resources import EXAMPLE
-from tests.shapes import CODES, knobbly
+from tests.shapes import CODES, ball, knobbly
+from tests.training.folders import MIXES, write_in_units
 
 
 def command(*arguments):
@@ -41,11 +45,11 @@ def facemark(*arguments):
 
 def example(seed, change=lambda labels: labels):
     scan, labels = knobbly(seed)
-    return Example(scan.name, change(labels), lambda: (scan, change(labels)))
+    return example_of(scan, change(labels))
 
 
 def prepared(examples, base=None):
-    return prepare(examples, Card("test"), None, base, 0, np.inf, nullcontext)
+    return prepare(Dataset(tuple(examples)), Card("test"), base)
 
 
 @pytest.fixture(scope="session")
@@ -81,21 +85,58 @@ def test_the_model_knows_its_pairs_and_how_it_was_calibrated(trained):
     assert "On 3 specimens kept out of training" in model.card.measured
 
 
-def test_a_killed_run_resumes_with_its_time_counted(training_folder, tmp_path):
+def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, tmp_path):
     path = tmp_path / "model.safetensors"
-    assert "nothing to resume" in facemark("train", training_folder, "-o", path, "--resume").stderr
-    run = subprocess.Popen(command("train", training_folder, "-o", path, "--minutes", 0.3))
-    while not checkpoint_path(path).exists():
+    checkpoint, call = checkpoint_path(path), ("train", training_folder, "-o", path)
+    assert "nothing to resume" in facemark(*call, "--resume").stderr
+    run = subprocess.Popen(command(*call, "--minutes", 0.3, "--hold-out", 1))
+    while not checkpoint.exists():
         assert run.poll() is None
         time.sleep(0.1)
     run.kill()
     run.wait()
     assert not path.exists()
-    with reading_model(checkpoint_path(path)) as header:
-        assert header["run"]["spent_seconds"] > 0
-    assert facemark("train", training_folder, "-o", path, "--resume").returncode == 0
+    state, saved = run_state(checkpoint), checkpoint.read_bytes()
+    assert state.spent_seconds > 0
+    again = facemark(*call, "--minutes", 0.3, "--hold-out", 1)
+    assert (again.returncode, again.stderr) == (0, "")
+    assert again.stdout.startswith("Going on from the checkpoint")
     assert load_model(path).card.training.startswith("0.3 minutes")
-    assert not checkpoint_path(path).exists()
+    assert not checkpoint.exists()
+
+    # Other settings start afresh, and cost no checkpoint.
+    checkpoint.write_bytes(saved)
+    other = FolderTraining(training_folder, path, minutes=0.01)
+    assert other.run().card.training.startswith("0.01 minutes")
+    assert other.outputs[-1].read_bytes() == saved
+
+    # Unless asked to resume, as a released checkpoint must be: it has no fingerprint.
+    released = {"budget_seconds": 1.2, "spent_seconds": 1, "plasticity": 1, "seed": 0}
+    save_model(load_model(other.outputs[-1]), checkpoint, released)
+    resumed = FolderTraining(training_folder, path, resume=True).run()
+    assert resumed.card.training.startswith("0.02 minutes")
+
+
+def test_evaluate_gives_millimetres_whatever_the_files_are_in(trained, tmp_path):
+    for name, mix in MIXES.items():
+        write_in_units(tmp_path, name, 100, *mix)
+    result = evaluate_folder(tmp_path, trained)
+    assert [outcome.specimen for outcome in result.outcomes] == sorted(MIXES)
+    plain = next(each for each in result.outcomes if each.specimen == "plain")
+    for outcome in result.outcomes:
+        assert outcome.span_mm == pytest.approx(plain.span_mm, rel=1e-4)
+        assert np.nanmean(outcome.errors_mm) < 1.5
+
+
+def test_a_refused_scan_counts_against_the_model(trained, tmp_path):
+    scan, labels = knobbly(100)
+    smooth = ball(25, detail=5)
+    write_surface(smooth, tmp_path / "ball.ply")
+    on_ball = 25 * unit(labels.positions - scan.surface.vertices.mean(0))
+    write_landmarks([replace(labels, positions=on_ball)], tmp_path / "ball.csv")
+    result = evaluate_folder(tmp_path, trained)
+    assert result.scores()["all"]["all"].success_rate == 0
+    assert [each.specimen for each in result.problems if each.costs_the_specimen] == ["ball"]
 
 
 def test_bfloat16_learns_as_float32_does(monkeypatch):
@@ -124,18 +165,20 @@ def test_a_full_gpu_hands_training_to_the_processor_and_says_so(tmp_path):
             raise errors.pop()
 
     with torch.nn.modules.module.register_module_forward_pre_hook(run_out_once):
-        model = train([example(2)], tmp_path / "model", Settings(0.05, Card("test")))
+        model = train(Dataset((example(2),)), tmp_path / "model", Settings(0.05, Card("test")))
     assert model.card.training.endswith(FELL_BACK)
 
 
-def test_a_bad_scan_is_named_and_the_rest_are_used(training_folder, tmp_path):
-    for file in training_folder.glob("knobbly[234].*"):
-        shutil.copy(file, tmp_path)
+def test_a_bad_scan_is_named_and_meshes_in_metres_are_used(tmp_path):
+    for seed in (2, 3, 4):
+        write_in_units(tmp_path, f"knobbly{seed}", seed, *MIXES["mesh in m"])
     (tmp_path / "knobbly3.ply").write_bytes(b"")
     result = facemark("train", tmp_path, "-o", tmp_path / "model", "--minutes", 0.2)
     assert result.returncode == 1
     assert result.stderr.splitlines() == ["knobbly3: knobbly3.ply is empty."]
-    card = load_model(tmp_path / "model").card
+    model = load_model(tmp_path / "model")
+    card = model.card
+    assert model.shape.size_mm == pytest.approx(rms_radius(knobbly(2)[1].positions), rel=0.1)
     assert "on 2 specimens" in card.training
     assert "cautious" in card.measured
 
@@ -185,7 +228,7 @@ def test_fine_tuning_moves_the_mean_only_of_a_redefined_landmark():
     base, scan = load_model("skull"), read_scan(EXAMPLE)
     labels, row = place(scan, base).landmarks, base.protocol.codes.index("mso_L")
     labels.positions[row, 0] += 5
-    shape = prepared([Example("skull", labels, lambda: (scan, labels))], base).model.shape
+    shape = prepared([example_of(scan, labels)], base).model.shape
     shifts_mm = np.linalg.norm(shape.mean - base.shape.mean, axis=1) * shape.size_mm
     assert shifts_mm[row] == pytest.approx(5, abs=1.5)
     assert (shifts_mm == 0).sum() >= 70

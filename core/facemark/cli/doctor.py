@@ -118,13 +118,13 @@ def _window() -> str:
 def _train() -> str:
     from facemark.placing.card import Card
     from facemark.training import trainer
-    from facemark.training.examples import Example
+    from facemark.training.dataset import Dataset, example_of
 
     scan = facemark.read_scan(facemark.EXAMPLE)
     labels = facemark.place(scan)
-    examples = [Example(scan.name, labels, lambda: (scan, labels))]
+    dataset = Dataset((example_of(scan, labels),))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # However small the budget, each network takes a step.
         settings = trainer.Settings(minutes=0.01, card=Card("doctor"))
-        trainer.train(examples, Path(folder, "doctor.safetensors"), settings)
+        trainer.train(dataset, Path(folder, "doctor.safetensors"), settings)
     return "A step of each network; the model was written and read back."

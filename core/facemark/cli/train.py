@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facemark.anatomy.space import Unit
 from facemark.cli.failures import Failures, say
-from facemark.files import make_folder
+from facemark.cli.problems import prepare_outputs, tell
 from facemark.placing.options import Device
 
 if TYPE_CHECKING:
-    from facemark.training.trainer import Report
+    from facemark.training.checkpoint import RoundReport
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -26,7 +27,7 @@ def train(
         str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model.")
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with a stopped run, for the time it had left.")
+        bool, typer.Option("--resume", help="Go on with a stopped run, whatever its settings were.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the split and the augmentation.")] = 0,
     device: Annotated[Device, typer.Option(help="Where the networks train.")] = Device.AUTO,
@@ -34,31 +35,33 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="Take definitions from this shipped protocol."),
     ] = None,
+    units: Annotated[
+        Unit | None, typer.Option(help="The unit of meshes that state none.", case_sensitive=False)
+    ] = None,
+    hold_out: Annotated[
+        int | None, typer.Option(min=0, help="How many specimens to keep out of training.")
+    ] = None,
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="Train also on labels that the checks doubt.")
+    ] = False,
 ) -> None:
-    """Learn a folder's landmarks."""
+    """Learn a folder's landmarks. Repeating a run that was cut off goes on with it."""
     started = time.monotonic()
-    from facemark.cli.labelled_folder import read_folder
-    from facemark.formats.protocols import shipped_protocol
-    from facemark.placing.card import Card
-    from facemark.placing.library import describe_model
-    from facemark.training import trainer
+    from facemark.app.training.from_folder import FolderTraining
 
-    known = describe_model(base).protocol if base else None
-    known = shipped_protocol(protocol) if protocol else known
-    failures = Failures()
-    examples = read_folder(folder, known, failures)
-    make_folder(output.parent)
-    settings = trainer.Settings(
-        minutes, Card(output.stem), known, base, resume, seed, device, started
+    training = FolderTraining(
+        folder, output, minutes, base, protocol, units, seed, hold_out, keep_all, device, resume
     )
-    model = trainer.train(examples, output, settings, _say_progress, failures.of)
+    prepare_outputs(training.outputs, folder, training.models)
+    failures = Failures()
+    model = training.run(lambda found: tell(found, failures), _say_progress, failures.of, started)
     for paragraph in model.card.text().split("\n\n")[1:]:
         say(paragraph)
     failures.finish()
 
 
-def _say_progress(report: "Report") -> None:
-    losses = ", ".join(f"{stage} {loss:.3g}" for stage, loss in report.losses.items())
-    error = "" if report.validation_mm is None else f"; held out {report.validation_mm:.3g} mm"
+def _say_progress(report: "RoundReport") -> None:
+    losses = ", ".join(f"{stage} {loss:.3g}" for stage, loss in report.losses.items() if loss)
+    error = "" if report.held_out_mm is None else f"; held out {report.held_out_mm:.3g} mm"
     spent, budget = report.spent_seconds / 60, report.budget_seconds / 60
     print(f"{spent:.1f} of {budget:g} min: {losses}{error}", flush=True)

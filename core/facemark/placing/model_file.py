@@ -27,7 +27,7 @@ from facemark.placing.surface_model import SurfaceModel
 _MOST_SURFACE_MODES = 2000
 
 
-def save_model(model: Model, path: Path, run: dict[str, float] | None = None) -> None:
+def save_model(model: Model, path: Path, run: dict[str, object] | None = None) -> None:
     """`run` is the state of unfinished training, which only a checkpoint has."""
     shape = model.shape
     header = {

@@ -8,6 +8,7 @@ from facemark.placing.judgement import judge
 from facemark.placing.locating import locate
 from facemark.placing.model import Model
 from facemark.placing.recognition import familiarity
+from facemark.training.scoring import Outcome, outcome_of, score
 from facemark.training.specimens import Specimen
 
 _FEWEST_POINTS = 10
@@ -15,21 +16,20 @@ _FEWEST_POINTS = 10
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A model's result on one specimen; NaN where either it or the labels have no point."""
-
-    errors_mm: np.ndarray  # (L,)
-    doubts_mm: np.ndarray  # (L,) before calibration
+    outcome: Outcome  # its uncertainties are not yet calibrated
     familiarity: float
 
 
 def try_on(specimen: Specimen, model: Model) -> Trial:
-    estimate = locate(specimen.pyramid, model)
-    if estimate is None:
-        nothing = np.full(len(specimen.labels), np.nan)
-        return Trial(nothing, nothing, 0)
-    verdict = judge(estimate, model)
-    errors = np.linalg.norm(verdict.positions - specimen.labels, axis=1)
-    return Trial(errors * model.shape.size_mm, verdict.doubts_mm, familiarity(estimate))
+    """On the samples alone, which is quick: the points are not projected onto the mesh."""
+    count, size_mm = len(specimen.labels), model.shape.size_mm
+    positions, doubts_mm, familiar = np.full((count, 3), np.nan), np.full(count, np.nan), 0.0
+    if estimate := locate(specimen.pyramid, model):
+        verdict = judge(estimate, model)
+        positions, doubts_mm, familiar = verdict.positions, verdict.doubts_mm, familiarity(estimate)
+    placed_mm, labels_mm = positions * size_mm, specimen.labels * size_mm
+    outcome = outcome_of(specimen.name, model.protocol, placed_mm, labels_mm, doubts_mm)
+    return Trial(outcome, familiar)
 
 
 def calibrated(
@@ -37,13 +37,9 @@ def calibrated(
 ) -> Model:
     """Set the scale from the held-out specimens, and tell the card how it was found."""
     trials = [try_on(specimen, model) for specimen in held_out]
-    errors, doubts = (
-        np.array([[trial.errors_mm, trial.doubts_mm] for trial in trials])
-        .reshape(len(trials), 2, len(model.shape.mean))
-        .swapaxes(0, 1)
-    )
-    placed = np.isfinite(errors)
-    if placed.sum() < _FEWEST_POINTS:
+    outcomes = [trial.outcome for trial in trials]
+    result = score(outcomes) if outcomes else None
+    if result is None or result.points < _FEWEST_POINTS:
         scale = _cautious_scale(len(training))
         measured = (
             "Nothing: too few specimens could be kept out of training. The uncertainties are "
@@ -51,11 +47,12 @@ def calibrated(
         )
     else:
         level = 0.9 + 0.1 / (len(trials) + 1)  # a few specimens understate how the next may differ
-        scale = float(np.quantile(errors[placed] / doubts[placed], level))
-        labelled = sum(np.isfinite(specimen.labels[:, 0]).sum() for specimen in held_out)
+        ratios = [outcome.errors_mm / outcome.uncertainties_mm for outcome in outcomes]
+        scale = float(np.nanquantile(ratios, level))
+        labelled = sum(outcome.labelled.sum() for outcome in outcomes)
         measured = (
-            f"On {len(held_out)} specimens kept out of training, {placed.sum()} of {labelled} "
-            f"labelled points were placed, a mean {errors[placed].mean():.3g} mm from their "
+            f"On {len(held_out)} specimens kept out of training, {result.points} of {labelled} "
+            f"labelled points were placed, a mean {result.mean_mm:.3g} mm from their "
             "labels. The uncertainties are calibrated on those points."
         )
         if cautious and scale < _cautious_scale(len(training)):

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from facemark.files import atomic_write
-from facemark.training.evaluation import Outcome
+from facemark.training.scoring import Outcome
 
 
 def save_plot(outcomes: Sequence[Outcome], codes: Sequence[str], path: Path) -> None:

@@ -11,7 +11,7 @@ from facemark.geometry.alignment import fit_robustly, fixes_a_frame
 from facemark.placing.model import Model, Networks
 from facemark.placing.pose import likely_poses
 from facemark.placing.shape_model import ShapeModel, round_covariances
-from facemark.training.examples import Example
+from facemark.training.dataset import Example
 from facemark.training.shape_fitting import find_partners, fit_shape_model
 from facemark.training.specimens import Specimen, mean_shape
 
@@ -21,7 +21,7 @@ _REDEFINED = 0.025  # in sizes: under 2 mm on a skull
 
 def plasticity(base: Model, examples: Sequence[Example]) -> float:
     """How freely the shared weights may change: a few specimens must not undo what many taught."""
-    codes = {code for example in examples for code in example.labels.codes}
+    codes = {code for example in examples for code in example.points}
     new_landmarks = len(codes - set(base.protocol.codes)) / len(codes)
     new_specimens = len(examples) / (len(examples) + base.shape.specimens)
     return 0.5 * max(new_landmarks, new_specimens**1.5)

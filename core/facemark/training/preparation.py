@@ -1,23 +1,24 @@
 """From examples to an untrained model and the specimens that will teach and test it."""
 
-import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facemark.anatomy.protocol import Landmark, Protocol, usual_span
+from facemark.errors import FacemarkError
 from facemark.placing.card import Card
 from facemark.placing.definitions import finish
 from facemark.placing.model import Architecture, Model, Networks
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import SPACING
 from facemark.training import inheritance
-from facemark.training.examples import Example, Guard, learnable_codes
+from facemark.training.dataset import Dataset, Example, Guard, learnable_codes
 from facemark.training.shape_fitting import fit_shape_model, onto_midplane
 from facemark.training.specimens import Specimen, align, read_specimens
+from facemark.training.split import held_out
 
-_FEWEST_TO_SPLIT = 12
 _RULE_TOLERANCE_MM = 2.5
 
 
@@ -29,16 +30,16 @@ class Prepared:
 
 
 def prepare(
-    examples: Sequence[Example],
+    dataset: Dataset,
     card: Card,
-    protocol: Protocol | None,
-    base: Model | None,
-    seed: int,
-    deadline: float,
-    guard: Guard,
-    kept_out: Collection[str] | None = None,
+    base: Model | None = None,
+    *,
+    deadline: float = np.inf,
+    guard: Guard = nullcontext,
+    split: Callable[[Sequence[Example]], Collection[str]] = held_out,
 ) -> Prepared:
-    """`protocol` lends names and definitions. Reading stops at `deadline` (`time.monotonic()`)."""
+    """Reading stops at `deadline` (`time.monotonic()`). `split` sees what was read."""
+    examples = dataset.examples
     known = base.protocol.codes if base else ()
     codes = learnable_codes(examples, known)
     known_size = base.shape.size_mm if base else None
@@ -46,40 +47,31 @@ def prepare(
     seen = _placed(specimens) | np.isin(codes, known)
     codes = tuple(code for code, learnable in zip(codes, seen, strict=True) if learnable)
     specimens = align([replace(each, labels=each.labels[seen]) for each in specimens])
+    read = {specimen.name for specimen in specimens}
+    kept_out = split([example for example in examples if example.name in read])
     if base:
         rows = inheritance.base_rows(base, codes)
-        training, held_out = _split(inheritance.onto_base(specimens, base, rows), seed, kept_out)
+        training, tests = _apart(inheritance.onto_base(specimens, base, rows), kept_out)
         shape = inheritance.inherit_shape(training, base, rows)
         networks = inheritance.inherit_networks(base, rows)
     else:
         specimens, symmetric = onto_midplane(specimens)
-        training, held_out = _split(specimens, seed, kept_out)
+        training, tests = _apart(specimens, kept_out)
         shape = fit_shape_model(training, size_mm, symmetric)
         networks = Networks(len(codes), Architecture())
-    source = protocol or (base.protocol if base else None)
+    source = dataset.protocol or (base.protocol if base else None)
     protocol = _protocol(codes, training, source, card.name)
     protocol = _with_obeyed_rules(protocol, training, shape)
-    return Prepared(Model(protocol, shape, networks.eval(), card), training, held_out)
+    return Prepared(Model(protocol, shape, networks.eval(), card), training, tests)
 
 
-def _split(
-    specimens: list[Specimen], seed: int, names: Collection[str] | None
+def _apart(
+    specimens: list[Specimen], kept_out: Collection[str]
 ) -> tuple[list[Specimen], list[Specimen]]:
-    """Hold out an eighth, by name so that a resumed run agrees, but no landmark's only teacher."""
-    if names is not None:
-        held_out = [each for each in specimens if each.name in names]
-        return [each for each in specimens if each not in held_out], held_out
-    wanted = 0 if len(specimens) < _FEWEST_TO_SPLIT else np.clip(round(len(specimens) / 8), 3, 16)
-    training, held_out = list(specimens), list[Specimen]()
-    for specimen in sorted(specimens, key=lambda each: _lot(each.name, seed)):
-        rest = [other for other in training if other is not specimen]
-        if len(held_out) < wanted and (_placed(rest) == _placed(training)).all():
-            training, held_out = rest, [*held_out, specimen]
-    return training, held_out
-
-
-def _lot(name: str, seed: int) -> bytes:
-    return hashlib.sha256(f"{seed} {name}".encode(errors="replace")).digest()
+    training = [each for each in specimens if each.name not in kept_out]
+    if not training:
+        raise FacemarkError("No specimen is left to train on.")
+    return training, [each for each in specimens if each.name in kept_out]
 
 
 def _placed(specimens: list[Specimen]) -> np.ndarray:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import (
     Similarity,
@@ -19,7 +18,7 @@ from facemark.geometry.pyramid import Pyramid
 from facemark.geometry.sampling import Cloud, Sampler
 from facemark.placing.sampled_scan import SampledScan
 from facemark.placing.view import SPACING, View
-from facemark.training.examples import Example, Guard
+from facemark.training.dataset import Example, Guard
 
 _REACH = 3.0  # surface further than this from the landmarks' centre teaches nothing
 
@@ -81,11 +80,10 @@ def _read(
 ) -> tuple[Specimen, float]:
     scan, landmarks = example.read()
     sampler, labels = Sampler(scan.surface), landmarks.observed(codes)
-    millimetres = (scan.unit or example.labels.unit or Unit.MM).millimetres
     if size_mm is None:
         extent = rms_radius(sampler.sample(np.sqrt(sampler.area / 5000)).points)
-        size_mm = max(rms_radius(labels), 0.4 * extent) * millimetres
-    sampled = SampledScan(sampler, size_mm / millimetres)
+        size_mm = max(rms_radius(labels), 0.4 * extent)
+    sampled = SampledScan(sampler, size_mm)
     if not sampled.plausible:
         raise FacemarkError(f"{example.name} is far larger or smaller than the other scans.")
     labels, cloud = sampled.from_scan(labels), sampled.cloud

@@ -9,83 +9,56 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from facemark.anatomy.protocol import Protocol
-from facemark.errors import FacemarkError
 from facemark.placing.card import Card
 from facemark.placing.devices import CPU, FELL_BACK, is_full_gpu, torch_device
-from facemark.placing.library import reading_model
 from facemark.placing.model import Model
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.options import Device
 from facemark.training.calibration import calibrated, try_on
-from facemark.training.examples import Example, Guard
+from facemark.training.checkpoint import RoundReport, RunState, checkpoint_path, run_state
+from facemark.training.dataset import Dataset, Example, Guard
 from facemark.training.inheritance import plasticity
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import Prepared, prepare
+from facemark.training.scoring import score
+from facemark.training.split import held_out
 from facemark.training.view_pool import ViewPool
 
 _ROUND_SECONDS = 20.0  # between checkpoints
 _COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
-_READING_SHARE = 0.4  # of the budget, at most
+_SAMPLING_SHARE = 0.3  # of the budget, at most
+_FEWEST_TO_CALIBRATE = 3  # specimens; fewer say too little of how the next may differ
 
 
 @dataclass(frozen=True)
 class Settings:
     minutes: float
     card: Card
-    protocol: Protocol | None = None  # lends names and definitions to the files' landmarks
     base: str | Path | None = None  # the model to fine-tune
     resume: bool = False
     seed: int = 0
     device: Device = Device.AUTO
     # When the budget began to run. With None, it runs only once every scan has been read.
     started: float | None = field(default_factory=time.monotonic)
-    held_out: Collection[str] | None = None  # by name; None leaves the choice to the trainer
-    cautious: bool = False  # the held-out labels are too weak to justify narrow uncertainties
+    held_out: int | None = None  # how many specimens; None for the usual number
+    fingerprint: str = ""  # kept in the checkpoint, by which a caller knows the run again
     first_round_seconds: float = _ROUND_SECONDS  # rounds double from there
     stopping: Callable[[], bool] = lambda: False  # whether to finish before the budget is spent
 
 
-@dataclass(frozen=True)
-class Run:
-    """What a checkpoint remembers beside the model."""
-
-    budget_seconds: float
-    spent_seconds: float
-    plasticity: float
-    seed: int
-
-
-@dataclass(frozen=True)
-class Report:
-    spent_seconds: float
-    budget_seconds: float
-    losses: dict[str, float]  # by stage
-    validation_mm: float | None  # mean error on a held-out specimen
-
-
-def checkpoint_path(model_path: Path) -> Path:
-    return model_path.with_name(f"{model_path.name}.checkpoint")
-
-
 def train(
-    examples: Sequence[Example],
+    dataset: Dataset,
     path: Path,
     settings: Settings,
-    report: Callable[[Report], None] = lambda _: None,
+    report: Callable[[RoundReport], None] = lambda _: None,
     guard: Guard = nullcontext,
 ) -> Model:
     """Train until the budget is spent, then write the model to `path` and return it."""
     device, checkpoint = torch_device(settings.device), checkpoint_path(path)
-    run, base = _starting_point(checkpoint, examples, settings)
+    run, base = _starting_point(checkpoint, dataset.examples, settings)
     torch.manual_seed(run.seed)
-    card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
-    reading_ends = time.monotonic() + _READING_SHARE * run.budget_seconds
-    if settings.started is None:
-        reading_ends = np.inf
-    prepared = prepare(
-        examples, card, settings.protocol, base, run.seed, reading_ends, guard, settings.held_out
-    )
+    prepared = _prepared(dataset, settings, run, base, guard)
+    run = replace(run, held_out=tuple(specimen.name for specimen in prepared.held_out))
     model, seed = prepared.model, [run.seed, int(run.spent_seconds)]
 
     def loop_on(device: torch.device) -> Loop:
@@ -121,11 +94,11 @@ def train(
         save_model(model, checkpoint, asdict(run))
         if time.monotonic() > learning_ends - 1:
             break
-        losses = {name: stage.loss for name, stage in loop.stages.items()}
-        report(Report(run.spent_seconds, run.budget_seconds, losses, _validation_mm(prepared)))
+        losses = {name: _number(stage.loss) for name, stage in loop.stages.items()}
+        report(RoundReport(run.spent_seconds, run.budget_seconds, losses, _held_out_mm(prepared)))
 
-    model = calibrated(model, prepared.training, prepared.held_out, settings.cautious)
-    summary = _summary(prepared, examples, run, device) + f" {FELL_BACK}" * fell_back
+    model = calibrated(model, prepared.training, prepared.held_out, _is_weak(dataset, prepared))
+    summary = _summary(prepared, dataset, run, device) + f" {FELL_BACK}" * fell_back
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()
     return load_model(path, settings.device)
@@ -133,16 +106,26 @@ def train(
 
 def _starting_point(
     checkpoint: Path, examples: Sequence[Example], settings: Settings
-) -> tuple[Run, Model | None]:
+) -> tuple[RunState, Model | None]:
     if settings.resume:
-        if not checkpoint.is_file():
-            raise FacemarkError(f"There is nothing to resume: {checkpoint.name} does not exist.")
-        with reading_model(checkpoint) as header:
-            return Run(**header["run"]), load_model(checkpoint, Device.CPU)
+        return run_state(checkpoint), load_model(checkpoint, Device.CPU)
     base = load_model(settings.base, Device.CPU) if settings.base else None
-    return Run(
-        60 * settings.minutes, 0, plasticity(base, examples) if base else 1, settings.seed
-    ), base
+    freedom = plasticity(base, examples) if base else 1
+    run = RunState(60 * settings.minutes, 0, freedom, settings.seed, None, settings.fingerprint)
+    return run, base
+
+
+def _prepared(
+    dataset: Dataset, settings: Settings, run: RunState, base: Model | None, guard: Guard
+) -> Prepared:
+    def split(examples: Sequence[Example]) -> Collection[str]:
+        is_new = run.held_out is None
+        return held_out(examples, settings.held_out, run.seed) if is_new else run.held_out or ()
+
+    card = base.card if base and settings.resume else _inherit_terms(settings.card, base)
+    seconds = np.inf if settings.started is None else _SAMPLING_SHARE * run.budget_seconds
+    deadline = time.monotonic() + seconds
+    return prepare(dataset, card, base, deadline=deadline, guard=guard, split=split)
 
 
 def _inherit_terms(card: Card, base: Model | None) -> Card:
@@ -156,28 +139,34 @@ def _inherit_terms(card: Card, base: Model | None) -> Card:
     )
 
 
-def _validation_mm(prepared: Prepared) -> float | None:
-    for specimen in prepared.held_out[:1]:
-        errors = try_on(specimen, prepared.model).errors_mm
-        if np.isfinite(errors).any():
-            return float(np.nanmean(errors))
-    return None
+def _held_out_mm(prepared: Prepared) -> float | None:
+    outcomes = [try_on(specimen, prepared.model).outcome for specimen in prepared.held_out[:1]]
+    return _number(score(outcomes).mean_mm) if outcomes else None
 
 
-def _summary(
-    prepared: Prepared, examples: Sequence[Example], run: Run, device: torch.device
-) -> str:
+def _number(value: float) -> float | None:
+    return value if np.isfinite(value) else None
+
+
+def _is_weak(dataset: Dataset, prepared: Prepared) -> bool:
+    """Whether the held-out labels are too few, or too kind, to justify narrow uncertainties.
+
+    A label that a model placed is easy for that model's heir.
+    """
+    names = {specimen.name for specimen in prepared.held_out}
+    kind = any(each.from_model for each in dataset.examples if each.name in names)
+    return kind or len(names) < _FEWEST_TO_CALIBRATE
+
+
+def _summary(prepared: Prepared, dataset: Dataset, run: RunState, device: torch.device) -> str:
     shape = prepared.model.shape
     mirroring = "with mirroring" if shape.symmetric else "without mirroring"
     sentences = [
         f"{run.budget_seconds / 60:g} minutes on {device.type}, on {len(prepared.training)} "
         f"specimens with {len(shape.mean)} landmarks, {mirroring}."
     ]
-    if unread := len(examples) - len(prepared.training) - len(prepared.held_out):
-        sentences.append(
-            f"{unread} more had no landmarks, were faulty or could not be read in the time."
-        )
-    named = dict.fromkeys(code for example in examples for code in example.labels.codes)
-    if dropped := [code for code in named if code not in prepared.model.protocol.codes]:
+    if unread := len(dataset.examples) - len(prepared.training) - len(prepared.held_out):
+        sentences.append(f"{unread} more were faulty or could not be read in the time.")
+    if dropped := [code for code in dataset.codes if code not in prepared.model.protocol.codes]:
         sentences.append(f"Never placed, so not learned: {', '.join(dropped)}.")
     return " ".join(sentences)

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from facemark.anatomy.protocol import Protocol
-from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
+from facemark.app.training.from_folder import read_folder
 from facemark.formats.protocols import shipped_protocol
 from facemark.placing.card import Card
 from facemark.placing.model import Model
@@ -60,7 +59,7 @@ def narrowed(joint: Model, protocol: Protocol) -> Model:
 
 
 def finished(model: Model, data: Path, work: Path) -> Model:
-    examples = read_folder(work / "validation", model.protocol, Failures())
+    examples = read_folder(work / "validation", model.protocol)
     codes, shape = model.protocol.codes, model.shape
     specimens, _ = read_specimens(examples, codes, shape.size_mm, np.inf, nullcontext)
     model = calibrated(model, training=[], held_out=specimens)

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from facemark.app.training.from_folder import read_folder
 from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
 from facemark.formats.landmarks.table import read_landmarks
 from facemark.formats.scans.table import read_scan
 from facemark.placing.model import Model
 from facemark.placing.options import Method
-from facemark.training.evaluation import Outcome, score, try_example
-from facemark.training.examples import Example
+from facemark.training.dataset import Example, example_of
+from facemark.training.evaluation import try_example
+from facemark.training.scoring import Outcome, score
 
 # For each model, the real faces that have its points, and those points in their file's order.
 REAL = {
@@ -30,7 +31,7 @@ _JAW_LINE_AND_BROWS = tuple(map(str, range(1, 28)))
 def on_made_heads(model: Model, work: Path) -> Iterator[str]:
     for folder, kind in (("test-clean", "clean"), ("test-faulty", "with the faults of scans")):
         rng, failures, outcomes = np.random.default_rng(0), Failures(), []
-        for example in read_folder(work / folder, model.protocol, failures):
+        for example in read_folder(work / folder, model.protocol):
             with failures.of(example.name):
                 outcomes.append(try_example(example, model, Method.FULL, rng))
         yield (
@@ -43,7 +44,7 @@ def real_example(data: Path, name: str, codes: str) -> Example:
     path = data / "faces" / "real" / name
     labels = replace(read_landmarks(path.with_suffix(".csv"))[0], codes=tuple(codes.split()))
     labels = labels.select([code for code in labels.codes if code not in _JAW_LINE_AND_BROWS])
-    return Example(name, labels, lambda: (read_scan(path.with_suffix(".ply")), labels))
+    return example_of(read_scan(path.with_suffix(".ply")), labels)
 
 
 def on_real_faces(model: Model, data: Path) -> Iterator[str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_folder
+from facemark.app.training.from_folder import read_folder
 from facemark.placing.card import Card
 from facemark.placing.model import Model
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.options import Method
-from facemark.training.evaluation import score, try_example
+from facemark.training.evaluation import try_example
+from facemark.training.scoring import score
 
 CARD = Card(
     "skull",
@@ -34,7 +34,7 @@ TESTS = {"test": "crania", "test-jaws": "mandibles and whole heads"}
 
 def measured(model: Model, folder: Path, what: str) -> str:
     rng = np.random.default_rng(0)
-    examples = read_folder(folder, model.protocol, Failures())
+    examples = read_folder(folder, model.protocol)
     result = score([try_example(each, model, Method.FULL, rng) for each in examples], success_mm=4)
     return (
         f"On {len(examples)} unseen {what} in random poses, against the labels: mean "

@@ -15,7 +15,7 @@ from facemark.networks import decoder, losses
 from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork, gaussian_heatmaps
 from facemark.networks.regressor import Regressor, RegressorConfig
 from facemark.placing.searches import evened
-from facemark.training.examples import Example
+from facemark.training.dataset import Dataset, example_of
 from facemark.training.loop import Loop
 from facemark.training.precision import has_bfloat16, mixed_precision
 from facemark.training.preparation import prepare
@@ -140,8 +140,7 @@ def _step(network, clouds, loss, forward, precision):
 def _training(scan, labels):
     """The trainer's own steps, with their sampling and augmentation."""
     base = facemark.load_model()
-    example = Example(scan.name, labels, lambda: (scan, labels))
-    start = prepare([example], base.card, None, base, 0, np.inf, nullcontext)
+    start = prepare(Dataset((example_of(scan, labels),)), base.card, base)
     loop = Loop(start.model.networks, ViewPool(start.training, start.model.shape), [0])
     loop.run_round(1, lambda: 0.1)
     before, seconds = sum(stage.steps for stage in loop.stages.values()), 6

@@ -22,8 +22,9 @@ from facemark.placing.card import Card
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Device, Method
 from facemark.placing.pipeline import place
-from facemark.training.evaluation import score, try_example
-from facemark.training.examples import Example
+from facemark.training.dataset import example_of
+from facemark.training.evaluation import try_example
+from facemark.training.scoring import score
 from facemark.training.trainer import Settings, train
 
 VOTERS, LOOKS = 500, 10  # about what placing asks of the two patch networks
@@ -31,12 +32,11 @@ VOTERS, LOOKS = 500, 10  # about what placing asks of the two patch networks
 
 def pack(file, mice):
     import facemark
-    from facemark.cli.failures import Failures
-    from facemark.cli.labelled_folder import read_folder
+    from facemark.app.training.from_folder import read_folder
 
     skull = facemark.read_scan(facemark.EXAMPLE)
     on_cpu = place(skull, load_model("skull", Device.CPU)).landmarks
-    splits = (read_folder(Path(mice, name), None, Failures()) for name in ("train", "test"))
+    splits = (read_folder(Path(mice, name), None) for name in ("train", "test"))
     Path(file).write_bytes(pickle.dumps((skull, on_cpu, *([e.read() for e in s] for s in splits))))
 
 
@@ -50,7 +50,7 @@ def run(file, device=Device.CUDA, minutes="1"):
 
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(float(minutes), Card("mice"), device=Device(device))
-        mice = train(_examples(training), Path(folder, "mice"), settings)
+        mice = train(Dataset(_examples(training)), Path(folder, "mice"), settings)
     rng = np.random.default_rng(0)
     result = score([try_example(each, mice, Method.FULL, rng) for each in _examples(testing)], 1)
     print(f"Mice after {minutes} min of training: {result.mean_mm:.3f} mm")
@@ -87,7 +87,7 @@ def _milliseconds(work):
 
 
 def _examples(pairs):
-    return [Example(pair[0].name, pair[1], lambda pair=pair: pair) for pair in pairs]
+    return tuple(example_of(scan, labels) for scan, labels in pairs)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,12 @@ import numpy as np
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import distinct_names
 from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol
+from facemark.app.training.folder import read_labels
 from facemark.cli.child import Json
 from facemark.cli.failures import Failures
-from facemark.cli.labelled_folder import read_labels
 from facemark.errors import FacemarkError
 from facemark.faults import explain
-from facemark.formats.scans.table import is_scan, specimen_name
+from facemark.formats.scans.table import specimen_name
 from facemark.geometry.alignment import rms_radius
 from facemark.geometry.fitting import fit_to_scan
 from facemark.progress import Progress
@@ -79,11 +79,9 @@ def _off_surface(one_specimen: str) -> tuple[str, ...]:
 def _read_folder(
     folder: Path, known: Protocol | None, findings: _Findings, progress: Progress
 ) -> Protocol:
-    found = read_labels(folder, known, findings)
-    failed = {problem.specimen for problem in findings.problems}
-    for path in filter(is_scan, sorted(folder.glob("[!.~]*"))):
-        if path not in found and path.name not in failed:
-            findings.add(path.name, "It has no landmark file of the same name.")
+    pairs, problems = read_labels(folder, known)
+    found = {pair.path: pair.labels for pair in pairs}
+    findings.problems += [Problem(each.text, each.specimen) for each in problems]
     protocol = known or Protocol("", ())
     named = dict.fromkeys(code for labels in found.values() for code in labels.codes)
     further = [Landmark(code) for code in named if code not in protocol.codes]

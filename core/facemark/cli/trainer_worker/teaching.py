@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +17,16 @@ from facemark.placing.model_file import load_model
 from facemark.placing.options import Device
 from facemark.placing.pipeline import place
 from facemark.progress import Progress
-from facemark.study.trainer.dataset import Labelled
 from facemark.study.trainer.run import LEARNING, Plan, Run, Sample, kept_out
 from facemark.study.trainer.verdict import NOT_FOUND, Verdict
 from facemark.training import trainer
-from facemark.training.examples import Example
+from facemark.training.checkpoint import RoundReport
+from facemark.training.dataset import Dataset, Example
 
 _OUT_OF_MEMORY = (
     "Training ran out of memory. Close other programs and resume; if it happens again, "
     "discard the run and start one with fewer cases or on the processor."
 )
-_FEWEST_TO_CALIBRATE = 3
 _FIRST_ROUND_SECONDS = 3  # so that the curves begin at once
 
 
@@ -69,39 +67,35 @@ def memory_explained() -> Iterator[None]:
 
 def _train(run: Run, plan: Plan, progress: Progress) -> None:
     protocol, specimens = plan.dataset.protocol, plan.dataset.specimens
-    unread, judged = {each.name for each in specimens}, kept_out(plan.dataset)
+    judged = kept_out(plan.dataset)
 
-    def read(specimen: Labelled) -> tuple[Scan, LandmarkSet]:
-        progress(1 - len(unread) / len(specimens), f"Reading {specimen.name}")
-        scan = specimen.in_millimetres(specimen.source.read()[0])
-        unread.discard(specimen.name)
-        if not unread:
-            progress(0, LEARNING)
-        return scan, specimen.landmarks_mm(protocol.codes)
-
-    def report(state: trainer.Report) -> None:
-        run.extend_curve(Sample(state.spent_seconds, state.losses, state.validation_mm))
+    def report(state: RoundReport) -> None:
+        losses = {name: loss or 0.0 for name, loss in state.losses.items()}
+        run.extend_curve(Sample(state.spent_seconds, losses, state.held_out_mm))
         progress(state.spent_seconds / state.budget_seconds, LEARNING)
 
-    examples = [
-        Example(s.name, s.landmarks_mm(protocol.codes), partial(read, s)) for s in specimens
-    ]
+    examples = tuple(
+        Example(
+            s.name,
+            s.source,
+            {code: s.points.get(code) for code in protocol.codes},
+            s.mm_per_unit,
+            frozenset(s.points if s.confirmed else ()),
+        )
+        for s in specimens
+    )
     settings = trainer.Settings(
         plan.minutes,
         Card(plan.name, labels=plan.labels),
-        protocol,
         run.base if run.base.exists() else None,
         resume=trainer.checkpoint_path(run.model).exists(),
         device=plan.device,
         started=None,
-        held_out=judged,
-        # A confirmed point lies just where a model put it, so errors against it are too small.
-        cautious=len(judged) < _FEWEST_TO_CALIBRATE
-        or any(s.confirmed for s in specimens if s.name in judged),
+        held_out=len(judged),
         first_round_seconds=_FIRST_ROUND_SECONDS,
         stopping=run.is_stopping,
     )
-    trainer.train(examples, run.model, settings, report)
+    trainer.train(Dataset(examples, protocol), run.model, settings, report)
 
 
 def _judge(run: Run, plan: Plan, progress: Progress) -> Verdict:

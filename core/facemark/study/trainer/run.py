@@ -55,13 +55,10 @@ def kept_out(dataset: Dataset) -> list[str]:
     """
     count = len(dataset.specimens)
     wanted = min(16, max(round(count / 8), sum(count >= least for least in (3, 6, 12))))
+    lots = sorted(dataset.specimens, key=lambda e: hashlib.sha256(f"0 {e.name}".encode()).digest())
     teachers = Counter(code for each in dataset.specimens for code in each.points)
     chosen: list[str] = []
-    lots = {
-        each.name: each.source.checksum or hashlib.sha256(each.name.encode()).hexdigest()
-        for each in dataset.specimens
-    }
-    for each in sorted(dataset.specimens, key=lambda each: lots[each.name]):
+    for each in lots:
         if len(chosen) < wanted and all(teachers[code] > 1 for code in each.points):
             teachers.subtract(list(each.points))
             chosen.append(each.name)

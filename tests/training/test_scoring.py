@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facemark.training.evaluation import Outcome, score
+from facemark.training.scoring import Outcome, score
 
 
 def test_the_papers_measures():
