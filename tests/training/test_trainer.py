@@ -118,10 +118,11 @@ def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, t
 
 
 def test_evaluate_gives_millimetres_whatever_the_files_are_in(trained, tmp_path):
-    for name, mix in MIXES.items():
+    mixes = {"plain": MIXES["plain"], "m": MIXES["mesh in m"], "cm": (10, 10, None)}
+    for name, mix in mixes.items():
         write_in_units(tmp_path, name, 100, *mix)
     result = evaluate_folder(tmp_path, trained)
-    assert [outcome.specimen for outcome in result.outcomes] == sorted(MIXES)
+    assert [outcome.specimen for outcome in result.outcomes] == sorted(mixes)
     plain = next(each for each in result.outcomes if each.specimen == "plain")
     for outcome in result.outcomes:
         assert outcome.span_mm == pytest.approx(plain.span_mm, rel=1e-4)

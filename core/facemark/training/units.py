@@ -24,6 +24,7 @@ _ROUGH_TOLERANCES = (8.0, 3.0)  # where only the scan's size is known, which may
 _FEWEST_TO_SIZE = 3  # landmarks
 
 _UNSTATED_COST, _CONTRADICTED_COST = 0.5, 1.0
+_RARITY = {Unit.MM: 0.0, Unit.M: 0.01, Unit.CM: 0.02}  # decides only between equals
 _UNLIKE_THE_MODEL_COST = 1.5  # dearer than any conversion, cheaper than losing the specimen
 _LEFT_OUT_COST = 2.0
 _DELIBERATE_WEIGHT = 50  # no program writes a unit other than mm unless it was told to
@@ -43,7 +44,8 @@ class UnitEvidence(Generic[S]):
     def costs(self) -> dict[float, float]:
         suggested = dict.fromkeys(self.stated or (1.0, self.labels_in_mm), 0.0)
         other = _CONTRADICTED_COST if self.stated else _UNSTATED_COST
-        return suggested if self.certain else {u.millimetres: other for u in Unit} | suggested
+        others = {unit.millimetres: other + rarity for unit, rarity in _RARITY.items()}
+        return suggested if self.certain else others | suggested
 
     @property
     def weight(self) -> float:
@@ -143,7 +145,7 @@ def _usual_size(sized: Sequence[_Sized], known_mm: float | None) -> float:
 
     def cost(size: float) -> tuple[float, float]:
         total = sum(each.cheapest(size)[0] for each in sized)
-        # Of equals the larger wins, since a mesh is far more often in metres than in centimetres.
+        # Of equals the larger wins: no usual unit is smaller than the millimetre.
         return total + (unlike if known_mm and size != known_mm else 0), -size
 
     best = min([*possible, *filter(None, [known_mm])], key=cost, default=sized[0].size)

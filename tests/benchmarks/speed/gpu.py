@@ -22,7 +22,7 @@ from facemark.placing.card import Card
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Device, Method
 from facemark.placing.pipeline import place
-from facemark.training.dataset import example_of
+from facemark.training.dataset import Dataset, example_of
 from facemark.training.evaluation import try_example
 from facemark.training.scoring import score
 from facemark.training.trainer import Settings, train

@@ -12,6 +12,7 @@ from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.errors import FacemarkError
 from facemark.faults import cause_of
 from facemark.formats.landmarks.table import bare_name, is_landmark_file, read_landmarks
+from facemark.formats.scans.scan_files import all_files
 from facemark.formats.scans.table import is_scan, specimen_name
 from facemark.training.problems import Problem, Remedy
 
@@ -63,7 +64,9 @@ def landmark_files(folder: Path) -> dict[Path, list[Path]]:
 
 
 def input_files(folder: Path) -> list[Path]:
-    return [path for scan, files in landmark_files(folder).items() for path in (scan, *files)]
+    """With all that belongs to each scan, such as its slices or textures."""
+    pairs = landmark_files(folder).items()
+    return [file for scan, files in pairs for file in (*sorted(all_files(scan)), *files)]
 
 
 def would_join(folder: Path, output: Path) -> bool:
@@ -75,8 +78,7 @@ def would_join(folder: Path, output: Path) -> bool:
 
 def stamps(folder: Path) -> tuple[tuple[str, int, int], ...]:
     """Each input's name, size and time, which differ once a file has been corrected."""
-    files = [each for path in input_files(folder) for each in (path, *sorted(path.rglob("*")))]
-    stats = {file: file.stat() for file in files if file.is_file()}
+    stats = {file: file.stat() for file in input_files(folder) if file.is_file()}
     return tuple((file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())
 
 
