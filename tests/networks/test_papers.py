@@ -73,8 +73,8 @@ def test_regressor_losses_skip_missing_landmarks():
     predicted = torch.tensor([[[0.0, 0, 2], [9, 9, 9]]])
     truth = torch.tensor([[[0.0, 3, 2], [torch.nan] * 3]])
     floor = torch.tensor([[[1.0, 1, 0, 0, 0, 1]]])
-    assert losses.coordinate_loss(predicted, truth) == 9
-    assert losses.surface_loss(predicted, floor, torch.tensor([[True, False]])) == 4
+    assert losses.coordinate_loss(predicted, truth) == 3
+    assert losses.surface_loss(predicted, floor, torch.tensor([[True, False]])) == 2
     assert losses.weight_loss([torch.tensor([1.0, 2]), torch.tensor([[3.0]])]) == 14
 
 

@@ -21,7 +21,12 @@ def test_shipped_models_are_small_credited_and_survive_saving(name, tmp_path):
     save_model(model, tmp_path / "copy")
     copy = load_model(tmp_path / "copy")
     assert (copy.protocol, copy.card) == (model.protocol, model.card)
-    np.testing.assert_equal(load_file(tmp_path / "copy"), load_file(model_path(name)))
+    assert copy.networks.architecture == model.networks.architecture
+    torch.testing.assert_close(
+        copy.networks.state_dict(), model.networks.state_dict(), rtol=0, atol=0
+    )
+    np.testing.assert_equal(copy.shape.modes, model.shape.modes)
+    assert len(load_file(tmp_path / "copy")) == len(load_file(model_path(name)))
 
 
 @torch.inference_mode()

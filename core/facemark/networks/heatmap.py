@@ -14,6 +14,9 @@ from facemark.networks.layers import (
     zeroed,
 )
 from facemark.networks.paconv import PAConv, edge_geometry
+from facemark.networks.regions import FourierFeatures, Regions
+
+_FAR = 16.0  # squared radii, past which a region's prior falls no further
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class HeatmapConfig:
     summary_width: int = 1024
     head_width: int = 256
     dropout: float = 0.5
+    edge_unit: float = 1.0  # in sizes: ScoreNet measures edges by it
+    waves: int = 0  # Fourier features of position
+    focused: bool = False  # points are drawn near the regions, which also give a prior
+    samplings: int = 1  # in placing, the heat of this many is decoded together
 
 
 def gaussian_heatmaps(points: Tensor, landmarks: Tensor, sigma: float) -> Tensor:
@@ -61,7 +68,8 @@ class HeatmapNetwork(nn.Module):
         width, head = config.width, config.head_width
         stacked = width * (config.layers + 1)
         self.transformer = SpatialTransformer(width, config.summary_width)
-        self.stem = EdgeConv(6 if config.normals else 3, width)
+        self.encoding = FourierFeatures(config.waves)
+        self.stem = EdgeConv((6 if config.normals else 3) + 2 * config.waves, width)
         self.convolutions = nn.ModuleList(
             PAConv(width, config.matrices, config.score_width) for _ in range(config.layers)
         )
@@ -78,18 +86,25 @@ class HeatmapNetwork(nn.Module):
             dense(head, head // 2),
         )
         self.landmark_output = zeroed(nn.Linear(head // 2, landmarks))
+        if config.focused:
+            self.landmark_prior = nn.Parameter(torch.ones(landmarks))
 
-    def forward(self, cloud: Tensor) -> Tensor:
-        """Heat (B, N, L) for points with normals (B, N, 6)."""
+    def forward(self, cloud: Tensor, regions: Regions | None = None) -> Tensor:
+        """Heat (B, N, L) for points with normals (B, N, 6). A focused network needs `regions`."""
         neighbours = nearest_neighbours(cloud[..., :3], self.config.neighbours)
         points = self.transformer(cloud[..., :3], neighbours)
-        geometry = edge_geometry(points, neighbours)
+        geometry = edge_geometry(points, neighbours, self.config.edge_unit)
         inputs = torch.cat([points, cloud[..., 3:]], 2) if self.config.normals else points
-        layers = [self.stem(inputs, neighbours)]
+        layers = [self.stem(self.encoding(inputs, cloud[..., :3]), neighbours)]
         for convolution in self.convolutions:
             layers.append(convolution(layers[-1], neighbours, geometry))
         stacked = torch.cat(layers, 2)
         summary = pooled_max(self.lift(stacked))[:, None]
-        return self.landmark_output(
+        output = self.landmark_output(
             self.head(self.from_point(stacked) + self.from_summary(summary))
         )
+        if not self.config.focused:
+            return output
+        assert regions is not None
+        distances = regions.squared_distances(cloud[..., :3]).clamp(max=_FAR)
+        return (output - self.landmark_prior * distances).sigmoid()

@@ -2,16 +2,34 @@
 
 from functools import reduce
 
+import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor, nn
+
+_POINTS_AT_ONCE = 4096
+
+
+def full_precision(beside: Tensor) -> torch.autocast:
+    """A block that mixed precision leaves alone, on the device of `beside`."""
+    return torch.autocast(beside.device.type, enabled=False)
 
 
 def nearest_neighbours(points: Tensor, count: int) -> Tensor:
     """Indices (B, N, count) of the nearest of points (B, N, 3), each point itself included."""
     points = points.detach()
+    if points.is_cpu:
+        trees = (KDTree(each, balanced_tree=False, compact_nodes=False) for each in points.numpy())
+        rows = np.stack([tree.query(tree.data, count)[1] for tree in trees])
+        return torch.from_numpy(rows).view(*points.shape[:2], count)
+    return neighbours_at_once(points, count)
+
+
+def neighbours_at_once(points: Tensor, count: int) -> Tensor:
+    """`nearest_neighbours` by comparing everything, as suits a GPU."""
     halves = -0.5 * points.square().sum(2)[:, None]
-    blocks = points.split(256 if points.is_cpu else 4096, 1)  # a processor's cache holds few rows
-    with torch.autocast(points.device.type, enabled=False):  # bfloat16 would blur the ranks
+    blocks = points.split(_POINTS_AT_ONCE, 1)
+    with full_precision(points):  # bfloat16 would blur the ranks
         closeness = (torch.baddbmm(halves, block, points.mT) for block in blocks)
         return torch.cat([each.topk(count, sorted=False).indices for each in closeness], 1)
 

@@ -6,11 +6,11 @@ from torch import Tensor, nn
 from facemark.networks.layers import BatchNorm, dense, gather
 
 
-def edge_geometry(points: Tensor, neighbours: Tensor) -> Tensor:
-    """ScoreNet's input (B, N, K, 10): p_i, p_j, p_j - p_i and its length."""
+def edge_geometry(points: Tensor, neighbours: Tensor, unit: float) -> Tensor:
+    """ScoreNet's input (B, N, K, 10): p_i, p_j, then p_j - p_i and its length in `unit`s."""
     ends = gather(points, neighbours)
     starts = points[:, :, None].expand_as(ends)
-    edges = ends - starts
+    edges = (ends - starts) / unit
     lengths = (edges.square().sum(3, keepdim=True) + 1e-12).sqrt()
     return torch.cat([starts, ends, edges, lengths], 3)
 

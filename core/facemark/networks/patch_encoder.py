@@ -24,10 +24,10 @@ class PatchEncoder(nn.Module):
             nn.LayerNorm(2 * RINGS * width), nn.Linear(2 * RINGS * width, summary_width)
         )
 
-    def forward(self, patches: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(self, patches: Tensor, query: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Point features (B, RINGS, K, width) and a summary (B, summary_width).
 
-        `hint` (B, RINGS, 1, width) says what to look for.
+        `query` (B, RINGS, 1, width) says what to look for.
         """
         offsets, normals = patches[..., :3] / self.radii, patches[..., 3:]
         # A ring around a centre in mid-air lies far off; keep its numbers in range.
@@ -37,8 +37,8 @@ class PatchEncoder(nn.Module):
         height = (offsets * normals).sum(3, keepdim=True)
         inputs = torch.cat([offsets, normals, height, squared * shrink**2, shrink, shrink**0], 3)
         features = torch.einsum("brki,riw->brkw", inputs, self.embeddings).contiguous()
-        if hint is not None:
-            features = features.add_(hint)
+        if query is not None:
+            features = features.add_(query)
         features = self.second(self.first(features.relu_()).relu()).relu()
         pooled = torch.cat([pooled_max(features), 2 * features.mean(2)], 2)
         return features, self.summarise(pooled.flatten(1))

@@ -15,7 +15,7 @@ from facemark.errors import FacemarkError
 from facemark.placing.card import Card
 from facemark_resources import FOLDER
 
-FORMAT_VERSION = 2  # 1 is the same, but never has a surface model
+FORMAT_VERSION = 3
 METADATA_KEY = "facemark"
 _LARGEST_FILE = 500_000_000
 

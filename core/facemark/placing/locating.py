@@ -16,7 +16,6 @@ from facemark.placing.refinement import Detections, detect
 from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
-_LOOKS = (1, 1, 2, 6)  # for each pass of the refiner
 _CLEAR = 0.035  # in sizes: a detection this vague counts half
 _ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
 
@@ -64,13 +63,14 @@ def _follow(view: View, model: Model) -> Estimate:
     view = view.moved(_onto_mean(regress(view, model), shape))
     regressed, heat = regress(view, model), find_heat(view, model)
     starts = _first_guess(regressed, heat, shape)
-    for looks in _LOOKS[:-1]:
+    *early_looks, last_looks = model.networks.refiner.config.looks
+    for looks in early_looks:
         starts = _fused(detect(view, model, starts, looks, rng), shape).positions
         # The refiner sees the anatomy best when that lies as it did in training.
         motion = _onto_mean(starts, shape)
         view, starts, regressed = view.moved(motion), motion(starts), motion(regressed)
         heat = replace(heat, points=motion(heat.points), positions=motion(heat.positions))
-    detections = detect(view, model, starts, _LOOKS[-1], rng)
+    detections = detect(view, model, starts, last_looks, rng)
     fusion = _fused(detections, shape)
     if model.surface:
         fitted = model.surface.fit(view, detections.positions, _covariances(detections, shape))

@@ -1,7 +1,6 @@
 """Everything that is learned about one protocol on one anatomy."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
 
 import numpy as np
 import torch
@@ -18,18 +17,25 @@ from facemark.placing.shape_model import ShapeModel
 from facemark.placing.surface_model import SurfaceModel
 
 # At their published widths the papers' networks would see too few scans in minutes of CPU time.
-_SLIM_REGRESSOR = RegressorConfig(points=512, widths=(32, 48, 64, 128), head_widths=(256, 192, 128))
+_SLIM_REGRESSOR = RegressorConfig(
+    widths=(48, 48, 64, 96), head_widths=(256, 192, 128), waves=16, region_width=12, samplings=2
+)
 _SLIM_HEATMAP = HeatmapConfig(
     points=1024,
+    sigma=0.065,
     normals=True,
-    neighbours=10,
-    width=32,
+    neighbours=6,
+    width=48,
     layers=3,
     matrices=4,
     score_width=8,
     summary_width=128,
-    head_width=96,
+    head_width=128,
     dropout=0.0,
+    edge_unit=0.08,
+    waves=24,
+    focused=True,
+    samplings=4,
 )
 _LIMITS = {
     "points": 16_384,
@@ -55,15 +61,6 @@ class Architecture:
             len(np.atleast_1d(value)) <= 8 and np.max(value) <= _LIMITS.get(name, 2048)
             for config in configs
             for name, value in config.items()
-        )
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(
-            VoterConfig(**fields["voter"]),
-            RegressorConfig(**fields["regressor"]),
-            HeatmapConfig(**fields["heatmap"]),
-            RefinerConfig(**fields["refiner"]),
         )
 
 

@@ -25,6 +25,14 @@ from facemark.placing.shape_model import ShapeModel
 from facemark.placing.surface_model import SurfaceModel
 
 _MOST_SURFACE_MODES = 2000
+_RENAMED_LAYERS = {  # what formats 1 and 2 call them
+    "refiner.think.": "refiner.trunk.",
+    "refiner.brief.": "refiner.vote_context.",
+    "refiner.listen.": "refiner.vote_input.",
+    "refiner.decide.": "refiner.vote_hidden.",
+    "refiner.judge.": "refiner.confidence.",
+    "refiner.judge_output.": "refiner.confidence_output.",
+}
 
 
 def save_model(model: Model, path: Path, run: dict[str, object] | None = None) -> None:
@@ -78,7 +86,7 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             float(header["uncertainty_scale"]),
             float(header["familiarity"]),
         )
-        architecture = Architecture.from_json(header["architecture"])
+        architecture = msgspec.convert(header["architecture"], Architecture)
         if not (
             finite
             and np.isfinite(shape.mean).all()
@@ -89,7 +97,7 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
         ):
             raise ValueError("a number is out of range")
         networks = Networks(count, architecture)
-        networks.load_state_dict(tensors)
+        networks.load_state_dict({_current_name(name): each for name, each in tensors.items()})
     model = Model(
         info.protocol, shape, networks, info.card, scale, familiarity, info.checksum, surface
     )
@@ -100,6 +108,12 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
             raise
         return model.fallen_back()
     return model
+
+
+def _current_name(name: str) -> str:
+    for old, new in _RENAMED_LAYERS.items():
+        name = name.replace(old, new)
+    return name
 
 
 def _surface_model(tensors: dict[str, torch.Tensor], landmarks: int) -> SurfaceModel | None:

@@ -16,6 +16,7 @@ from facemark.geometry.symmetry import MIRROR, UNPAIRED
 
 _SMOOTH_REACH = 0.7  # landmarks this close tend to move together
 _POSE_SLACK = 0.1
+_RADII = (0.09, 0.22)  # of a region: the least allows for the pose, the most for an open jaw
 _SURPRISING = 12  # chi-squared with 3 degrees of freedom passes it once in 135
 
 
@@ -52,6 +53,12 @@ class ShapeModel:
         """The landmark (L,) that the refiner takes each for: both of a pair are learned as one."""
         own = np.arange(len(self.mean))
         return np.where(self.folded & (self.partners != UNPAIRED), self.partners, own)
+
+    @cached_property
+    def radii(self) -> np.ndarray:
+        """How far (L,) from its mean each landmark is looked for."""
+        spreads = np.sqrt((self.modes**2).sum((0, 2)))
+        return np.hypot(_RADII[0], 1.5 * spreads).clip(max=_RADII[1])
 
     def mirrored(self, landmarks: np.ndarray) -> np.ndarray:
         """The landmarks (L, 3) of a specimen's mirror image; NaN for unpaired ones."""

@@ -10,14 +10,16 @@ from torch import Tensor
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.pyramid import Pyramid
 from facemark.geometry.sampling import Cloud
+from facemark.networks.regions import Regions
 from facemark.placing.devices import CPU
 from facemark.placing.searches import ranked_rows
 
 SPACING = 1 / 70  # of the densest samples, in sizes: about 1 mm on a skull
 FINE_RINGS = range(4)  # the levels that the refiner sees
 WIDE_RINGS = range(1, 5)  # and the voter
-CANDIDATES = 3  # for each point of a farthest point sample
 _MARGIN = 0.35  # the global networks see this far past the outermost landmark
+_EVEN_SHARE = 0.15  # of a focused sample: spread over the whole anatomy, to show its form
+_RUN = 16  # neighbouring samples that are given one density
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +53,30 @@ class View:
         self, mean: np.ndarray, count: int, rng: np.random.Generator, candidates: int = 1
     ) -> Tensor:
         """Random points and normals (candidates * count, 6) near the mean shape (L, 3)."""
-        reach = max(np.linalg.norm(mean, axis=1).max(), 1) + _MARGIN
+        reach = _reach(mean)
         for level in (2, 1, 0):
             radii = np.linalg.norm(self.pose(self.pyramid.levels[level].points), axis=1)
             rows = np.flatnonzero(radii <= max(reach, radii.min()))
             if len(rows) >= 2 * count:
                 break
-        rows = np.resize(rng.permutation(rows), candidates * count)
-        cloud = self._turned(self._samples(level, torch.from_numpy(rows).to(self.device)))
-        cloud[:, :3] += cloud.new_tensor(self.pose.shift)
-        return cloud
+        return self._cloud(level, np.resize(rng.permutation(rows), candidates * count))
+
+    def focused(
+        self, centres: np.ndarray, radii: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Tensor:
+        """Points and normals (count, 6), most of them within radii (L,) of centres (L, 3)."""
+        # The tree's own order runs through space, so even steps through it are an even sample.
+        order = self.pyramid.trees[0].indices
+        probes = self.pose(self.pyramid.levels[0].points[order[_RUN // 2 % len(order) :: _RUN]])
+        regions = Regions(*(torch.from_numpy(each).float() for each in (centres, radii)))
+        squared = regions.squared_distances(torch.from_numpy(probes).float())
+        near = (regions.radii**-2 / squared.pow_(3).add_(1)).amax(1).double().numpy()
+        within = np.linalg.norm(probes, axis=1) < _reach(centres)
+        density = (1 - _EVEN_SHARE) * near / near.sum() + _EVEN_SHARE * within / (1 + within.sum())
+        totals = np.append(0, density.cumsum())
+        marks = (np.arange(count) + rng.random(count)) * (totals[-1] / count)
+        places = np.interp(marks, totals, np.linspace(0, len(order) - 1, len(totals)))
+        return self._cloud(0, order[places.round().astype(int)])
 
     def nearest(self, points: np.ndarray) -> Cloud:
         """The densest level's closest sample to each of points (Q, 3)."""
@@ -79,6 +95,11 @@ class View:
             for level in self.pyramid.levels
         ]
 
+    def _cloud(self, level: int, rows: np.ndarray) -> Tensor:
+        cloud = self._turned(self._samples(level, torch.from_numpy(rows).to(self.device)))
+        cloud[:, :3] += cloud.new_tensor(self.pose.shift)
+        return cloud
+
     def _samples(self, level: int, rows: Tensor) -> Tensor:
         halves = [half.index_select(0, rows.flatten()) for half in self._levels[level]]
         return torch.cat(halves, 1).view(*rows.shape, 6)
@@ -86,3 +107,7 @@ class View:
     def _turned(self, samples: Tensor) -> Tensor:
         turn = np.kron(np.diag([self.pose.scale, 1]), self.pose.rotation.T)
         return samples @ samples.new_tensor(turn)
+
+
+def _reach(landmarks: np.ndarray) -> float:
+    return max(np.linalg.norm(landmarks, axis=1).max(), 1) + _MARGIN

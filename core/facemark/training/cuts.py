@@ -10,16 +10,25 @@ from torch.nn.functional import normalize
 
 from facemark.geometry.sampling import Cloud, unit
 from facemark.placing.view import SPACING
+from facemark.training.scanner_faults import joined
+
+_PIECE_SHARE, _HOLE_SHARE = 0.35, 0.1  # the rest are cut by a plane or two
+_PIECE_RADII = (0.35, 1.4)  # in sizes: from a maxilla to a whole face
+_RAGGEDNESS = 0.12  # of a piece's radius
 
 Depth = Callable[[np.ndarray], np.ndarray]  # how deep (N,) points (N, 3) lie in what is kept
 
 
 def random_cut(
-    cloud: Cloud, outline: np.ndarray, solid: bool, rng: np.random.Generator
+    cloud: Cloud, outline: np.ndarray, marks: np.ndarray, solid: bool, rng: np.random.Generator
 ) -> tuple[Cloud, Depth]:
-    """Cut `cloud`, guided by a few of its points (N, 3). A solid is closed where a plane cuts."""
-    if rng.random() < 0.25:
-        depth = _hole(outline, rng) if rng.random() < 0.5 else _fragment(outline, rng)
+    """Cut `cloud`, guided by a few of its points (N, 3) and by its landmarks (M, 3).
+
+    A solid is closed where a plane cuts it.
+    """
+    if (kind := rng.random()) < _PIECE_SHARE + _HOLE_SHARE:
+        centres = marks if rng.random() < 0.5 else outline
+        depth = _piece(centres, rng) if kind < _PIECE_SHARE else _hole(outline, rng)
         return cloud[depth(cloud.points) > 0], depth
 
     normal = unit(rng.standard_normal(3))
@@ -33,10 +42,7 @@ def random_cut(
     parts = [cloud[between(cloud.points) > 0]]
     if solid:
         parts += [_cut_face(cloud, -normal, -low, rng), _cut_face(cloud, normal, high, rng)]
-    points, normals = (
-        np.concatenate([getattr(p, f) for p in parts]) for f in ("points", "normals")
-    )
-    return Cloud(points, normals), between
+    return joined(*parts), between
 
 
 def shaved(patches: Tensor, landmarks: Tensor) -> tuple[Tensor, Tensor]:
@@ -60,9 +66,16 @@ def _hole(outline: np.ndarray, rng: np.random.Generator) -> Depth:
     return lambda points: KDTree(centres).query(points)[0] - radius
 
 
-def _fragment(outline: np.ndarray, rng: np.random.Generator) -> Depth:
-    centre, radius = rng.choice(outline), rng.uniform(0.7, 1.4)
-    return lambda points: radius - np.linalg.norm(points - centre, axis=1)
+def _piece(centres: np.ndarray, rng: np.random.Generator) -> Depth:
+    """A ball with a ragged edge, about one of centres (N, 3)."""
+    centre, radius = rng.choice(centres), rng.uniform(*_PIECE_RADII)
+    waves = 2 / radius * rng.standard_normal((3, 3))
+
+    def depth(points: np.ndarray) -> np.ndarray:
+        edge = radius * (1 + _RAGGEDNESS * np.sin(points @ waves).sum(1))
+        return edge - np.linalg.norm(points - centre, axis=1)
+
+    return depth
 
 
 def _cut_face(cloud: Cloud, normal: np.ndarray, height: float, rng: np.random.Generator) -> Cloud:

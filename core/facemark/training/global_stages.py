@@ -1,4 +1,4 @@
-"""Endless streams of losses for the two papers' networks, which look at the whole anatomy."""
+"""Batches and losses for the two papers' networks, which look at the whole anatomy."""
 
 from collections.abc import Iterator
 
@@ -8,71 +8,120 @@ from torch import Tensor
 
 from facemark.geometry.symmetry import MIRROR, UNPAIRED
 from facemark.networks import losses
-from facemark.networks.heatmap import gaussian_heatmaps
+from facemark.networks.heatmap import HeatmapConfig, gaussian_heatmaps
+from facemark.networks.regions import Regions
+from facemark.networks.regressor import RegressorConfig
+from facemark.placing.coarse import input_cloud, regions_of
 from facemark.placing.model import Networks
-from facemark.placing.searches import evened
-from facemark.placing.view import CANDIDATES
 from facemark.training.precision import run_mixed
 from facemark.training.view_pool import ViewPool
-from facemark.training.warps import Deformation, Strength
+from facemark.training.warps import Deformation, ShapeChange, Strength, log_uniform
 
-_WARP = Strength(degrees=3, scale=0.04, stretch=0.025, ripple=0.03, wave_numbers=(1, 5))
-_SHIFT = 0.03  # like the turn and the scale above, about what the pose stage leaves
-_BATCHES_AT_ONCE = 4
+# The turn, scale and shift are about what the pose stage leaves: less on a whole specimen, and
+# more on a fragment, hence the range of gains.
+_JITTER = Strength(degrees=1.5, scale=0.02, stretch=0.012, ripple=0.02, wave_numbers=(2, 12))
+_SHIFT = 0.012
+_GAINS = (0.4, 2.5)
+_DAMAGED_SHARE = 0.3
+_ABSENT_WEIGHT = 0.25  # of a landmark that is not on the scan, which can only be guessed
+_REGRESSOR_BATCH, _HEATMAP_BATCH = 4, 4
+_DRAWN_AT_ONCE = 16
+_INVERSION_STEPS = 3
+
+Batch = tuple[Tensor, ...]
 
 
-def regressor_losses(
+def regressor_batches(
     networks: Networks, pool: ViewPool, rng: np.random.Generator
-) -> Iterator[Tensor]:
-    network, mean = networks.regressor, networks.tensor(pool.shape.mean)
-    for cloud, truth, presence in _batches(networks, pool, 8, network.config.points, 1, rng):
-        predicted = mean + run_mixed(network, cloud)
-        yield (
-            losses.coordinate_loss(predicted, truth)
-            + losses.SURFACE_WEIGHT * losses.surface_loss(predicted, cloud, presence == 1)
-            + losses.DECAY_WEIGHT * losses.weight_loss(network.parameters())
-        )
+) -> Iterator[Batch]:
+    return _batches(networks, pool, networks.regressor.config, _REGRESSOR_BATCH, rng)
 
 
-def heatmap_losses(
+def heatmap_batches(
     networks: Networks, pool: ViewPool, rng: np.random.Generator
-) -> Iterator[Tensor]:
-    network, config = networks.heatmap, networks.heatmap.config
-    for cloud, truth, presence in _batches(networks, pool, 4, config.points, CANDIDATES, rng):
-        visible = truth.where(presence[..., None] == 1, torch.nan)
-        target = gaussian_heatmaps(cloud[..., :3], visible, config.sigma)
-        each = losses.adaptive_wing(run_mixed(network, cloud), target).mean(1)
-        yield losses.masked_mean(each, presence.isfinite())
+) -> Iterator[Batch]:
+    return _batches(networks, pool, networks.heatmap.config, _HEATMAP_BATCH, rng)
+
+
+def regressor_loss(networks: Networks, batch: Batch) -> Tensor:
+    cloud, expected, presence, mean, radii = batch
+    network, present = networks.regressor, presence == 1
+    predicted = mean + run_mixed(network, cloud, Regions(mean, radii))
+    return (
+        losses.coordinate_loss(predicted, expected, torch.where(present, 1, _ABSENT_WEIGHT))
+        + losses.SURFACE_WEIGHT * losses.surface_loss(predicted, cloud, present)
+        + losses.DECAY_WEIGHT * losses.weight_loss(network.parameters())
+    )
+
+
+def heatmap_loss(networks: Networks, batch: Batch) -> Tensor:
+    cloud, expected, presence, mean, radii = batch
+    network = networks.heatmap
+    visible = expected.where(presence[..., None] == 1, torch.nan)
+    target = gaussian_heatmaps(cloud[..., :3], visible, network.config.sigma)
+    each = losses.adaptive_wing(run_mixed(network, cloud, Regions(mean, radii)), target)
+    return losses.masked_mean((each * losses.weight_map(target)).mean(1), presence.isfinite())
 
 
 def _batches(
     networks: Networks,
     pool: ViewPool,
-    batch: int,
-    points: int,
-    candidates: int,
+    config: HeatmapConfig | RegressorConfig,
+    size: int,
     rng: np.random.Generator,
-) -> Iterator[tuple[Tensor, ...]]:
-    """Clouds (B, N, 6), their landmarks (B, L, 3) and those landmarks' presence (B, L)."""
-    batch *= pool.batch_factor
+) -> Iterator[Batch]:
+    """Clouds (B, N, 6), their landmarks (B, L, 3), those landmarks' presence (B, L), regions."""
+    shape, count = pool.shape, _DRAWN_AT_ONCE * pool.batch_factor
+    regions, mirror = regions_of(shape, networks), networks.tensor(np.tile(MIRROR, 2))
     while True:
-        drawn = [_draw(pool, points, candidates, rng) for _ in range(batch * _BATCHES_AT_ONCE)]
-        clouds = torch.stack([each[0] for each in drawn])
-        truths, presences = (networks.tensor(np.stack([d[i] for d in drawn])) for i in (1, 2))
-        clouds = evened(clouds, points) if candidates > 1 else clouds
-        shifts = networks.tensor(_SHIFT * rng.standard_normal((len(drawn), 1, 3)))
-        clouds[..., :3] += shifts
-        warp = Deformation(len(drawn), _WARP, rng, clouds.device)
-        columns = warp.cloud(clouds), warp.points(truths + shifts), presences
-        yield from zip(*(column.split(batch) for column in columns), strict=True)
+        drawn = [pool.draw(_DAMAGED_SHARE, rng) for _ in range(count)]
+        flips = shape.symmetric & (rng.random(count) < 0.5)
+        expected = np.stack([each.expected for each in drawn])
+        presence = np.stack([each.presence for each in drawn])
+        for row in np.flatnonzero(flips):
+            expected[row] = shape.mirrored(expected[row])
+            presence[row] = np.where(
+                shape.partners == UNPAIRED, np.nan, presence[row, shape.partners]
+            )
+        warp = _Warp(ShapeChange(shape, expected, rng, pool.device), rng)
+        # Points are drawn where the warp will bring them to the regions. Drawn first and warped
+        # after, their density would give the answer away.
+        sources = warp.sources(shape.mean)
+        sources[flips] *= MIRROR
+        clouds = torch.stack(
+            [
+                input_cloud(each.view, shape, config, rng, centres) * (mirror if flip else 1)
+                for each, centres, flip in zip(drawn, sources, flips, strict=True)
+            ]
+        )
+        landmarks = warp.points(networks.tensor(expected))
+        columns = warp.cloud(clouds), landmarks, networks.tensor(presence)
+        for batch in zip(*(each.split(size * pool.batch_factor) for each in columns), strict=True):
+            yield *batch, *regions
 
 
-def _draw(
-    pool: ViewPool, points: int, candidates: int, rng: np.random.Generator
-) -> tuple[Tensor, np.ndarray, np.ndarray]:
-    shape, labelled = pool.shape, pool.draw(rng)
-    cloud = labelled.view.overview(shape.mean, points, rng, candidates)
-    if not shape.symmetric or rng.random() < 0.5:
-        return cloud, labelled.truth, labelled.presence
-    presence = np.where(shape.partners == UNPAIRED, np.nan, labelled.presence[shape.partners])
-    return cloud * cloud.new_tensor(np.tile(MIRROR, 2)), shape.mirrored(labelled.truth), presence
+class _Warp:
+    """A change of shape, then the error of a pose, for each of a batch."""
+
+    def __init__(self, shape_change: ShapeChange, rng: np.random.Generator) -> None:
+        count, device = len(shape_change.weights), shape_change.weights.device
+        gains = log_uniform(_GAINS, (count, 1, 1), rng)
+        self._shape_change = shape_change
+        self._jitter = Deformation(count, _JITTER, rng, device, gains)
+        shifts = _SHIFT * gains * rng.standard_normal((count, 1, 3))
+        self._shifts = shape_change.weights.new_tensor(shifts)
+
+    def points(self, points: Tensor) -> Tensor:
+        return self._jitter.points(self._shape_change.points(points)) + self._shifts
+
+    def cloud(self, cloud: Tensor) -> Tensor:
+        cloud = self._jitter.cloud(self._shape_change.cloud(cloud))
+        cloud[..., :3] += self._shifts
+        return cloud
+
+    def sources(self, targets: np.ndarray) -> np.ndarray:
+        """The points (B, L, 3) that are carried to targets (L, 3)."""
+        sources = goals = self._shifts.new_tensor(targets).expand(len(self._shifts), -1, -1)
+        for _ in range(_INVERSION_STEPS):
+            sources = sources + goals - self.points(sources)
+        return sources.cpu().numpy()

@@ -1,4 +1,4 @@
-"""Endless streams of losses for the two networks that look at patches."""
+"""Batches and losses for the two networks that look at patches."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from facemark.geometry.symmetry import MIRROR
 from facemark.networks.losses import masked_mean
-from facemark.networks.refiner import RefinerOutput
 from facemark.placing.model import Networks
 from facemark.placing.refinement import mirror_signs, mirrored
 from facemark.placing.view import FINE_RINGS, SPACING, WIDE_RINGS
 from facemark.training.cuts import shaved
+from facemark.training.global_stages import Batch
 from facemark.training.precision import run_mixed
 from facemark.training.view_pool import LabelledView, ViewPool
 from facemark.training.warps import Deformation, Strength, log_uniform
@@ -25,29 +25,36 @@ _REFINER_WARP = Strength(degrees=6, scale=0.1, stretch=0.08, ripple=0.08, wave_n
 _START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's centre, in sizes
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
 _SHAVED_SHARE = 0.06
+_VOTERS_A_VIEW = 48
+_VOTER_DAMAGED_SHARE, _REFINER_DAMAGED_SHARE = 0.6, 0.5  # a damaged view has fewer landmarks
 
 _Drawn = tuple[Tensor, *tuple[np.ndarray, ...]]  # patches, and the answers to them
 
 
-def voter_losses(networks: Networks, pool: ViewPool, rng: np.random.Generator) -> Iterator[Tensor]:
+def voter_batches(networks: Networks, pool: ViewPool, rng: np.random.Generator) -> Iterator[Batch]:
     def patches_of(labelled: LabelledView) -> _Drawn:
-        places = labelled.view.pose(rng.choice(labelled.view.pyramid.levels[2].points, 48))
+        places = _surface_points(labelled, _VOTERS_A_VIEW, rng)
         patches = labelled.view.patches(places, WIDE_RINGS, networks.voter.config.ring_points, rng)
         sign = MIRROR if pool.shape.symmetric and rng.random() < 0.5 else np.abs(MIRROR)
         return mirrored(patches, sign[None]), places * sign
 
     while True:
-        drawn = [patches_of(pool.draw(rng)) for _ in range(_VIEWS_AT_ONCE)]
+        drawn = [patches_of(pool.draw(_VOTER_DAMAGED_SHARE, rng)) for _ in range(_VIEWS_AT_ONCE)]
         for patches, places in _batches(drawn, networks, pool):
             patches = _roughened(
                 Deformation(len(patches), _VOTER_WARP, rng, patches.device).cloud(patches)
             )
-            yield -run_mixed(networks.voter, patches).log_densities(places).logsumexp(1).mean()
+            yield patches, places
 
 
-def refiner_losses(
+def voter_loss(networks: Networks, batch: Batch) -> Tensor:
+    patches, places = batch
+    return -run_mixed(networks.voter, patches).log_densities(places).logsumexp(1).mean()
+
+
+def refiner_batches(
     networks: Networks, pool: ViewPool, rng: np.random.Generator
-) -> Iterator[Tensor]:
+) -> Iterator[Batch]:
     shape, count = pool.shape, networks.refiner.config.ring_points
 
     def patches_of(labelled: LabelledView) -> _Drawn:
@@ -59,9 +66,7 @@ def refiner_losses(
         targets, presence = labelled.expected[landmarks], labelled.presence[landmarks]
         errors = log_uniform(_START_ERRORS, (len(landmarks), 1), rng)
         centres = targets + errors * rng.standard_normal(targets.shape)
-        elsewhere = labelled.view.pose(
-            rng.choice(labelled.view.pyramid.levels[2].points, len(targets))
-        )
+        elsewhere = _surface_points(labelled, len(targets), rng)
         decoys = np.linalg.norm(elsewhere - targets, axis=1) > 0.35
         decoys &= rng.random(len(targets)) < _DECOY_SHARE
         # The mirror image of a landmark looks just like it, so it is no decoy.
@@ -72,25 +77,31 @@ def refiner_losses(
         return patches, shape.identities[landmarks], (targets - centres) * signs, presence
 
     while True:
-        drawn = [patches_of(pool.draw(rng)) for _ in range(_VIEWS_AT_ONCE)]
+        drawn = [patches_of(pool.draw(_REFINER_DAMAGED_SHARE, rng)) for _ in range(_VIEWS_AT_ONCE)]
         for patches, identities, offsets, presence in _batches(drawn, networks, pool):
             few = slice(1 + int(_SHAVED_SHARE * len(patches)))
             patches[few], left = shaved(patches[few], offsets[few])
             presence[few] *= left
             warp = Deformation(len(patches), _REFINER_WARP, rng, patches.device)
-            finding = run_mixed(networks.refiner, _roughened(warp.cloud(patches)), identities)
-            yield _refiner_loss(finding, warp.points(offsets[:, None])[:, 0], presence)
+            offsets = warp.points(offsets[:, None])[:, 0]
+            yield _roughened(warp.cloud(patches)), identities, offsets, presence
 
 
-def _refiner_loss(finding: RefinerOutput, offsets: Tensor, presence: Tensor) -> Tensor:
-    errors = finding.offsets - offsets
+def refiner_loss(networks: Networks, batch: Batch) -> Tensor:
+    patches, identities, offsets, presence = batch
+    output = run_mixed(networks.refiner, patches, identities)
+    errors = output.offsets - offsets
     distance = (errors.square().sum(1) + 1e-6).sqrt()
     # Student's t again. The error is detached, or hard landmarks would be given up on.
-    whitened = (finding.whitening @ errors.detach()[..., None]).square().sum((1, 2))
-    volume = (finding.whitening.diagonal(dim1=1, dim2=2) * SPACING).log().sum(1)
+    whitened = (output.whitening @ errors.detach()[..., None]).square().sum((1, 2))
+    volume = (output.whitening.diagonal(dim1=1, dim2=2) * SPACING).log().sum(1)
     surprise = 4 * torch.log1p(whitened / 5) - volume
     placing = masked_mean(distance / SPACING + 0.1 * surprise, presence)
-    return placing + binary_cross_entropy_with_logits(finding.presence, presence)
+    return placing + binary_cross_entropy_with_logits(output.presence, presence)
+
+
+def _surface_points(labelled: LabelledView, count: int, rng: np.random.Generator) -> np.ndarray:
+    return labelled.view.pose(rng.choice(labelled.view.pyramid.levels[2].points, count))
 
 
 def _batches(drawn: list[_Drawn], networks: Networks, pool: ViewPool) -> Iterator[list[Tensor]]:

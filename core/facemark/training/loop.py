@@ -1,6 +1,7 @@
 """Sharing the time between the stages. They advance together, so a model is whole at any time."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,35 +10,51 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from facemark.placing.devices import CPU
 from facemark.placing.model import Networks
-from facemark.training.global_stages import heatmap_losses, regressor_losses
-from facemark.training.local_stages import refiner_losses, voter_losses
+from facemark.training import global_stages, local_stages
+from facemark.training.global_stages import Batch
 from facemark.training.optimiser import Optimiser
 from facemark.training.view_pool import ViewPool
-
-Losses = Callable[[Networks, ViewPool, np.random.Generator], Iterator[Tensor]]
 
 
 @dataclass(frozen=True)
 class StagePlan:
-    losses: Losses
+    batches: Callable[[Networks, ViewPool, np.random.Generator], Iterator[Batch]]
+    loss: Callable[[Networks, Batch], Tensor]
     share: float  # of the time
     rate: float  # the highest learning rate
 
 
 PLANS = {
-    "refiner": StagePlan(refiner_losses, share=0.5, rate=3e-3),
-    "voter": StagePlan(voter_losses, share=0.17, rate=4e-3),
-    "heatmap": StagePlan(heatmap_losses, share=0.2, rate=6e-3),
-    "regressor": StagePlan(regressor_losses, share=0.06, rate=2e-3),
+    "refiner": StagePlan(
+        local_stages.refiner_batches, local_stages.refiner_loss, share=0.5, rate=3e-3
+    ),
+    "voter": StagePlan(local_stages.voter_batches, local_stages.voter_loss, share=0.17, rate=4e-3),
+    "heatmap": StagePlan(
+        global_stages.heatmap_batches, global_stages.heatmap_loss, share=0.2, rate=1.2e-2
+    ),
+    "regressor": StagePlan(
+        global_stages.regressor_batches, global_stages.regressor_loss, share=0.06, rate=4e-3
+    ),
 }
 _RENEWAL_SHARE = 0.07
 _WARM_UP_STEPS = 30
+_PREFETCHED = 16  # about as many batches as are drawn at once
 
 
 def falling_pace(progress: float) -> float:
     """The share of the highest learning rate, as `progress` goes from 0 to 1."""
     return min(1, max(0.005, 1.2 * (1 - progress)))
+
+
+def prefetched(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The same endless batches, of which a thread keeps the next few ready."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(batches.__next__) for _ in range(_PREFETCHED))
+        while True:
+            coming.append(thread.submit(batches.__next__))
+            yield coming.popleft().result()
 
 
 class Stage:
@@ -53,7 +70,10 @@ class Stage:
     ) -> None:
         self.plan = PLANS[name]
         self._network = networks.get_submodule(name)
-        self._losses = self.plan.losses(networks, pool, np.random.default_rng(seed))
+        self._networks = networks
+        batches = self.plan.batches(networks, pool, np.random.default_rng(seed))
+        # A processor's cores are all busy with the networks, but a GPU would wait for its batches.
+        self._batches = batches if pool.device == CPU else prefetched(batches)
         self._optimiser = Optimiser(self._network, plasticity)
         self.steps = 0
         self.loss = float("nan")  # the mean of the latest turn
@@ -64,7 +84,7 @@ class Stage:
         end, values = time.monotonic() + seconds, list[float]()
         while not values or time.monotonic() < end:
             self.steps += 1
-            loss = next(self._losses)
+            loss = self.plan.loss(self._networks, next(self._batches))
             self._optimiser.step(
                 loss, self.plan.rate * pace() * min(1, self.steps / _WARM_UP_STEPS)
             )

@@ -19,7 +19,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, has_bfloat16(device.type))
 
 
-def run_mixed(network: nn.Module, cloud: Tensor, *more: Tensor) -> Any:
+def run_mixed(network: nn.Module, cloud: Tensor, *more: object) -> Any:
     """The network's output as float32, so that losses and geometry keep their precision."""
     with mixed_precision(cloud.device):
         output = network(cloud, *more)

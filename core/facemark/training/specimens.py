@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,8 +56,8 @@ def read_specimens(
     examples: Sequence[Example],
     codes: tuple[str, ...],
     size_mm: float | None,
-    deadline: float,
-    guard: Guard,
+    deadline: float = np.inf,
+    guard: Guard = nullcontext,
 ) -> tuple[list[Specimen], float]:
     """Sample the examples, the most complete first, until `time.monotonic()` passes `deadline`.
 

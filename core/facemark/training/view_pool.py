@@ -9,12 +9,14 @@ from facemark.geometry.pyramid import Pyramid
 from facemark.placing.devices import CPU
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import SPACING, View
-from facemark.training.cuts import random_cut
+from facemark.training.damage import damaged
 from facemark.training.specimens import Specimen
 
-_DAMAGED_SHARE = 0.35
 _DAMAGED_KEPT = 96
+_FEWEST_DAMAGED = 16  # with fewer in stock they come up less often, or they would be learned
 _RETHINNED = 4  # or the networks would learn each specimen's few coarse points by heart
+_UNSURE_GAPS = (SPACING, 3 * SPACING)  # between these, lost surface may or may not take a point
+_GPU_BATCH_FACTOR = 4  # a GPU idles between small steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,38 +34,47 @@ class ViewPool:
         self, specimens: list[Specimen], shape: ShapeModel, device: torch.device = CPU
     ) -> None:
         """The samples stay on `device`, so that batches are made where they are used."""
-        self.specimens, self.shape = specimens, shape
-        self.batch_factor = 1 if device == CPU else 4  # a GPU idles between small steps
+        self.specimens, self.shape, self.device = specimens, shape, device
+        self.batch_factor = 1 if device == CPU else _GPU_BATCH_FACTOR
         self._whole = [_whole_view(specimen, shape, device) for specimen in specimens]
         self._damaged: list[LabelledView] = []
         # Rare landmarks, such as a jaw's among crania, must come up about as often as the rest.
-        present = np.array([labelled.presence == 1 for labelled in self._whole])
+        present = np.array([whole.presence == 1 for whole in self._whole])
         worth = np.sqrt((present / np.maximum(present.sum(0), 1)).sum(1))
         self._chances = worth / worth.sum()
 
-    def draw(self, rng: np.random.Generator) -> LabelledView:
-        damaged = self._damaged
-        if rng.random() < _DAMAGED_SHARE * min(1, len(damaged) / 8):
-            return damaged[rng.integers(len(damaged))]
+    def draw(self, damaged_share: float, rng: np.random.Generator) -> LabelledView:
+        stock = self._damaged
+        if rng.random() < damaged_share * min(1, len(stock) / _FEWEST_DAMAGED):
+            return stock[rng.integers(len(stock))]
         return self._whole[rng.choice(len(self._whole), p=self._chances)]
 
     def renew_one(self, rng: np.random.Generator) -> None:
-        """Add a newly cut and resampled view in place of the oldest, and thin a few anew."""
+        """Add a newly damaged and resampled view in place of the oldest, and thin a few anew."""
         for index in rng.choice(len(self._whole), _RETHINNED, p=self._chances):
             whole = self._whole[index]
             self._whole[index] = replace(whole, view=whole.view.rethinned(int(rng.integers(36))))
         index = rng.choice(len(self._whole), p=self._chances)
-        specimen, whole = self.specimens[index], self._whole[index]
-        solid = rng.random() < 0.5  # as CT gives; a surface scanner sees a shell
-        cloud = specimen.cloud if solid else specimen.pyramid.levels[0]
-        cloud, depth = random_cut(cloud, specimen.pyramid.levels[2].points, solid, rng)
-        if len(cloud) < 100:
-            return
-        depths = depth(specimen.pose.inverse()(whole.expected))
-        presence = np.select([depths < 0, depths < SPACING], [0, np.nan], whole.presence)
-        view = replace(whole.view, pyramid=Pyramid(cloud, SPACING))
-        labelled = LabelledView(view, whole.truth, whole.expected, presence)
-        self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], labelled]
+        if view := damaged_view(self.specimens[index], self._whole[index], rng):
+            self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], view]
+
+
+def damaged_view(
+    specimen: Specimen, whole: LabelledView, rng: np.random.Generator
+) -> LabelledView | None:
+    """None if too little of the specimen is left."""
+    remains = damaged(specimen, rng)
+    if remains is None:
+        return None
+    cloud, depth = remains
+    view = replace(whole.view, pyramid=Pyramid(cloud, SPACING))
+    depths = depth(specimen.pose.inverse()(whole.expected))
+    lost = view.gaps(whole.expected) - whole.view.gaps(whole.expected)
+    gone = (depths < 0) | (lost > _UNSURE_GAPS[1])
+    unsure = (depths < SPACING) | (lost > _UNSURE_GAPS[0])
+    return replace(
+        whole, view=view, presence=np.select([gone, unsure], [0, np.nan], whole.presence)
+    )
 
 
 def _whole_view(specimen: Specimen, shape: ShapeModel, device: torch.device) -> LabelledView:

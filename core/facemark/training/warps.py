@@ -4,13 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from facemark.geometry.sampling import unit
+from facemark.networks.regions import Regions
+from facemark.placing.shape_model import ShapeModel
 
 _WAVES = 6
+_BUMP_WIDTH = 0.35  # in sizes: how far a landmark's move carries into the surface
+_STIFFNESS = 0.1  # a landmark that moves alone has a noisy label, which the surface ignores
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,19 @@ class Deformation:
     """A different deformation for each of a batch. The origin stays where it is."""
 
     def __init__(
-        self, batch: int, strength: Strength, rng: np.random.Generator, device: torch.device
+        self,
+        batch: int,
+        strength: Strength,
+        rng: np.random.Generator,
+        device: torch.device,
+        gains: np.ndarray | float = 1,
     ) -> None:
+        """`gains` (B, 1, 1) scale the turn and the change of size."""
         normal = rng.standard_normal
-        turns = Rotation.from_rotvec(strength.degrees * normal((batch, 3)), degrees=True)
+        angles = (gains * strength.degrees * normal((batch, 1, 3)))[:, 0]
+        turns = Rotation.from_rotvec(angles, degrees=True).as_matrix()
         stretches = np.eye(3) + strength.stretch * normal((batch, 3, 3)).clip(-2.5, 2.5)
-        linear = turns.as_matrix() @ stretches * np.exp(strength.scale * normal((batch, 1, 1)))
+        linear = turns @ stretches * np.exp(gains * strength.scale * normal((batch, 1, 1)))
         numbers = log_uniform(strength.wave_numbers, (batch, _WAVES, 1), rng)
         arrays = (
             linear,
@@ -64,3 +76,43 @@ class Deformation:
 
     def _angles(self, points: Tensor) -> Tensor:
         return points @ self._waves.mT + self._phases
+
+
+class ShapeChange:
+    """Bends each of a batch of specimens toward a new shape, drawn from the shape model."""
+
+    def __init__(
+        self,
+        shape: ShapeModel,
+        landmarks: np.ndarray,
+        rng: np.random.Generator,
+        device: torch.device,
+    ) -> None:
+        """`landmarks` (B, L, 3) are the specimens' own, or NaN."""
+        own = np.nan_to_num(landmarks - shape.mean)
+        drawn = np.tensordot(rng.standard_normal((len(own), len(shape.modes))), shape.modes, 1)
+        # Mixed by cosine and sine, the new shapes vary as much as real ones.
+        angles = rng.uniform(0, np.pi / 2, (len(own), 1, 1))
+        moves = (np.cos(angles) - 1) * own + np.sin(angles) * drawn
+        bumps = np.exp(-0.5 * cdist(shape.mean, shape.mean, "sqeuclidean") / _BUMP_WIDTH**2)
+        weights = np.linalg.inv(bumps + _STIFFNESS * np.eye(len(bumps))) @ moves
+        self._centres, self.weights = (
+            torch.tensor(array, dtype=torch.float32, device=device)
+            for array in (shape.mean, weights)
+        )
+
+    def points(self, points: Tensor) -> Tensor:
+        """Deform points (B, N, 3)."""
+        return points + self._bumps(points) @ self.weights
+
+    def cloud(self, cloud: Tensor) -> Tensor:
+        """Deform points with normals (B, N, 6)."""
+        points, normals = (part.contiguous() for part in cloud.split(3, 2))
+        bumps = self._bumps(points)
+        lifts = bumps * (normals @ self.weights.mT) / _BUMP_WIDTH**2
+        tilt = lifts @ self._centres - lifts.sum(2, keepdim=True) * points
+        return torch.cat([points + bumps @ self.weights, normalize(normals - tilt, dim=2)], 2)
+
+    def _bumps(self, points: Tensor) -> Tensor:
+        widths = torch.full_like(self._centres[:, 0], _BUMP_WIDTH)
+        return Regions(self._centres, widths).squared_distances(points).mul_(-0.5).exp_()

@@ -1,0 +1,121 @@
+"""Train the skull model on from an earlier one. Run it again to go on, with new labels if need be.
+
+Unlike fine-tuning, this lets every weight change and fits the shape model afresh. A network whose
+layers differ from the earlier model's starts from nothing.
+"""
+
+import argparse
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from facemark.app.training.from_folder import read_folder
+from facemark.placing.model import Architecture, Model, Networks
+from facemark.placing.model_file import load_model, save_model
+from facemark.training.calibration import calibrated
+from facemark.training.checkpoint import RunState, checkpoint_path, run_state
+from facemark.training.inheritance import onto_base
+from facemark.training.loop import Stage, falling_pace
+from facemark.training.shape_fitting import fit_shape_model
+from facemark.training.specimens import Specimen, align, read_specimens
+from facemark.training.view_pool import ViewPool
+from recipes.skull.bone import cached
+
+# The same in every run. Cases that were made from one of these crania stay out with it.
+HELD_OUT = (
+    *("c008", "c034", "c043", "c058", "c089", "t018", "t034", "t073", "t099", "dry-0", "jaw-2"),
+    *("c002", "c030", "t000", "t010", "t014"),
+)
+# Seconds in each round, and the highest learning rate. A long run wants lower rates.
+SCHEDULE = {
+    "refiner": (13, 2e-3),
+    "voter": (6, 2.5e-3),
+    "heatmap": (6, 6e-3),
+    "regressor": (2.5, 3e-3),
+}
+RENEWALS = 24  # damaged views made in each round
+
+
+def split_specimens(folder: Path, work: Path, base: Model) -> tuple[list[Specimen], list[Specimen]]:
+    """Those to train on and those held out. Delete WORK/specimens when the folder changes."""
+
+    def read() -> list[Specimen]:
+        examples = read_folder(folder, base.protocol)
+        return read_specimens(examples, base.protocol.codes, base.shape.size_mm)[0]
+
+    rows = np.arange(len(base.protocol.codes))
+    specimens = onto_base(align(cached(work / "specimens", read)), base, rows)
+    held_out = [each for each in specimens if each.name.removeprefix("whole-") in HELD_OUT]
+    return [each for each in specimens if each not in held_out], held_out
+
+
+def renewed(base: Model, training: list[Specimen]) -> Model:
+    """Today's architecture, with whatever weights of `base` suit it."""
+    networks = Networks(len(base.shape.mean), Architecture())
+    for name, network in networks.named_children():
+        weights = base.networks.get_submodule(name).state_dict()
+        if _shapes(weights) == _shapes(network.state_dict()):
+            network.load_state_dict(weights)
+    shape = fit_shape_model(training, base.shape.size_mm, symmetric=True)
+    # The refiner has learned each pair as one, so the pairs must stay.
+    shape = replace(shape, partners=base.shape.partners)
+    return replace(base, shape=shape, networks=networks.eval())
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}
+
+
+def learn(model: Model, training: list[Specimen], run: RunState, checkpoint: Path) -> None:
+    seed = int(run.spent_seconds)
+    pool, rng = ViewPool(training, model.shape), np.random.default_rng(seed)
+    pool.batch_factor = 2  # over hours, fewer and surer steps do better
+    stages = {}
+    for index, (name, (_, rate)) in enumerate(SCHEDULE.items()):
+        stages[name] = stage = Stage(name, model.networks, pool, [seed, index])
+        stage.plan = replace(stage.plan, rate=rate)
+    began = time.monotonic() - run.spent_seconds
+
+    def pace() -> float:
+        return falling_pace((time.monotonic() - began) / run.budget_seconds)
+
+    while run.spent_seconds < run.budget_seconds:
+        for name, stage in stages.items():
+            for _ in range(RENEWALS // len(stages)):
+                pool.renew_one(rng)
+            stage.run(SCHEDULE[name][0], pace)
+        run = replace(run, spent_seconds=time.monotonic() - began)
+        save_model(model, checkpoint, asdict(run))
+        losses = ", ".join(f"{name} {stage.loss:.4g}" for name, stage in stages.items())
+        print(f"{run.spent_seconds / 60:.1f} min: {losses}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the training folder")
+    parser.add_argument("work", type=Path, help="gets the samples, the checkpoint and the model")
+    parser.add_argument("--base", default="skull")
+    parser.add_argument("--minutes", type=float, default=75)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    path = arguments.work / "skull.safetensors"
+    checkpoint = checkpoint_path(path)
+    spent = run_state(checkpoint).spent_seconds if checkpoint.exists() else 0
+    base = load_model(checkpoint if spent else arguments.base, "cpu")
+    training, held_out = split_specimens(arguments.folder, arguments.work, base)
+    model = renewed(base, training)
+    learn(model, training, RunState(60 * arguments.minutes, spent, 1, 0), checkpoint)
+    summary = (
+        f"{arguments.minutes:g} minutes on one core, on {len(training)} specimens. The pose "
+        "network and the refiner went on from those of an earlier model."
+    )
+    model = calibrated(model, training, held_out)
+    save_model(replace(model, card=replace(model.card, training=summary)), path)
+
+
+if __name__ == "__main__":
+    main()
