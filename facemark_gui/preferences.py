@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path, user_data_path
+from platformdirs import user_cache_path
 from PySide6.QtCore import QSettings
 
-from facemark.study.study import ENDING
+from facemark.files import user_folder
+from facemark.study import STUDY_ENDING
 
 _MOST_RECENT = 8
 
@@ -15,7 +16,7 @@ _MOST_RECENT = 8
 class Preferences:
     def __init__(self, folder: Path | None = None) -> None:
         home = folder or os.environ.get("FACEMARK_HOME")
-        self.folder = Path(home or user_data_path("Facemark", appauthor=False)).absolute()
+        self.folder = folder.absolute() if folder else user_folder()
         # The system's place for caches is one that backups leave out.
         usual = user_cache_path("Facemark", appauthor=False) / "scans"
         self.cache_folder = self.folder / "scan cache" if home else usual
@@ -23,7 +24,7 @@ class Preferences:
 
     @property
     def default_study(self) -> Path:
-        return self.folder / f"My cases{ENDING}"
+        return self.folder / f"My cases{STUDY_ENDING}"
 
     def text(self, key: str, default: str = "") -> str:
         return str(self._settings.value(key, default))

@@ -6,13 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from facemark.app.scan_cache import CachedScan, ScanCache
+from facemark.formats.scans.table import with_layer
 from facemark.geometry.rays import RayCaster
 from facemark.progress import Progress, stage
-from facemark.study.scan_cache import Kept, ScanCache
 from facemark.study.source import Source
+from facemark_gui.mesh import Coarse, Mesh
 from facemark_gui.preferences import Preferences
-from facemark_gui.session import Session, Shown
-from facemark_gui.viewer.mesh import Coarse, Mesh
+from facemark_gui.session import LoadedScan, Session
 
 
 class Scans:
@@ -28,16 +29,25 @@ class Scans:
     def busy(self) -> bool:
         return self._last is not None and not self._last.done()
 
-    def read(self, source: Source, progress: Progress) -> tuple[Shown, Source]:
+    def read(self, source: Source, progress: Progress) -> LoadedScan:
         """For a background thread."""
-        if not (kept := self.cache.recall(source, progress, (Mesh, Coarse, RayCaster))):
+        if not (entry := self.cache.recall(source, progress, (Mesh, Coarse, RayCaster))):
             began = time.time()
             scan, known = source.read(stage(progress, 0, 0.8))
             progress(0.8, "Preparing the view")
-            kept = Kept(known, scan, Mesh.of(scan.surface))
+            entry = CachedScan(known, scan, Mesh.of(scan.surface))
             progress(1, "Preparing the view")  # a scan that was cancelled is not kept
-            self._change(partial(self._keep, kept, began))
-        return Shown(kept.scan, kept.view, source.threshold), kept.source
+            self._change(partial(self._keep, entry, began))
+        return LoadedScan(entry.scan, entry.view, entry.source)
+
+    def adapt(self, old: LoadedScan, wanted: Source, progress: Progress) -> LoadedScan:
+        """The same scan with other options. Another surface of a CT needs no second reading."""
+        was = old.source
+        if old.scan.volume is None or (was.voxel_size, was.mirrored) != wanted.options[2:]:
+            return self.read(wanted, progress)
+        scan = with_layer(old.scan, wanted.layer, wanted.threshold, stage(progress, 0, 0.7))
+        progress(0.7, "Preparing the view")
+        return LoadedScan(scan, Mesh.of(scan.surface), wanted)
 
     def forget(self, path: Path) -> None:
         self._change(partial(self.cache.forget, path))
@@ -58,9 +68,9 @@ class Scans:
     def shut_down(self) -> None:
         self._thread.shutdown()
 
-    def _keep(self, kept: Kept, began: float) -> None:
+    def _keep(self, entry: CachedScan, began: float) -> None:
         if self.keeps:
-            self.cache.keep(kept, began)
+            self.cache.keep(entry, began)
 
     def _change(self, work: Callable[[], object]) -> None:
         def attempt() -> None:

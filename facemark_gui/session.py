@@ -1,26 +1,32 @@
-"""What is open and selected. Panels and viewer show it, and every edit passes through it."""
+"""What is open and selected. Panels and viewer show it, and follow its changes and the study's."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.scan import Scan
+from facemark.app.editing import move_point
+from facemark.app.exports import live_readings
+from facemark.app.record import describe_edit
 from facemark.errors import FacemarkError
 from facemark.faults import explain
-from facemark.geometry.measurements import Reading, measure
+from facemark.geometry.measurements import Reading
+from facemark.geometry.off_surface import SurfaceGauge
 from facemark.study.case import Case
 from facemark.study.edits import Edit
-from facemark.study.exports import describe
-from facemark.study.sheet import MAIN, Sheet
+from facemark.study.log import MAIN
+from facemark.study.sheet import Sheet
+from facemark.study.source import Source
 from facemark.study.study import Study
-from facemark_gui.viewer.mesh import Mesh
+from facemark_gui.mesh import Mesh
+from facemark_gui.observable import Observable, Observed
 
 
 class Tab(Enum):
@@ -46,34 +52,43 @@ class Message:
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class LoadedScan:
     """A scan that is ready to draw and to pick on."""
 
     scan: Scan
     mesh: Mesh
-    threshold: float | None = None  # as the user set it; None for the automatic one
+    source: Source  # how it was read
+
+    @cached_property
+    def gauge(self) -> SurfaceGauge:
+        return SurfaceGauge(self.mesh.rays)
 
 
-class Session(QObject):
-    changed = Signal()  # anything but a drag in progress; a view redraws what it shows
+class Session(Observable):
+    """`changed` is for anything but a drag in progress; a view then redraws what it shows."""
+
     dragged = Signal()
     stepped = Signal()  # the selection moved by key or list, so the camera should follow
+    landmarked = Signal()  # the open case's landmarks came from a model or a file
+    leaving = Signal()  # the study is about to close
     told = Signal(object)  # Message
+    cleared = Signal(tuple)  # all messages go, but those on these topics
     hinted = Signal(str)  # a passing remark
+
+    study = Observed[Study | None](None)
+    case = Observed[Case | None](None)
+    shown = Observed[LoadedScan | None](None)  # None while the case's scan is not loaded
+    tab = Observed(Tab.WORKBENCH)
+    observer = Observed(MAIN)
+    selected = Observed[str | None](None)  # a landmark's code
+    measured = Observed[str | None](None)  # a measurement's code
+    doubtful_first = Observed(True)
+    loading = Observed(False)
+    being_placed = Observed[tuple[Case, ...]](())  # the first is running
+    dragging = Observed(False)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.study: Study | None = None
-        self.case: Case | None = None
-        self.shown: Shown | None = None  # None while the case's scan is not loaded
-        self.tab = Tab.WORKBENCH
-        self.observer = MAIN
-        self.selected: str | None = None  # a landmark's code
-        self.measured: str | None = None  # a measurement's code
-        self.doubtful_first = True
-        self.loading = False
-        self.being_placed: list[Case] = []
-        self.dragging = False
         self._drag_position: np.ndarray | None = None
 
     @property
@@ -111,6 +126,13 @@ class Session(QObject):
         return next((each for each in landmarks if each.code == self.selected), None)
 
     @property
+    def keeps_to_surface(self) -> bool:
+        """Whether the selected landmark does. An estimate stands for bone that is not there."""
+        landmark, point = self.landmark, self.sheet.points.get(self.selected or "")
+        is_estimate = point is not None and point.status is Status.ESTIMATED
+        return landmark is not None and landmark.on_surface and not is_estimate
+
+    @property
     def position(self) -> np.ndarray | None:
         """Of the selected landmark, following a drag."""
         if self._drag_position is not None:
@@ -126,55 +148,67 @@ class Session(QObject):
         return landmarks
 
     def readings(self) -> list[Reading]:
-        """Without a unit there is no length, but its line can still be drawn."""
-        if not self.study or not self.case:
-            return []
-        scale = self.case.mm_per_unit
-        readings = measure(self.landmarks(), self.study.measurements_of(self.case), scale or 1)
-        return [r if scale or r.is_angle else replace(r, value=np.nan) for r in readings]
+        return live_readings(self.case, self.landmarks()) if self.case else []
+
+    def off_surface(self) -> dict[str, str]:
+        """For each surface landmark that does not lie on it, a few words."""
+        if not self.case or not self.shown or self.loading:
+            return {}
+        return self.shown.gauge.off_surface(self.case.landmarks(self.observer), self.case.protocol)
 
     def use(self, study: Study | None) -> None:
-        old, self.study, self.observer = self.study, study, MAIN
-        self.show(None)
+        self.leaving.emit()
+        self.cleared.emit(())
+        with self.together():
+            old, self.study, self.observer = self.study, study, MAIN
+            self.show(None)
+        if study:
+            study.changed.connect(self._follow_study)
+            study.rescued.connect(self._tell_rescue)
         if old:
-            old.close()
+            old.changed.disconnect(self._follow_study)
+            with self.reporting():
+                old.close()
 
-    def show(self, case: Case | None, shown: Shown | None = None) -> None:
-        if case is not self.case:
-            self.selected = self.measured = None
-        self.case, self.shown = case, shown
-        self.dragging, self._drag_position = False, None
-        self.changed.emit()
+    def show(self, case: Case | None, shown: LoadedScan | None = None) -> None:
+        with self.together():
+            if case is not self.case:
+                self.selected = self.measured = None
+            self.case, self.shown = case, shown
+            self.dragging, self._drag_position = False, None
+
+    def toggle_tab(self) -> None:
+        self.tab = Tab.TRAINER if self.tab is Tab.WORKBENCH else Tab.WORKBENCH
 
     def observe_as(self, observer: str) -> None:
-        self.observer, self.selected, self.measured = observer, None, None
-        self.changed.emit()
+        with self.together():
+            self.observer, self.selected, self.measured = observer, None, None
 
     def select(self, code: str | None, *, follow: bool = False) -> None:
-        self.end_drag(keep=False)
-        self.selected = code
-        self.changed.emit()
+        with self.together():
+            self.end_drag(keep=False)
+            self.selected = code
         if follow and code:
             self.stepped.emit()
 
-    def select_measurement(self, code: str | None) -> None:
-        self.measured = code
-        self.changed.emit()
-
-    def edit(self, change: Callable[[Sheet], Edit | None]) -> bool:
-        """Apply a change to the open sheet. False if it could not be stored."""
-        assert self.case
-        stored = False
+    def edit(self, change: Callable[[], Edit | None]) -> bool:
+        """Make a change to the study, and say what was saved. False if it could not be stored."""
         with self.reporting():
-            if edit := change(self.sheet):
-                self.hinted.emit(f"Saved: {describe(edit, self.case.mm_per_unit)}")
-            stored = True
-        self.changed.emit()
-        return stored
+            if edit := change():
+                self.hinted.emit(f"Saved: {describe_edit(edit, self.case)}")
+            return True
+        return False
+
+    def move(self, code: str, position: np.ndarray, *, nudged: bool = False) -> bool:
+        assert self.case and self.shown
+        where_to = (self.case, code, position, self.shown.scan.surface, self.observer)
+        done = self.edit(partial(move_point, *where_to, nudged=nudged))
+        if done and (where := self.off_surface().get(code)):
+            self.hinted.emit(f"Saved, but {code} lies {where}. Ctrl+Z undoes it.")
+        return done
 
     def begin_drag(self) -> None:
         self.dragging = self.editable
-        self.changed.emit()
 
     def drag_to(self, position: np.ndarray) -> None:
         if self.dragging:
@@ -186,11 +220,10 @@ class Session(QObject):
         if not self.dragging:
             return
         code, position = self.selected, self._drag_position
-        self.dragging, self._drag_position = False, None
-        if keep and code and position is not None:
-            self.edit(lambda sheet: sheet.place(code, position))
-        else:
-            self.changed.emit()
+        with self.together():
+            self.dragging, self._drag_position = False, None
+            if keep and code and position is not None:
+                self.move(code, position)
 
     def tell(self, text: str, tone: Tone = Tone.NOTE, topic: str = "outcome") -> None:
         self.told.emit(Message(text, tone, topic))
@@ -210,3 +243,16 @@ class Session(QObject):
             yield
         except FacemarkError as error:
             self.fail(error)
+
+    def _follow_study(self) -> None:
+        """Any edit, or its undoing, may take away what is open or selected."""
+        assert self.study
+        with self.together():
+            if self.case and self.case not in self.study.cases:
+                self.show(None)
+            if self.case and self.selected not in self.case.protocol.codes:
+                self.select(None)
+            self.announce()
+
+    def _tell_rescue(self, sentence: str) -> None:
+        self.tell(sentence, Tone.ERROR, "rescue")

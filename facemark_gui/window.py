@@ -1,24 +1,30 @@
 """The main window. It only puts the parts together."""
 
-from collections.abc import Collection, Sequence
-from importlib.metadata import version
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabBar, QTabWidget, QWidget
 
-from facemark.study.library import Library
-from facemark_gui import theme, widgets
+from facemark.app.library import Library
+from facemark_gui import actions, theme, widgets
+from facemark_gui.action import Action
+from facemark_gui.background import Background
+from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.exchange import Exchange
+from facemark_gui.commands.help import Help
+from facemark_gui.commands.measuring import Measuring
+from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
 from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import sheets
-from facemark_gui.dialogs.ask import Dialog
 from facemark_gui.dialogs.files import Files
 from facemark_gui.faults import FaultLog
-from facemark_gui.menus import Menus
+from facemark_gui.garbage import GarbageCollector
+from facemark_gui.menus import Menus, list_recent
 from facemark_gui.panels.cases import CasesPanel
 from facemark_gui.panels.display import DisplayPanel
 from facemark_gui.panels.landmarks import LandmarksPanel
@@ -26,78 +32,38 @@ from facemark_gui.panels.measurements import MeasurementsPanel
 from facemark_gui.panels.messages import Messages
 from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
 from facemark_gui.panels.record import RecordPanel
-from facemark_gui.panels.status import Status
+from facemark_gui.panels.status import StatusBar
 from facemark_gui.preferences import Preferences
 from facemark_gui.scans import Scans
 from facemark_gui.session import Session, Tab
-from facemark_gui.trainer.data import Data
-from facemark_gui.trainer.models import Models
+from facemark_gui.trainer.menu import trainer_menu
 from facemark_gui.trainer.pages.tab import TrainerTab
-from facemark_gui.trainer.protocols import Protocols
-from facemark_gui.trainer.training import Training
+from facemark_gui.trainer.status import TrainingLink
+from facemark_gui.trainer.trainer import Trainer
 from facemark_gui.viewer.viewer import Viewer
-
-_ABOUT = (
-    "Anatomical landmarks on head CT, skull meshes and face scans.\n"
-    "Each model has its own terms: see Help, Model card."
-)
 
 
 class Window(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.preferences = preferences
+        self.garbage = GarbageCollector(self)
         self.fault_log = FaultLog(preferences.folder)
-        self.session = session = Session(self)
-        self.scans = Scans(session, preferences)
-        self.files = Files(self, preferences)
-        self.studies, self.opening = Studies(self), Opening(self)
-        self.placing, self.exchange = Placing(self), Exchange(self)
-        self.library = Library(preferences.folder, session.fail)
-        self.protocols, self.models = Protocols(self), Models(self)
-        self.data, self.training = Data(self), Training(self)
-        self.tab_bar = QTabBar(drawBase=False)
-        self.tab_bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for tab in Tab:
-            self.tab_bar.addTab(tab.value)
-        self.tab_bar.currentChanged.connect(lambda index: self.show_tab(list(Tab)[index]))
-        self._workbench_layout = QByteArray()  # while the trainer hides the docks
-        self.viewer = Viewer(session)
-        self.menus = Menus(self)
-        self.actions_by_name = actions = self.menus.by_name
-
-        self.messages, self.pages = Messages(session, self.show_fault_log), QStackedWidget()
-        self.welcome, self.loading = WelcomePage(self), LoadingPage(self.opening)
-        self.unloaded = UnloadedPage(actions)
-        self.trainer = TrainerTab(self)
-        for page in (self.welcome, self.loading, self.unloaded, self.viewer, self.trainer):
-            self.pages.addWidget(page)
-        layout = widgets.column(self.messages, self.pages)
-        layout.setSpacing(0)
-        layout.setStretch(1, 1)
-        middle = QWidget()
-        middle.setLayout(layout)
-        self.setCentralWidget(middle)
-
-        self.cases, self.display = CasesPanel(self), DisplayPanel(session, self.viewer, actions)
-        self.landmarks = LandmarksPanel(session, actions)
-        self.measurements, self.record = MeasurementsPanel(session, actions), RecordPanel(session)
-        self.tabs = QTabWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.addTab(self.landmarks, "Landmarks")
-        self.tabs.addTab(self.measurements, "Measurements")
-        self.tabs.addTab(self.record, "Record")
-        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
-        self._docks = [
-            self._dock("Cases", self.cases, left),
-            self._dock("Display", self.display, left),
-            self._dock("Results", self.tabs, right),
-        ]
-        self._docks[2].setTitleBarWidget(QWidget())  # its tabs are its title
-        self.setStatusBar(Status(self))
+        self.session = Session(self)
+        self._make_commands()
+        self.viewer = Viewer(self.session)
+        self._make_menus()
+        self._make_pages()
+        self._make_docks()
         self.setAcceptDrops(True)
 
-        session.changed.connect(self._refresh)
+        view = self.viewer.view
+        for changed in (
+            *(self.placing.changed, self.exchange.background.busy_changed),
+            *(view.layers.changed, view.cut_changed, self.trainer.changed),
+        ):
+            changed.connect(self.session.announce)
+        self.session.changed.connect(self._refresh)
         self._restore()
 
     @property
@@ -107,61 +73,11 @@ class Window(QMainWindow):
     def start(self, paths: Sequence[Path]) -> None:
         """Open what was named, or else list the scans that were opened on their own before."""
         if paths:
-            self.open_paths(paths)
+            self.cases.open_paths(paths)
         elif self.preferences.default_study.exists():
             with self.session.reporting():
                 self.studies.open_default()
-        self.training.recall()
-
-    def open_paths(self, paths: Sequence[Path]) -> None:
-        with self.session.reporting():
-            self.studies.open_paths(paths)
-
-    def leave_study(self) -> None:
-        self.opening.cancel()
-        self.placing.placer.stop()
-        self.placing.failures.clear()
-        if not self.data.folder:
-            self.data.use_folder(None)  # forgets the study's problems
-        self.clear_messages()
-
-    def clear_messages(self, keep: Collection[str] = ()) -> None:
-        self.messages.clear(keep)
-
-    def show_tab(self, tab: Tab) -> None:
-        if tab is self.session.tab:
-            return
-        self.session.tab = tab
-        self.tab_bar.setCurrentIndex(list(Tab).index(tab))
-        if tab is Tab.WORKBENCH:
-            self.restoreState(self._workbench_layout)
-        else:
-            self._workbench_layout = self.saveState()
-            for dock in self._docks:
-                dock.hide()
-            self.protocols.reload()
-            self.models.reload()
-        self.session.changed.emit()
-
-    def show_workbench(self) -> None:
-        self.show_tab(Tab.WORKBENCH)
-
-    def toggle_trainer(self) -> None:
-        self.show_tab(Tab.TRAINER if self.session.tab is Tab.WORKBENCH else Tab.WORKBENCH)
-
-    def show_measurements(self) -> None:
-        self.tabs.setCurrentWidget(self.measurements)
-
-    def show_shortcuts(self) -> None:
-        sheets.show_shortcuts(self, self.menus.shortcuts())
-
-    def show_fault_log(self) -> None:
-        where = f"{self.fault_log.path} holds places in Facemark's code, and nothing of any case."
-        sheets.show_text(self, "Fault log", self.fault_log.text() or "No fault is logged.", where)
-
-    def show_about(self) -> None:
-        title = widgets.label(f"Facemark {version('facemark')}", "title")
-        Dialog(self, "About Facemark", "").run(title, widgets.label(_ABOUT))
+        self.trainer.training.recall()
 
     def toggle_theme(self) -> None:
         self.preferences.set("theme", "light" if self.is_dark else "dark")
@@ -181,26 +97,128 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        QTimer.singleShot(0, self, lambda: self.open_paths(paths))  # lets the file manager go
+        QTimer.singleShot(0, self, lambda: self.cases.open_paths(paths))  # lets the file manager go
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.show_workbench()  # whose docks are the layout to remember
-        self.training.pause()
-        self.data.child.stop()
-        self.models.child.stop()
+        if not self.studies.may_close():
+            event.ignore()
+            return
+        self.session.tab = Tab.WORKBENCH  # whose docks are the layout to remember
+        self.trainer.training.pause()
         self.preferences.set("geometry", self.saveGeometry())
         self.preferences.set("layout", self.saveState())
         self.preferences.set("slices", self.viewer.saveState())
         self.hide()
-        self.leave_study()
         self.session.use(None)
         self.exchange.background.shut_down(finish=True)
-        self.opening.background.shut_down()
-        self.trainer.run.curves.background.shut_down()
+        for background in self.findChildren(Background):
+            background.shut_down()
         self.scans.shut_down()
         self.viewer.shut_down()
         self.fault_log.close()
         event.accept()
+
+    def _make_commands(self) -> None:
+        session, preferences = self.session, self.preferences
+        self.scans = scans = Scans(session, preferences)
+        self.files = files = Files(self, preferences)
+        self.library = Library(preferences.folder, session.fail)
+        self.studies = studies = Studies(session, files, preferences)
+        self.placing = placing = Placing(session, self, preferences, scans.cache)
+        self.opening = opening = Opening(
+            session, studies, scans, placing.placer, files, preferences
+        )
+        self.exchange = exchange = Exchange(session, files, preferences)
+        self.cases = Cases(session, studies, opening, placing, exchange, scans, self.library, files)
+        self.measuring, self.observers = Measuring(session, self), Observers(session, files)
+        self.help = Help(self, self.fault_log)
+        self.trainer = Trainer(session, self.library, studies, opening, files, preferences.folder)
+
+    def _make_menus(self) -> None:
+        session, cases, opening, placing = self.session, self.cases, self.opening, self.placing
+        dark = Action("dark", "&Dark theme", self.toggle_theme, checked=lambda: self.is_dark)
+        tables = {
+            "&File": actions.file_menu(
+                session, self.studies, cases, self.exchange, self.scans, self.close
+            ),
+            "&Case": actions.case_menu(session, cases, opening, placing),
+            "&Review": actions.review_menu(session, opening, self.observers),
+            "&View": [*actions.view_menu(session, self.viewer, self.reset_layout), dark],
+            "&Measure": actions.measure_menu(session, self.measuring),
+            "&Trainer": trainer_menu(session, self.trainer),
+            "&Help": actions.help_menu(self.help, cases, placing, self._show_shortcuts),
+        }
+        self.menus = menus = Menus(self, session, tables, actions.nudge_keys(session, self.viewer))
+        self.actions_by_name = menus.by_name
+        menus.recent.aboutToShow.connect(
+            partial(list_recent, menus.recent, self.preferences, cases.open_paths)
+        )
+        self.tab_bar = QTabBar(drawBase=False)
+        self.tab_bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for tab in Tab:
+            self.tab_bar.addTab(tab.value)
+        self.tab_bar.currentChanged.connect(self._choose_tab)
+        menus.add_toolbar(actions.TOOLBAR, self.tab_bar)
+
+    def _make_pages(self) -> None:
+        session, named = self.session, self.actions_by_name
+        self.messages, self.pages = Messages(session, self.help.show_fault_log), QStackedWidget()
+        self.welcome, self.loading = WelcomePage(self.preferences, named), LoadingPage(self.opening)
+        self.welcome.chosen.connect(self.cases.open_paths)
+        self.unloaded = UnloadedPage(named)
+        self.trainer_tab = TrainerTab(session, named, self.trainer, self.files)
+        for page in (self.welcome, self.loading, self.unloaded, self.viewer, self.trainer_tab):
+            self.pages.addWidget(page)
+        layout = widgets.column(self.messages, self.pages)
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+        middle = QWidget()
+        middle.setLayout(layout)
+        self.setCentralWidget(middle)
+        status = StatusBar(session, self.placing.placer, self.viewer.view.layers, named["author"])
+        status.insertPermanentWidget(2, TrainingLink(session, self.trainer.training))
+        self.setStatusBar(status)
+
+    def _make_docks(self) -> None:
+        session, named = self.session, self.actions_by_name
+        self.case_list = CasesPanel(session, self.placing, named)
+        self.case_list.chosen.connect(self.opening.open_case)
+        self.display = DisplayPanel(session, self.viewer, named)
+        self.landmarks = LandmarksPanel(session, named)
+        self.measurements, self.record = MeasurementsPanel(session, named), RecordPanel(session)
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.addTab(self.landmarks, "Landmarks")
+        self.tabs.addTab(self.measurements, "Measurements")
+        self.tabs.addTab(self.record, "Record")
+        self.measuring.table_wanted.connect(partial(self.tabs.setCurrentWidget, self.measurements))
+        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+        self._docks = [
+            self._dock("Cases", self.case_list, left),
+            self._dock("Display", self.display, left),
+            self._dock("Results", self.tabs, right),
+        ]
+        self._docks[2].setTitleBarWidget(QWidget())  # its tabs are its title
+        self._workbench_layout = QByteArray()  # while another tab hides the docks
+
+    def _show_shortcuts(self) -> None:
+        groups = self.menus.shortcuts()
+        groups["Review"] += actions.ARROWS
+        sheets.show_shortcuts(self, {"Mouse": actions.MOUSE, **groups})
+
+    def _choose_tab(self, index: int) -> None:
+        self.session.tab = list(Tab)[index]
+
+    def _follow_tab(self) -> None:
+        tab = self.session.tab
+        self.tab_bar.setCurrentIndex(list(Tab).index(tab))
+        if tab is Tab.WORKBENCH and not self._workbench_layout.isEmpty():
+            self.restoreState(self._workbench_layout)
+            self._workbench_layout = QByteArray()
+        elif tab is not Tab.WORKBENCH and self._workbench_layout.isEmpty():
+            self._workbench_layout = self.saveState()
+            for dock in self._docks:
+                dock.hide()
 
     def _dock(self, title: str, panel: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:
         dock = QDockWidget(title, self)
@@ -228,7 +246,7 @@ class Window(QMainWindow):
         self.setWindowIcon(theme.icon("skull-scan", theme.current().accent))
         for part in (self.menus, self.messages, self.viewer.view):
             part.follow_theme()
-        self.session.changed.emit()
+        self.session.announce()  # rows and icons take the new colours
 
     def _refresh(self) -> None:
         session = self.session
@@ -237,8 +255,9 @@ class Window(QMainWindow):
         self.setWindowTitle(" - ".join([*names, "Facemark"]))
         page: QWidget = self.welcome
         self.tab_bar.setEnabled(not session.blind)
+        self._follow_tab()
         if session.tab is Tab.TRAINER:
-            page = self.trainer
+            page = self.trainer_tab
         elif session.loading:
             page = self.loading
         elif session.case:
@@ -247,4 +266,4 @@ class Window(QMainWindow):
             self.welcome.refresh()
         if page is not self.pages.currentWidget():
             self.pages.setCurrentWidget(page)
-            (page if page is self.trainer else self.viewer.view).setFocus()
+            (page if page is self.trainer_tab else self.viewer.view).setFocus()

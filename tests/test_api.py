@@ -9,7 +9,6 @@ import pytest
 from typer.testing import CliRunner
 
 import facemark
-from facemark import api
 from facemark.cli.main import app
 from tests.example_ct import example_ct
 from tests.formats.scans.phantoms import datasets, save
@@ -32,9 +31,8 @@ assert "torch" not in sys.modules
 
 def test_every_name_is_documented_and_seen_by_type_checkers():
     for name in facemark.__all__:
-        assert getattr(facemark, name) is getattr(api, name)
         assert f"        {name},\n" in inspect.getsource(facemark)
-        assert not inspect.isfunction(getattr(api, name)) or getattr(api, name).__doc__
+        assert not inspect.isfunction(getattr(facemark, name)) or getattr(facemark, name).__doc__
     assert not hasattr(facemark, "plase")
 
 

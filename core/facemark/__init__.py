@@ -8,22 +8,34 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "EXAMPLE",
+    "Case",
     "FacemarkError",
     "LandmarkSet",
     "Measurements",
     "Scan",
     "Status",
+    "Study",
+    "add_scan",
+    "auto_place",
+    "case_landmarks",
+    "case_measurements",
+    "import_landmarks",
     "load_model",
     "measure",
+    "move_point",
+    "open_study",
     "place",
     "read_landmarks",
     "read_scan",
+    "use_model",
     "write_landmarks",
     "write_measurements",
+    "write_report",
 ]
+_MODULES = ("facemark.api.landmarks", "facemark.api.studies")  # the lighter first
 
 if TYPE_CHECKING:
-    from facemark.api import (
+    from facemark.api.landmarks import (
         EXAMPLE,
         FacemarkError,
         LandmarkSet,
@@ -38,12 +50,26 @@ if TYPE_CHECKING:
         write_landmarks,
         write_measurements,
     )
+    from facemark.api.studies import (
+        Case,
+        Study,
+        add_scan,
+        auto_place,
+        case_landmarks,
+        case_measurements,
+        import_landmarks,
+        move_point,
+        open_study,
+        use_model,
+        write_report,
+    )
 else:  # hidden from type checkers, which would otherwise accept any name
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'facemark' has no attribute {name!r}")
-        return getattr(import_module("facemark.api"), name)
+        modules = map(import_module, _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
 
     def __dir__() -> list[str]:
         return __all__

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves either the old one or the new one."""
+"""The user's folder, and writing so that a crash leaves either the old file or the new one."""
 
 import os
 import shutil
@@ -8,6 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from facemark.errors import FacemarkError
+
+
+def user_folder() -> Path:
+    """Where a user's own cases, protocols, models and settings lie."""
+    from platformdirs import user_data_path  # most commands do without
+
+    home = os.environ.get("FACEMARK_HOME")
+    return Path(home or user_data_path("Facemark", appauthor=False)).absolute()
 
 
 @contextmanager

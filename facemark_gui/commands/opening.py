@@ -4,71 +4,99 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from facemark.anatomy.protocol import Protocol
-from facemark.formats.scans.table import list_series, with_layer
-from facemark.progress import Progress, stage
-from facemark.study.case import Case, ScanFacts
-from facemark.study.edits import Setting
-from facemark.study.source import ChangedScanError, LostScanError, Source, series_key
+from facemark.app.cases import add_read_scan, follow_move, usual_setup
+from facemark.formats.scans.table import NoVoxelSizeError, list_series
+from facemark.study.case import Case
+from facemark.study.setups import Setup
+from facemark.study.source import (
+    ChangedScanError,
+    LostScanError,
+    ScanFacts,
+    Source,
+    VoxelSize,
+    series_key,
+)
 from facemark_gui.background import Background
-from facemark_gui.dialogs import ask
-from facemark_gui.session import Message, Shown, Tone
-from facemark_gui.viewer.mesh import Mesh
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.commands.studies import Studies
+from facemark_gui.dialogs import ask, measures
+from facemark_gui.dialogs.files import Files
+from facemark_gui.placer import Placer
+from facemark_gui.preferences import Preferences
+from facemark_gui.scans import Scans
+from facemark_gui.session import LoadedScan, Message, Session, Tab, Tone
 
 
 class Opening(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window, self._session = window, window.session
+    def __init__(
+        self,
+        session: Session,
+        studies: Studies,
+        scans: Scans,
+        placer: Placer,
+        files: Files,
+        preferences: Preferences,
+    ) -> None:
+        super().__init__(session)
+        self._session, self._studies, self._scans = session, studies, scans
+        self._placer, self._files, self._preferences = placer, files, preferences
         self.background = Background(self, self._failed)
         self.subject = ""  # what is being read
+        self._with_voxel_size: Callable[[VoxelSize], object] = lambda _: None  # tries that again
         self.background.busy_changed.connect(self._follow_background)
-        self._session.changed.connect(self._follow_threshold)
+        session.changed.connect(self._follow_source)
+        session.leaving.connect(self.cancel)
+        studies.resumed.connect(self._resume)
 
     def open_scan(
         self,
         path: Path,
         *,
-        model: tuple[Protocol, str] | None = None,
+        setup: Setup | None = None,
         series: str | None = None,
+        voxel_size: VoxelSize | None = None,
         joined: Callable[[Case], object] = lambda _: None,
         then: Callable[[], object] = lambda: None,
     ) -> None:
         """`joined` is called before the case is shown, and `then` after."""
-        study = self._window.studies.writable_study()
-        self._window.show_workbench()
-        protocol, model_name = model or self._window.placing.usual_model()
+        study, path = self._studies.writable_study(), path.absolute()
+        self._session.tab = Tab.WORKBENCH
+        chosen = Setup(*setup) if setup else usual_setup(study, self._session.case)
 
-        def join(result: tuple[Shown, Source]) -> None:
-            shown, source = result
-            facts = ScanFacts.of(shown.scan, source)
-            case = study.add(source.path, protocol, model_name, facts)
-            preferences = self._window.preferences
-            if study.path == preferences.default_study:  # any other is reopened by its own name
-                preferences.remember(source.path)
+        def join(shown: LoadedScan) -> None:
+            case = add_read_scan(study, shown.scan, shown.source, chosen)
+            if study.path == self._preferences.default_study:  # any other is reopened by its name
+                self._preferences.remember(path)
             joined(case)
-            self._arrive(case, result, then)
+            self._arrive(case, then, shown)
 
-        self._read(Source(path.absolute(), protocol.layer, series=series), join)
-        if not any(case.path == path.absolute() and case.sheet().points for case in study.cases):
-            self._window.placing.placer.warm_up(model_name)
+        self._with_voxel_size = lambda size: self.open_scan(
+            path, setup=chosen, series=series, voxel_size=size, joined=joined, then=then
+        )
+        self._read(Source(path, chosen.protocol.layer, series=series, voxel_size=voxel_size), join)
+        if not any(case.first_part.path == path and case.sheet().points for case in study.cases):
+            self._placer.warm_up(chosen.model)
 
     def open_case(
         self, case: Case, path: Path | None = None, then: Callable[[], object] = lambda: None
     ) -> None:
         """With `path`, look for its scan there."""
-        self._session.show(case)
-        source = replace(case.source, path=path or case.path)
-        self._read(source, lambda result: self._arrive(case, result, then))
+        part = case.first_part
+
+        def with_voxel_size(size: VoxelSize) -> None:
+            case.set_voxel_size(part, size)
+            self.open_case(case, path, then)
+
+        self._with_voxel_size = with_voxel_size
+        with self._session.together():
+            self._session.tab = Tab.WORKBENCH
+            self._session.show(case)
+            source = replace(part.source, path=path or part.path)
+            self._read(source, partial(self._arrive, case, then))
         if self._session.writable and not case.sheet().points:
-            self._window.placing.placer.warm_up(case.model)
+            self._placer.warm_up(case.model)
 
     def reload(self) -> None:
         if self._session.case:
@@ -77,35 +105,36 @@ class Opening(QObject):
     def find_scan(self) -> None:
         if not (case := self._session.case):
             return
-        if case.path.suffix and not case.path.is_dir():
-            path = next(iter(self._window.files.scans(f"Find {case.path.name}")), None)
+        lost = case.first_part.path
+        if lost.suffix and not lost.is_dir():
+            path = next(iter(self._files.scans(f"Find {lost.name}")), None)
         else:
-            path = self._window.files.folder(f"Find {case.path.name}")
+            path = self._files.folder(f"Find {lost.name}")
         if path:
             self.open_case(case, path)
 
     def choose_series(self) -> None:
         case, study = self._session.case, self._session.study
         assert case and study
+        path, current = case.first_part.path, case.first_part.facts.series
 
         def drop_if_untouched(new: Case) -> None:
-            if new is not case and not case.sheet().log and not case.blind_observers:
+            if new is not case and not case.log.edits and not case.blind_observers:
                 study.remove(case)
 
         def offer(choices: list) -> None:
             keys = [series_key(each.uid) for each in choices]
             labels = [each.label[0].upper() + each.label[1:] for each in choices]
             question = "Which series should be landmarked? The likeliest comes first."
-            current = keys.index(case.facts.series) if case.facts.series in keys else 0
-            chosen = ask.choice(self._window, "Choose a series", question, labels, current)
-            if chosen is not None and keys[chosen] != case.facts.series:
-                model = (case.protocol, case.model)
+            row = keys.index(current) if current in keys else 0
+            chosen = ask.choice(self._files.parent, "Choose a series", question, labels, row)
+            if chosen is not None and keys[chosen] != current:
                 self.open_scan(
-                    case.path, model=model, series=keys[chosen], joined=drop_if_untouched
+                    path, setup=case.setup, series=keys[chosen], joined=drop_if_untouched
                 )
 
-        self.subject = case.path.name
-        self.background.run(lambda _: list_series(case.path), offer)
+        self.subject = path.name
+        self.background.run(lambda _: list_series(path), offer)
 
     def change_threshold(self) -> None:
         shown, case = self._session.shown, self._session.case
@@ -115,79 +144,105 @@ class Opening(QObject):
             "Lower closes holes in thin bone; higher opens sutures.\n"
             "Landmarks stay where they are."
         )
-        value = ask.number(self._window, "Threshold", question, shown.scan.threshold, -1e5, 1e5)
-        if value is None:
+        parent = self._files.parent
+        if (
+            value := ask.number(parent, "Threshold", question, shown.scan.threshold, -1e5, 1e5)
+        ) is None:
             return
 
-        def keep(new: Shown) -> None:
-            case.sheet().adjust(Setting.THRESHOLD, value, f"to {value:g}")
-            self._session.show(case, new)
+        def keep(new: LoadedScan) -> None:
+            """Only a threshold that gives a surface is logged."""
+            with self._session.together():
+                case.first_part.set_threshold(value)
+                self._session.show(case, new)
             if case.sheet().points:
                 warning = "The surface has changed and the landmarks have not: check them again."
                 self._session.tell(warning, Tone.WARNING)
 
-        self._extract(shown, value, keep)
+        self._adapt(shown, replace(shown.source, threshold=value), keep)
 
     def cancel(self) -> None:
-        session = self._session
-        if session.case and session.shown and self._threshold_is_stale:
-            session.show(session.case)  # never show a surface that the case does not have
-        self.background.cancel()
+        with self._session.together():
+            self._drop_if_stale()
+            self.background.cancel()
 
     @property
-    def _threshold_is_stale(self) -> bool:
+    def _is_stale(self) -> bool:
         case, shown = self._session.case, self._session.shown
-        return bool(case and shown and case.source.threshold != shown.threshold)
+        return bool(case and shown and case.first_part.source.options != shown.source.options)
 
-    def _follow_threshold(self) -> None:
-        """After an undo or a redo."""
+    def _drop_if_stale(self) -> None:
+        """Never show a surface that the case does not have."""
+        if self._is_stale:
+            self._session.show(self._session.case)
+
+    def _follow_source(self) -> None:
+        """After an edit of how the scan is read, or its undoing."""
         case, shown = self._session.case, self._session.shown
-        if case and shown and self._threshold_is_stale and not self.background.busy:
-            self._extract(shown, case.source.threshold, lambda new: self._session.show(case, new))
+        if case and shown and self._is_stale and not self.background.busy:
+            self._adapt(shown, case.first_part.source, partial(self._session.show, case))
 
-    def _extract(
-        self, old: Shown, threshold: float | None, done: Callable[[Shown], object]
-    ) -> None:
-        def work(progress: Progress) -> Shown:
-            assert old.scan.layer
-            scan = with_layer(old.scan, old.scan.layer, threshold, stage(progress, 0, 0.7))
-            progress(0.7, "Preparing the view")
-            return Shown(scan, Mesh.of(scan.surface), threshold)
-
+    def _adapt(self, old: LoadedScan, wanted: Source, done: Callable[[LoadedScan], object]) -> None:
         self.subject = "the surface"
-        self.background.run(work, done)
+        self.background.run(partial(self._scans.adapt, old, wanted), done)
 
-    def _read(self, source: Source, done: Callable[[tuple[Shown, Source]], object]) -> None:
-        for topic in ("outcome", "scan", "model"):
+    def _resume(self) -> None:
+        assert self._session.study
+        cases, mark = self._session.study.cases, self._preferences.text("case")
+        self.open_case(next((case for case in cases if _mark(case) == mark), cases[0]))
+
+    def _read(self, source: Source, done: Callable[[LoadedScan], object]) -> None:
+        for topic in ("outcome", "scan"):
             self._session.tell("", topic=topic)
         self.subject = source.path.name
-        self.background.run(partial(self._window.scans.read, source), done)
+        self.background.run(partial(self._scans.read, source), done)
 
-    def _arrive(self, case: Case, result: tuple[Shown, Source], then: Callable[[], object]) -> None:
-        shown, source = result
-        with self._session.reporting():  # on a full disk, the scan can still be looked at
-            self._window.studies.follow_move(case, source.path)
-            case.learn(ScanFacts.of(shown.scan, source))
-        self._session.show(case, shown)
-        self._window.studies.remember_case(case)
-        buttons = {"Choose a series…": self.choose_series} if source.series else {}
-        self._session.told.emit(Message(" ".join(shown.scan.notes), Tone.NOTE, "scan", buttons))
-        self._window.placing.show_notes()
+    def _arrive(self, case: Case, then: Callable[[], object], shown: LoadedScan) -> None:
+        session, source = self._session, shown.source
+        assert session.study
+        with session.together():
+            with session.reporting():  # on a full disk, the scan can still be looked at
+                follow_move(session.study, case.first_part, source.path)
+                case.first_part.learn(ScanFacts.of(shown.scan, source))
+            session.show(case, shown)
+        self._preferences.set("case", _mark(case))
+        buttons: dict[str, Callable[[], object]] = {}
+        if source.series:
+            buttons["Choose a series…"] = self.choose_series
+        if shown.scan.sides_unknown:
+            buttons["Mirror the scan"] = partial(case.mirror, case.first_part)
+        tone = Tone.WARNING if shown.scan.sides_unknown else Tone.NOTE
+        session.told.emit(Message(" ".join(shown.scan.notes), tone, "scan", buttons))
         then()
 
     def _failed(self, error: Exception) -> None:
         case = self._session.case
-        if self._threshold_is_stale:
-            self._session.show(case)
-        if not isinstance(error, LostScanError) or case is None:
+        self._drop_if_stale()
+        if isinstance(error, NoVoxelSizeError):
+            self._ask_voxel_size()
+        elif isinstance(error, LostScanError) and case:
+            path = case.first_part.path
+            buttons: dict[str, Callable[[], object]] = {"Find the scan…": self.find_scan}
+            if isinstance(error, ChangedScanError) and self.subject == path.name:
+                buttons["Open it as a new case"] = lambda: self.open_scan(path)
+            text = f"{error} The landmarks of {case.name} are safe."
+            self._session.told.emit(Message(text, Tone.ERROR, "scan", buttons))
+        else:
             self._session.fail(error)
-            return
-        buttons: dict[str, Callable[[], object]] = {"Find the scan…": self.find_scan}
-        if isinstance(error, ChangedScanError) and self.subject == case.path.name:
-            buttons["Open it as a new case"] = lambda: self.open_scan(case.path)
-        text = f"{error} The landmarks of {case.name} are safe."
-        self._session.told.emit(Message(text, Tone.ERROR, "scan", buttons))
+
+    def _ask_voxel_size(self) -> None:
+        subject, try_again = self.subject, self._with_voxel_size
+        with self._session.reporting():
+            if size := measures.ask_voxel_size(self._files.parent, subject):
+                try_again(size)
+            else:
+                self._session.tell(
+                    f"{subject} cannot be opened without its voxel size.", Tone.ERROR
+                )
 
     def _follow_background(self) -> None:
         self._session.loading = self.background.busy
-        self._session.changed.emit()
+
+
+def _mark(case: Case) -> str:
+    return f"{case.key}:{case.first_part.facts.checksum}"

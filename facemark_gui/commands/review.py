@@ -1,19 +1,15 @@
 """Stepping through the landmarks, and deciding on each."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from facemark.anatomy.landmarks import Status
-from facemark.study.mirror import mirrored
-from facemark.study.sheet import Sheet
+from facemark.geometry.mirror_estimate import mirrored
+from facemark.study.log import Log
 from facemark_gui.session import Session
 
-if TYPE_CHECKING:
-    from facemark_gui.viewer.view import View
-
 _FAR = 0.08  # of the specimen's size: more likely a stray click than a correction
-_NUDGE = 1 / 1200  # of the specimen's size, at most: a quarter of a millimetre on a skull
 
 
 def step(session: Session, by: int) -> None:
@@ -28,20 +24,20 @@ def confirm(session: Session) -> None:
         if code not in session.sheet.points:
             session.hinted.emit(f"{code} is not placed: click it on the surface, or press M.")
             return
-        if not session.edit(lambda sheet: sheet.confirm(code)):
+        if not session.edit(partial(session.sheet.confirm, code)):
             return
     _advance(session)
 
 
 def mark_missing(session: Session) -> None:
     code = session.selected or ""
-    if code and session.edit(lambda sheet: sheet.mark_missing(code)):
+    if code and session.edit(partial(session.sheet.mark_missing, code)):
         _advance(session)
 
 
 def confirm_all(session: Session) -> None:
-    order, before = session.order, len(_open(session))
-    if session.edit(lambda sheet: sheet.confirm_all(order)):
+    before = len(_open(session))
+    if session.edit(session.sheet.confirm_all):
         left = len(_open(session))
         remark = f"Confirmed {before - left} as one bulk action"
         session.hinted.emit(f"{remark}; {left} left for you to look at" if left else remark)
@@ -60,44 +56,35 @@ def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
     if is_far and not insist and point and point.status is not Status.DOUBTFUL:
         session.hinted.emit(f"That is far from {code}. Shift+click moves it there.")
         return False
-    if (done := session.edit(lambda sheet: sheet.place(code, position))) and point is None:
+    if (done := session.move(code, position)) and point is None:
         _advance(session, follow=False)
     return done
-
-
-def nudge(view: "View", right: int, up: int, steps: int = 1) -> None:
-    view.land()
-    session, camera = view.session, view.camera
-    if (start := session.position) is None or (landmark := session.landmark) is None:
-        return
-    length = steps * min(_NUDGE * view.sight.mesh.size, 2 * camera.pixel)
-    target = start + length * (np.array([right, up]) @ camera.axes[:2])
-    if not landmark.on_surface:
-        found: np.ndarray | None = target
-    elif view.sight.sees(start[None])[0]:
-        found = view.sight.nudge(start, target)
-    else:
-        session.hinted.emit(f"{landmark.code} is hidden from here. F faces it.")
-        return
-    if found is None:
-        session.hinted.emit(f"{landmark.code} is at the edge. Turn the view to go on.")
-    else:
-        session.edit(lambda sheet: sheet.place(landmark.code, found, nudged=True))
 
 
 def mirror(session: Session) -> None:
     if code := session.selected:
         position = mirrored(session.landmarks(), code)
-        if session.edit(lambda sheet: sheet.estimate(code, position)):
+        if session.edit(partial(session.sheet.estimate, code, position)):
             session.hinted.emit(f"{code} is an estimate: marked as one, and never measured")
 
 
-def undo(session: Session) -> None:
-    _retrace(session, undoing=True)
+def log_to(session: Session, *, undo: bool) -> Log | None:
+    """The log whose edit would be undone or redone. A case is never changed unseen."""
+    study = session.study
+    if not study or not session.writable or session.loading or session.dragging:
+        return None
+    find = study.undo_log if undo else study.redo_log
+    return find(session.case if session.viewing else None, session.observer)
 
 
-def redo(session: Session) -> None:
-    _retrace(session, undoing=False)
+def retrace(session: Session, *, undo: bool) -> None:
+    """Select the landmark that changed, so that no change goes unseen."""
+    if not (log := log_to(session, undo=undo)):
+        return
+    codes = (log.undoable if undo else log.redoable)[-1].subjects
+    is_done = session.edit(log.undo if undo else log.redo)
+    if is_done and len(codes) == 1 and codes[0] != session.selected and codes[0] in session.order:
+        session.select(codes[0], follow=True)
 
 
 def escape(session: Session) -> None:
@@ -106,14 +93,6 @@ def escape(session: Session) -> None:
     else:
         session.measured = None
         session.select(None)
-
-
-def _retrace(session: Session, *, undoing: bool) -> None:
-    """Select the landmark that changed, so that no change goes unseen."""
-    if session.edit(Sheet.undo if undoing else Sheet.redo):
-        codes = list(session.sheet.log[-1].changes.points)
-        if len(codes) == 1 and codes[0] != session.selected and codes[0] in session.order:
-            session.select(codes[0], follow=True)
 
 
 def _open(session: Session) -> list[str]:

@@ -6,30 +6,30 @@ from enum import Enum
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from facemark.anatomy.landmarks import Status
+from facemark.app.exports import Coordinates, landmarked
 from facemark.formats.landmarks.table import WRITABLE_FORMATS
 from facemark.study.case import Case
-from facemark.study.exports import Coordinates
 from facemark_gui import widgets
 from facemark_gui.dialogs.ask import Dialog
 from facemark_gui.preferences import Preferences
 from facemark_gui.session import Session
 
 
-class Content(Enum):
+class Exported(Enum):
     LANDMARKS = "Landmarks"
     MEASUREMENTS = "Measurements"
 
 
 _ENDINGS = {
-    Content.LANDMARKS: {each.endings[0]: each.name for each in WRITABLE_FORMATS},
-    Content.MEASUREMENTS: {".csv": "CSV", ".xlsx": "Excel"},
+    Exported.LANDMARKS: {each.endings[0]: each.name for each in WRITABLE_FORMATS},
+    Exported.MEASUREMENTS: {".csv": "CSV", ".xlsx": "Excel"},
 }
 _WITH_STATUS = {each.endings[0] for each in WRITABLE_FORMATS if each.holds_status}
 
 
 @dataclass(frozen=True)
-class Wish:
-    content: Content
+class ExportChoice:
+    content: Exported
     cases: list[Case]
     ending: str
     coordinates: Coordinates
@@ -43,9 +43,9 @@ class ExportDialog(Dialog):
         self.content, self.cases, self.format, self.coordinates = (QComboBox() for _ in range(4))
         self.caution = widgets.label(role="alert")
         self.caution.setMinimumHeight(3 * self.fontMetrics().height())
-        self.content.addItems([each.value for each in Content])
+        self.content.addItems([each.value for each in Exported])
         self.coordinates.addItems([each.value for each in Coordinates])
-        started = [case for case in session.study.cases if case.points(session.observer)]
+        started = landmarked(session.study, session.observer)
         self._selections = [started]
         if session.case in started:
             self._selections.insert(0, [session.case])
@@ -57,7 +57,7 @@ class ExportDialog(Dialog):
         for box in (self.cases, self.format, self.coordinates):
             box.currentIndexChanged.connect(self._warn)
 
-    def ask(self) -> Wish | None:
+    def ask(self) -> ExportChoice | None:
         form = QFormLayout()
         form.addRow("&What", self.content)
         form.addRow("&Cases", self.cases)
@@ -65,39 +65,39 @@ class ExportDialog(Dialog):
         form.addRow("C&oordinates", self.coordinates)
         if not self.run(form, self.caution):
             return None
-        self._preferences.set("format", self._wish.ending)
-        return self._wish
+        self._preferences.set("format", self._choice.ending)
+        return self._choice
 
     @property
-    def _wish(self) -> Wish:
-        return Wish(
-            Content(self.content.currentText()),
+    def _choice(self) -> ExportChoice:
+        return ExportChoice(
+            Exported(self.content.currentText()),
             self._selections[self.cases.currentIndex()],
             self.format.currentData(),
             Coordinates(self.coordinates.currentText()),
         )
 
     def _list_formats(self) -> None:
-        content = Content(self.content.currentText())
+        content = Exported(self.content.currentText())
         self.format.clear()
         for ending, name in _ENDINGS[content].items():
             self.format.addItem(f"{name} ({ending})", ending)
         self.format.setCurrentIndex(max(0, self.format.findData(self._preferences.text("format"))))
-        self.coordinates.setEnabled(content is Content.LANDMARKS)
+        self.coordinates.setEnabled(content is Exported.LANDMARKS)
         self._warn()
 
     def _warn(self) -> None:
-        wish, observer = self._wish, self._session.observer
-        statuses = [p.status for case in wish.cases for p in case.points(observer).values()]
-        lines = [] if wish.cases else ["No case has landmarks yet."]
+        choice, observer = self._choice, self._session.observer
+        statuses = [p.status for case in choice.cases for p in case.points(observer).values()]
+        lines = [] if choice.cases else ["No case has landmarks yet."]
         if count := statuses.count(Status.PREDICTED) + statuses.count(Status.DOUBTFUL):
             can = (
                 "The file will say so"
-                if wish.ending in _WITH_STATUS
+                if choice.ending in _WITH_STATUS
                 else "This format cannot say so"
             )
             lines.append(f"{count} landmarks have not been reviewed. {can}.")
-        is_raw = wish.content is Content.LANDMARKS and wish.coordinates is Coordinates.SCAN
-        if is_raw and any(case.landmarks().unit is None for case in wish.cases):
+        is_raw = choice.content is Exported.LANDMARKS and choice.coordinates is Coordinates.SCAN
+        if is_raw and any(case.mm_per_unit is None for case in choice.cases):
             lines.append("The scan's own coordinates are in no known unit, so cannot be measured.")
         self.caution.setText("\n".join(lines))

@@ -16,17 +16,17 @@ _NO_QUESTION = QFileDialog.Option.DontConfirmOverwrite  # it is asked once the e
 
 class Files:
     def __init__(self, parent: QWidget, preferences: Preferences) -> None:
-        self._parent, self._preferences = parent, preferences
+        self.parent, self._preferences = parent, preferences
 
     def scans(self, title: str = "Open scans") -> list[Path]:
-        names, _ = QFileDialog.getOpenFileNames(self._parent, title, self._start, _SCANS)
+        names, _ = QFileDialog.getOpenFileNames(self.parent, title, self._start, _SCANS)
         return [path for name in names if (path := self._noted(name))]
 
     def folder(self, title: str) -> Path | None:
-        return self._noted(QFileDialog.getExistingDirectory(self._parent, title, self._start))
+        return self._noted(QFileDialog.getExistingDirectory(self.parent, title, self._start))
 
     def existing(self, title: str, kinds: str) -> Path | None:
-        return self._noted(QFileDialog.getOpenFileName(self._parent, title, self._start, kinds)[0])
+        return self._noted(QFileDialog.getOpenFileName(self.parent, title, self._start, kinds)[0])
 
     def target(
         self,
@@ -44,7 +44,7 @@ class Files:
             question = (
                 f"{existing[0].name} and {len(existing) - 1} more already exist. Replace them?"
             )
-        return path if ask.agree(self._parent, title, question, "Replace") else None
+        return path if ask.agree(self.parent, title, question, "Replace") else None
 
     def fresh(self, title: str, name: str, ending: str, kinds: str) -> Path | None:
         """A file that must not exist yet."""
@@ -59,7 +59,7 @@ class Files:
 
     def _named(self, title: str, name: str, ending: str, kinds: str) -> Path | None:
         start = str(Path(self._start, name + ending))
-        typed, _ = QFileDialog.getSaveFileName(self._parent, title, start, kinds, "", _NO_QUESTION)
+        typed, _ = QFileDialog.getSaveFileName(self.parent, title, start, kinds, "", _NO_QUESTION)
         if typed and not typed.lower().endswith(ending):
             typed = typed.removesuffix(Path(f"x{ending}").suffix) + ending
         return self._noted(typed)

@@ -1,6 +1,7 @@
-"""Asking for a measurement of the user's own, and for the scale of a scan."""
+"""Asking for a measurement of the user's own, and for the scale or the voxel size of a scan."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from PySide6.QtCore import QRegularExpression
@@ -9,7 +10,10 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
 from facemark.anatomy.protocol import Kind, Landmark, Measurement, Protocol, user_measurement
 from facemark.anatomy.space import Unit
+from facemark.app.inputs import parse_voxel_size
+from facemark.errors import FacemarkError
 from facemark.study.case import Case
+from facemark.study.source import VoxelSize
 from facemark_gui import widgets
 from facemark_gui.dialogs.ask import Dialog
 
@@ -75,13 +79,33 @@ def ask_scale(parent: QWidget, case: Case) -> tuple[float, str] | None:
         wanted = "Place two landmarks, and give the distance between them."
         outcome.setText(f"One unit of the scan will be {found[0]:.6g} mm." if found else wanted)
 
-    if case.mm_per_unit:
+    if case.first_part.unit_guessed:
+        how.setCurrentIndex(list(_UNITS.values()).index(case.landmarks().unit or Unit.MM))
+    elif case.mm_per_unit:
         how.setCurrentText(_KNOWN_DISTANCE)
     for box in (how, start, end):
         box.currentIndexChanged.connect(check)
     length.textChanged.connect(check)
     check()
     return answer() if dialog.run(form, outcome) else None
+
+
+def ask_voxel_size(parent: QWidget, scan: str, old: VoxelSize | None = None) -> VoxelSize | None:
+    dialog, field = Dialog(parent, "Voxel size"), QLineEdit(" x ".join(map(str, old or ())))
+    question = (
+        f"{scan} does not say how large its voxels are, and every length depends on that. Give "
+        "their size in millimetres from the scanner's record: one number, or three for the "
+        "columns, the rows and the slices, such as 0.4 x 0.4 x 1."
+    )
+
+    def size() -> VoxelSize | None:
+        with suppress(FacemarkError):
+            return parse_voxel_size(field.text())
+        return None
+
+    field.textChanged.connect(lambda: dialog.yes.setEnabled(size() is not None))
+    dialog.yes.setEnabled(old is not None)
+    return size() if dialog.run(widgets.label(question), field) else None
 
 
 def _landmark_box(landmarks: Sequence[Landmark], row: int) -> QComboBox:

@@ -5,9 +5,10 @@ from math import isnan, nan
 
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
-from facemark.study.observers import Agreement, technical_error
+from facemark.app.observers import Agreement, technical_error
 from facemark_gui import widgets
 from facemark_gui.dialogs.ask import Dialog
+from facemark_gui.table import Table
 
 
 def show_text(parent: QWidget, title: str, text: str, *notices: str) -> None:
@@ -37,19 +38,14 @@ def show_shortcuts(parent: QWidget, groups: Mapping[str, Sequence[tuple[str, str
 def show_comparison(parent: QWidget, rows: Sequence[Agreement], observer: str, case: str) -> bool:
     """Whether the user wants it as a file."""
     headers = ("", "Kind", "Difference in this case", "Cases", "TEM", "Relative TEM")
-    table = widgets.table(headers, stretched=0)
-    cells = [
-        (
-            *(row.code, row.kind, _figure(row.differences.get(case, nan), row.unit)),
-            *(
-                str(len(row.differences)),
-                _figure(row.tem, row.unit),
-                _figure(row.relative_tem, "%"),
-            ),
-        )
-        for row in rows
-    ]
-    widgets.align_right([table.headerItem(), *widgets.fill(table, cells)], range(2, len(headers)))
+
+    def cells(row: Agreement) -> tuple[str, ...]:
+        here, count = _figure(row.differences.get(case, nan), row.unit), len(row.differences)
+        errors = _figure(row.tem, row.unit), _figure(row.relative_tem, "%")
+        return row.code, row.kind, here, str(count), *errors
+
+    table = Table(headers, cells, stretched=0, right=range(2, len(headers)))
+    table.show_rows(rows)
     table.setMinimumSize(640, 380)
     gaps = [gap for row in rows if row.kind == "landmark" for gap in row.differences.values()]
     summary = (

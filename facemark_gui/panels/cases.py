@@ -1,62 +1,58 @@
 """The study's cases, with how far each has come."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHeaderView, QWidget
 
 from facemark.study.case import Case
 from facemark_gui import theme, widgets
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.commands.placing import Placing
+from facemark_gui.session import Session
+from facemark_gui.table import Cell, Table
 
 
 class CasesPanel(QWidget):
-    def __init__(self, window: "Window") -> None:
+    chosen = Signal(object)  # a Case other than the open one
+
+    def __init__(self, session: Session, placing: Placing, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._window, self._session = window, window.session
-        self._rows: object = None
-        self.list = widgets.table(("ID", "Scan", "Done"), stretched=1)
+        self._session, self._placing = session, placing
+        self.list = Table(("ID", "Scan", "Done"), self._cells, stretched=1, right=[2])
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Interactive)
         self.list.setColumnWidth(0, 78)
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        for name in ("rename", "name_after_files", "series", "find_scan", "remove"):
-            self.list.addAction(window.actions_by_name[name])
-        self.list.itemPressed.connect(self._open)
-        self.list.itemDoubleClicked.connect(window.actions_by_name["rename"].trigger)
+        for name in ("rename", "details", "name_after_files", "series", "find_scan", "remove"):
+            self.list.addAction(actions[name])
+        self.list.picked.connect(self._choose)
+        self.list.doubleClicked.connect(actions["rename"].trigger)
         self.setLayout(widgets.column(self.list, margin=6))
-        self._session.changed.connect(self._refresh)
+        session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        session, colours = self._session, theme.current()
-        cases = session.study.cases if session.study else []
-        rows = [(case.name, case.path.name, self._progress(case)) for case in cases]
-        if (cases, rows, colours) != self._rows:
-            self._rows = (list(cases), rows, colours)
-            widgets.align_right(items := widgets.fill(self.list, rows), range(2, 3))
-            for item, case in zip(items, cases, strict=True):
-                failure = self._window.placing.failures.get(case, "")
-                item.setForeground(1, QColor(colours.quiet))
-                item.setForeground(2, QColor(colours.alert if failure else colours.text))
-                for place, text in enumerate((case.name, str(case.path), failure)):
-                    item.setToolTip(place, widgets.tip(text))
-        row = cases.index(session.case) if session.case in cases else -1
-        widgets.highlight(self.list, self.list.topLevelItem(row))
+        session = self._session
+        self.list.show_rows(session.study.cases if session.study else [], session.case)
+
+    def _cells(self, case: Case) -> list[Cell]:
+        colours, path = theme.current(), case.first_part.path
+        failure = self._placing.failures.get(case, "")
+        return [
+            Cell(case.name, tip=case.name),
+            Cell(path.name, colours.quiet, str(path)),
+            Cell(self._progress(case), colours.alert if failure else colours.text, failure),
+        ]
 
     def _progress(self, case: Case) -> str:
-        placing, observer = self._window.placing, self._session.observer
-        if case in placing.placer.queue:
-            return "placing" if case is placing.placer.queue[0] else "queued"
+        queue, observer = self._session.being_placed, self._session.observer
+        if case in queue:
+            return "placing" if case is queue[0] else "queued"
         if not case.sheet(observer).points:
-            return "failed" if case in placing.failures else "new"
+            return "failed" if case in self._placing.failures else "new"
         done, total = case.reviewed_count(observer), len(case.protocol.codes)
         return "✓" if done == total else f"{done}/{total}"
 
-    def _open(self, item: QTreeWidgetItem) -> None:
-        assert self._session.study
-        case = self._session.study.cases[self.list.indexOfTopLevelItem(item)]
+    def _choose(self, case: Case) -> None:
         if case is not self._session.case:
-            self._window.opening.open_case(case)
+            self.chosen.emit(case)

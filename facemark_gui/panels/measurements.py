@@ -1,27 +1,32 @@
 """The live table of measurements. The selected one is drawn on the surface."""
 
+import math
 from collections.abc import Mapping
 
-from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QTreeWidgetItem
+from PySide6.QtGui import QAction
 
 from facemark.formats.measurement_table import flag
 from facemark.geometry.measurements import Reading
 from facemark_gui import theme, widgets
 from facemark_gui.panels.panel import Panel
 from facemark_gui.session import Session
+from facemark_gui.table import Cell, Table
 
 UNREVIEWED, UNUSUAL = "?", "!"
-_LEGEND = f"{UNREVIEWED}  an end point is not reviewed\n{UNUSUAL}  far outside the reference range"
+_LEGEND = (
+    f"{UNREVIEWED}  doubtful, or an end point is not reviewed\n"
+    f"{UNUSUAL}  far outside the reference range, or an end point is off the surface"
+)
 _NO_UNIT = "The scan states no unit, so there are no lengths yet. Auto-place, or set its scale."
 
 
 class MeasurementsPanel(Panel):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__(session)
-        self.list = widgets.table(("Code", "Name", "Value", ""), stretched=1)
+        self.list = Table(("Code", "Name", "Value", ""), self._cells, stretched=1, right=[2])
+        self._off_surface: dict[str, str] = {}
         self.list.header().setMinimumSectionSize(22)
-        self.list.itemPressed.connect(self._select)
+        self.list.picked.connect(self._select)
         self.details = widgets.label(role="quiet")
         buttons = widgets.row(
             widgets.action_button("Add…", actions["add_measurement"]),
@@ -32,38 +37,47 @@ class MeasurementsPanel(Panel):
         session.dragged.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
-        session, readings, colours = self._session, self._session.readings(), theme.current()
-        rows = [
-            (
-                *(each.measurement.code, each.measurement.name, each.text),
-                UNUSUAL * each.unusual + UNREVIEWED * each.unreviewed,
-            )
-            for each in readings
+        session, readings = self._session, self._session.readings()
+        chosen = next((r for r in readings if r.measurement.code == session.measured), None)
+        self._off_surface = session.off_surface()
+        self.list.show_rows(readings, chosen)
+        if session.case and session.case.mm_per_unit is None:
+            self.details.setText(_NO_UNIT)
+        else:
+            self.details.setText(self._describe(chosen) if chosen else _LEGEND)
+
+    def _cells(self, reading: Reading) -> list[Cell]:
+        what, colours, alarms = reading.measurement, theme.current(), self._alarms(reading)
+        colour = colours.alert if alarms else colours.quiet if reading.unreviewed else colours.text
+        signs = UNUSUAL * bool(alarms) + UNREVIEWED * reading.unreviewed
+        return [
+            Cell(what.code),
+            Cell(what.name, tip=what.name),
+            Cell(reading.text, colour),
+            Cell(signs, colour, " ".join(alarms)),
         ]
-        chosen = None
-        no_unit = session.case and session.case.mm_per_unit is None
-        details = _NO_UNIT if no_unit else _LEGEND
-        widgets.align_right(items := widgets.fill(self.list, rows), range(2, 3))
-        for item, each in zip(items, readings, strict=True):
-            usual = colours.quiet if each.unreviewed else colours.text
-            for place in (2, 3):
-                item.setForeground(place, QColor(colours.alert if each.unusual else usual))
-            item.setToolTip(1, widgets.tip(each.measurement.name))
-            if each.measurement.code == session.measured:
-                chosen, details = item, details if no_unit else self._describe(each)
-        self.details.setText(details)
-        widgets.highlight(self.list, chosen)
+
+    def _alarms(self, reading: Reading) -> list[str]:
+        assert self._session.case
+        points, source = reading.measurement.points, self._session.case.protocol.range_source
+        alarms = [
+            f"{code} lies {where}." for code, where in self._off_surface.items() if code in points
+        ]
+        return alarms + [f"It is {flag(reading)}. {source}"] * reading.unusual
 
     def _describe(self, reading: Reading) -> str:
-        assert self._session.case
         lines = [reading.measurement.definition]
         if not reading.text:
-            lines.append("Blank, because an end point is missing or only estimated.")
-        if reading.unreviewed:
+            why = reading.reason or "an end point is missing or only estimated"
+            lines.append(f"It is blank, because {why}.")
+        elif reading.reason:
+            lines.append(f"It is doubtful ({reading.reason}).")
+        elif reading.unreviewed:
             lines.append("An end point is not reviewed.")
-        if reading.unusual:
-            lines.append(f"It is {flag(reading)}. {self._session.case.protocol.range_source}")
-        return " ".join(lines)
+        if reading.text and math.isfinite(reading.uncertainty):
+            unit = "°" if reading.is_angle else " mm"
+            lines.append(f"Its uncertainty is ± {reading.uncertainty:.1f}{unit}.")
+        return " ".join([*lines, *self._alarms(reading)])
 
-    def _select(self, item: QTreeWidgetItem) -> None:
-        self._session.select_measurement(item.text(0))
+    def _select(self, reading: Reading) -> None:
+        self._session.measured = reading.measurement.code

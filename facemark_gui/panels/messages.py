@@ -28,6 +28,7 @@ class Messages(QWidget):
         self._layout.setSpacing(0)
         self.setLayout(self._layout)
         session.told.connect(self._take)
+        session.cleared.connect(self.clear)
 
     def clear(self, keep: Collection[str] = ()) -> None:
         for topic in set(self.shown) - set(keep):

@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLabel, QWidget
 
 from facemark_gui import theme, widgets
 from facemark_gui.commands.opening import Opening
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.preferences import Preferences
 
 _MOST_RECENT = 5
 
@@ -32,9 +29,11 @@ class _Page(QWidget):
 
 
 class WelcomePage(_Page):
-    def __init__(self, window: "Window") -> None:
+    chosen = Signal(list)  # of one recent file
+
+    def __init__(self, preferences: Preferences, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._window, actions = window, window.actions_by_name
+        self._preferences = preferences
         self._logo = widgets.label()
         self.example = widgets.action_button(
             "Try it on the example skull", actions["example"], "primary"
@@ -67,7 +66,7 @@ class WelcomePage(_Page):
 
     def refresh(self) -> None:
         self._logo.setPixmap(theme.icon("skull-scan", theme.current().accent).pixmap(72, 72))
-        self._paths: list[Path] = self._window.preferences.recent[:_MOST_RECENT]
+        self._paths: list[Path] = self._preferences.recent[:_MOST_RECENT]
         self._recent_title.setText("\nRecent" if self._paths else "")
         for row, link in enumerate(self._recent):
             link.setVisible(row < len(self._paths))
@@ -76,7 +75,7 @@ class WelcomePage(_Page):
                 link.setToolTip(widgets.tip(str(self._paths[row])))
 
     def _open_recent(self, row: int) -> None:
-        self._window.open_paths([self._paths[row]])
+        self.chosen.emit([self._paths[row]])
 
 
 class LoadingPage(_Page):

@@ -5,7 +5,7 @@ from datetime import datetime
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget
 
-from facemark.study.exports import describe
+from facemark.app.record import describe_edit
 from facemark_gui import widgets
 from facemark_gui.panels.panel import Panel
 from facemark_gui.session import Session
@@ -26,15 +26,15 @@ class RecordPanel(Panel):
 
     def refresh(self) -> None:
         session, case = self._session, self._session.case
-        log = session.sheet.log[: -_MOST_ROWS - 1 : -1] if case else []
-        scale, facts = case.mm_per_unit if case else None, []
-        if case and case.facts.checksum:
-            facts.append(f"Scan checksum {case.facts.checksum[:12]}")
-            if case.prediction:
-                facts.append(f"Model {case.prediction.title}")
+        log = session.sheet.log.edits[: -_MOST_ROWS - 1 : -1] if case else []
+        facts = [f"{name}: {value}" for name, value in case.fields.items()] if case else []
+        if case and (part := case.first_part).facts.checksum:
+            facts.append(f"Scan checksum {part.facts.checksum[:12]}")
+            if part.prediction:
+                facts.append(f"Model {part.prediction.title}")
             facts += case.notes(session.observer)
         self.facts.setText("\n".join(facts))
         self.list.clear()
         for edit in log:
             time = datetime.fromisoformat(edit.time).astimezone()
-            self.list.addItem(f"{time:%Y-%m-%d %H:%M}  {edit.author}\n{describe(edit, scale)}")
+            self.list.addItem(f"{time:%Y-%m-%d %H:%M}  {edit.author}\n{describe_edit(edit, case)}")

@@ -1,3 +1,1 @@
 """The trainer tab: its commands and their state here, what shows them in `pages`."""
-
-WORKER = "facemark.cli.trainer_worker"

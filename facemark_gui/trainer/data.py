@@ -1,28 +1,26 @@
 """Choosing what to train on, and checking it."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import msgspec
+from PySide6.QtWidgets import QWidget
 
-from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Protocol
-from facemark.cli.child import Json
+from facemark.anatomy.space import Unit
+from facemark.app.training.checking import CasesCheck, Checked, FolderCheck
+from facemark.app.training.folder import quick_stamps
+from facemark.app.training.gathering import case_behind, gather, setup_for, take_labels
 from facemark.errors import FacemarkError
-from facemark.study.case import Case
-from facemark.study.edits import Point
-from facemark.study.trainer.dataset import Dataset, study_labels
-from facemark.study.trainer.problems import Problem, cleaned
-from facemark_gui.child import Child
+from facemark.study.source import Source
+from facemark.training.dataset import Dataset
+from facemark.training.problems import Problem
+from facemark_gui.background import ChildProcess
+from facemark_gui.commands.opening import Opening
 from facemark_gui.dialogs import ask
-from facemark_gui.trainer import WORKER
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.observable import Observable, Observed
+from facemark_gui.session import Session
+from facemark_gui.trainer.listing import Listing
 
 _NO_LABELS = (
     "No case has a point that a person placed or confirmed. Review some cases in the workbench, "
@@ -30,22 +28,33 @@ _NO_LABELS = (
 )
 
 
-class Data:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._session = window, window.session
-        self.child = Child(window, WORKER)
-        self.folder: Path | None = None  # None stands for the open study
-        self.imported = False  # whether a study's imported points are labels
-        self.protocol_name = ""  # for a folder, empty takes the names in its files
-        self.problems: list[Problem] = []
-        self._read: Dataset | None = None  # by the latest check, which answered this request:
-        self._request: Json | None = None
+class TrainingData(Observable):
+    folder = Observed[Path | None](None)  # None stands for the open study
+    protocol_name = Observed("")  # for a folder, empty takes the names in its files
+    unit = Observed[Unit | None](None)  # of a folder's meshes that state none
+    imported = Observed(False)  # whether a study's imported points are labels
+    latest = Observed[Checked | None](None)  # the latest check, which may be out of date
+
+    def __init__(
+        self, session: Session, listing: Listing, opening: Opening, parent: QWidget
+    ) -> None:
+        super().__init__(session)
+        self._session, self._listing, self._opening, self._parent = (
+            session,
+            listing,
+            opening,
+            parent,
+        )
+        self._answered: FolderCheck | CasesCheck | None = None  # by `latest`
+        self.child = ChildProcess(self, session.fail)
+        self.child.busy_changed.connect(self.announce)
+        session.leaving.connect(self._forget_study)
 
     @property
     def protocols(self) -> dict[str, Protocol]:
         """Those that can be chosen."""
         if self.folder:
-            return self._window.protocols.listed
+            return self._listing.protocols
         cases = self._session.study.cases if self._session.study else []
         return {case.protocol.name: case.protocol for case in cases}
 
@@ -59,124 +68,73 @@ class Data:
         return next(reversed(protocols.values()), None)
 
     @property
-    def labels(self) -> Dataset | None:
-        """The study's as they are now, or the folder's once it has been checked."""
+    def study_labels(self) -> Dataset[Source] | None:
         study, protocol = self._session.study, self.protocol
-        if self.folder:
-            return self._read if self.is_checked else None
-        return (
-            study_labels(study.cases, protocol, imported=self.imported)
-            if study and protocol
-            else None
-        )
+        if self.folder or not study or not protocol:
+            return None
+        return gather(study, protocol, imported=self.imported)
 
     @property
-    def is_checked(self) -> bool:
-        """Whether the latest check holds for the data as they are now."""
-        return self._request is not None and self._request == self._wanted()
-
-    @property
-    def usable(self) -> Dataset:
-        assert self._read
-        return cleaned(self._read, self.problems)
-
-    @property
-    def provenance(self) -> str:
-        """For the model's card, which may leave the lab and so names no case."""
-        if self.folder:
-            return "Read from a folder of landmark files."
-        text = f"Placed or confirmed by a person in Facemark{', or imported' * self.imported}."
-        if confirmed := sum(each.confirmed for each in self.usable.specimens):
-            text += f" Up to {confirmed} of them are a model's points, confirmed unchanged."
-        return text
+    def checked(self) -> Checked | None:
+        """The latest check, if it holds for the data as they are now."""
+        return self.latest if self.latest and self._answered == self._wanted() else None
 
     def use_folder(self, folder: Path | None) -> None:
-        self.cancel()
-        self.folder, self.protocol_name, self.problems, self._request = folder, "", [], None
-        self._session.changed.emit()
+        with self.together():
+            self.child.stop()
+            self.folder, self.protocol_name, self.unit, self.latest = folder, "", None, None
 
-    def cancel(self) -> None:
-        self.child.stop()
-        self._session.changed.emit()
-
-    def check(self, then: Callable[[], object] = lambda: None) -> None:
-        if not (request := self._wanted()):
+    def check(self, then: Callable[[Checked], object] = lambda _: None) -> None:
+        if not (wanted := self._wanted()):
             raise FacemarkError(_NO_LABELS)
 
-        def checked(answer: Json) -> None:
-            with self._session.reporting():
-                if "error" in answer:
-                    raise FacemarkError(answer["error"])
-                self._read, self._request = Dataset.from_json(answer["dataset"]), request
-                self._take(list(map(Problem.from_json, answer["problems"])))
-                then()
-            self._session.changed.emit()
+        def take(checked: Checked) -> None:
+            self._answered = wanted
+            self.latest = checked = checked.as_decided_in(self.latest or checked)
+            then(checked)
 
         self._session.tell("")
-        self.child.ask(request, checked, "The check stopped, perhaps for lack of memory.")
-        self.child.progressed.emit(0, "Starting the check")
-        self._session.changed.emit()
+        self.child.call(wanted, take)
 
-    def leave_out(self, row: int, left_out: bool) -> None:
-        self.problems[row] = replace(self.problems[row], leave_out=left_out)
-        self._session.changed.emit()
+    def leave_out(self, problem: Problem, left_out: bool) -> None:
+        assert self.latest
+        self.latest = self.latest.deciding(self.latest.problems.index(problem), leave_out=left_out)
 
     def show(self, problem: Problem) -> None:
         """Open the case in the workbench, facing the landmark."""
-        window, study = self._window, self._session.study
-        code = next(iter(problem.codes), None)
+        study, face = self._session.study, partial(self._face, problem.codes)
         if self.folder:
-            self._show_from_folder(problem.specimen, code)
-        elif (
-            case := next((c for c in study.cases if c.name == problem.specimen), None)
-            if study
-            else None
-        ):
-            window.show_workbench()
-            window.opening.open_case(case, then=lambda: self._face(code))
+            self._show_from_folder(problem.specimen, face)
+        elif case := case_behind(study.cases if study else (), problem.specimen):
+            self._opening.open_case(case, then=face)
 
-    def _show_from_folder(self, name: str, code: str | None) -> None:
-        dataset = self._read
-        assert dataset
-        if not (specimen := next((each for each in dataset.specimens if each.name == name), None)):
+    def _show_from_folder(self, name: str, then: Callable[[], object]) -> None:
+        assert self.latest
+        dataset = self.latest.dataset
+        if not (example := next((each for each in dataset.examples if each.name == name), None)):
             raise FacemarkError(f"{name} could not be read with its points, so cannot be shown.")
         question = (
             f"To be shown, {name} and its points become a case of the open study. A correction "
             "there does not change the folder: export it over the landmark file, and check again."
         )
+        if ask.agree(self._parent, "Show the case", question, "Add it to the study"):
+            joined = partial(take_labels, example=example)
+            path, setup = example.source.path, setup_for(dataset)
+            self._opening.open_scan(path, setup=setup, joined=joined, then=then)
 
-        def take(case: Case) -> None:
-            points = {c: Point(Status.IMPORTED, at) for c, at in specimen.points.items()}
-            case.sheet().take_import(points)
+    def _face(self, codes: tuple[str, ...]) -> None:
+        if codes and codes[0] in self._session.order:
+            self._session.select(codes[0], follow=True)
 
-        if ask.agree(self._window, "Show the case", question, "Show it"):
-            model = (replace(dataset.protocol, name=dataset.protocol.name or "folder"), "")
-            self._window.opening.open_scan(
-                specimen.source.path, model=model, joined=take, then=lambda: self._face(code)
-            )
-
-    def _face(self, code: str | None) -> None:
-        if code in self._session.order:
-            self._session.select(code, follow=True)
-
-    def _take(self, problems: list[Problem]) -> None:
-        """What the user decided about a problem holds as long as the problem does."""
-        decided = {replace(each, leave_out=None): each for each in self.problems}
-        self.problems = [decided.get(replace(each, leave_out=None), each) for each in problems]
-
-    def _wanted(self) -> Json | None:
+    def _wanted(self) -> FolderCheck | CasesCheck | None:
         if self.folder:
-            known = self.protocol and msgspec.to_builtins(self.protocol)
-            folder = str(self.folder.absolute())
-            return {"task": "check", "folder": folder, "protocol": known, "stamps": _stamps(folder)}
-        labels = self.labels
-        return (
-            {"task": "check", "dataset": labels.to_json()} if labels and labels.specimens else None
-        )
+            folder, models = self.folder.absolute(), self._listing.models
+            return FolderCheck(folder, self.protocol, self.unit, quick_stamps(folder), models)
+        if not ((labels := self.study_labels) and labels.examples and labels.protocol):
+            return None
+        model = self._listing.suited_to(labels.protocol)
+        return CasesCheck(labels, model and model.key)
 
-
-def _stamps(folder: str) -> dict[str, int]:
-    """They differ once a file has been corrected, so that no run starts on its old points."""
-    with suppress(OSError), os.scandir(folder) as entries:  # the check then names the fault
-        return {entry.name: entry.stat(follow_symlinks=False).st_mtime_ns for entry in entries}
-    return {}
+    def _forget_study(self) -> None:
+        if not self.folder:
+            self.use_folder(None)

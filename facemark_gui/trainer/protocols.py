@@ -1,9 +1,11 @@
 """Making, changing and choosing protocols."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from facemark.anatomy.protocol import Protocol
+from facemark.app.assigning import cases_of, follow_edit
+from facemark.app.cases import usual_setup
+from facemark.app.library import free_name
 from facemark.formats.landmarks.table import LANDMARK_ENDINGS, file_safe
 from facemark.formats.protocols import (
     PROTOCOL_ENDING,
@@ -11,34 +13,30 @@ from facemark.formats.protocols import (
     shipped_protocol_names,
     write_protocol,
 )
-from facemark.study.library import free_name
+from facemark.study.setups import Setup
 from facemark_gui.dialogs import ask
-from facemark_gui.trainer import assigning
+from facemark_gui.dialogs.files import Files
+from facemark_gui.observable import Observable, Observed
+from facemark_gui.session import Session
 from facemark_gui.trainer.editor import ProtocolEditor
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.trainer.listing import Listing, about_hidden
 
 
-class Protocols:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._session, self._library = window, window.session, window.library
-        self._shelved: dict[str, Protocol] = {}
+class Protocols(Observable):
+    selected_name = Observed("")
+
+    def __init__(self, session: Session, listing: Listing, files: Files) -> None:
+        super().__init__(session)
+        self._session, self._listing, self._files = session, listing, files
         self._shipped = shipped_protocol_names()
-        self._name = ""  # of the selected one
-
-    @property
-    def listed(self) -> dict[str, Protocol]:
-        """The library's, then any that only the open study has."""
-        listed = dict(self._shelved)
-        for case in self._session.study.cases if self._session.study else []:
-            listed.setdefault(case.protocol.name, case.protocol)
-        return listed
 
     @property
     def selected(self) -> Protocol:
-        listed, usual = self.listed, self._window.placing.usual_model()[0]
-        return listed.get(self._name) or listed.get(usual.name, usual)
+        listed = self._listing.protocols
+        if self.selected_name in listed:
+            return listed[self.selected_name]
+        usual = usual_setup(self._session.study, self._session.case).protocol
+        return listed.get(usual.name, usual)
 
     @property
     def is_shipped(self) -> bool:
@@ -46,17 +44,15 @@ class Protocols:
 
     @property
     def is_own(self) -> bool:
-        return self.selected.name in self._shelved and not self.is_shipped
+        return self.selected.name in self._listing.stored_protocols and not self.is_shipped
 
     def origin(self, name: str) -> str:
-        return "Facemark" if name in self._shipped else "you" if name in self._shelved else "study"
+        if name in self._shipped:
+            return "Facemark"
+        return "you" if name in self._listing.stored_protocols else "the study"
 
-    def reload(self) -> None:
-        self._shelved = {protocol.name: protocol for protocol in self._library.protocols()}
-
-    def select(self, name: str) -> None:
-        self._name = name
-        self._session.changed.emit()
+    def select(self, protocol: Protocol) -> None:
+        self.selected_name = protocol.name
 
     def new(self) -> None:
         self._create("New protocol", Protocol("My protocol", ()))
@@ -67,50 +63,47 @@ class Protocols:
     def choose_import(self) -> None:
         endings = " ".join(f"*{ending}" for ending in (PROTOCOL_ENDING, *LANDMARK_ENDINGS))
         title = "Import a protocol"
-        if path := self._window.files.existing(title, f"Protocols and landmarks ({endings})"):
+        if path := self._files.existing(title, f"Protocols and landmarks ({endings})"):
             self._create(title, import_protocol(path))
 
     def edit(self) -> None:
-        window, old = self._window, self.selected
-        cases = assigning.cases_of(window, old) if self._session.writable else []
-        placed = {code for case in cases for code in case.stored_codes}
-        editor = ProtocolEditor(
-            window, "Edit the protocol", old, self.listed.keys() - {old.name}, placed
-        )
+        old, study = self.selected, self._session.study if self._session.writable else None
+        placed = {code for case in cases_of(study, old) for code in case.stored_codes}
+        taken = self._listing.protocols.keys() - {old.name}
 
         def save(new: Protocol) -> None:
             self._save(new, old.name)
-            if window.placing.chosen and window.placing.chosen[0].name == old.name:
-                window.placing.chosen = (new, window.placing.chosen[1])
-            hidden = assigning.assign(window, cases, new)
-            self._session.tell(f"Saved {new.name}.{hidden}")
+            hidden = follow_edit(study, old, new) if study else []
+            self._session.tell(f"Saved {new.name}.{about_hidden(hidden)}")
 
-        editor.ask(save)
+        ProtocolEditor(self._files.parent, "Edit the protocol", old, taken, placed).ask(save)
 
     def export(self) -> None:
         protocol, title = self.selected, "Export the protocol"
-        if path := self._window.files.target(title, file_safe(protocol.name), PROTOCOL_ENDING):
+        if path := self._files.target(title, file_safe(protocol.name), PROTOCOL_ENDING):
             write_protocol(protocol, path)
             self._session.tell(f"Wrote {path.name}.")
 
     def remove(self) -> None:
         name = self.selected.name
         question = f"Remove {name} from this computer? Studies that use it keep their own copy."
-        if ask.agree(self._window, "Remove the protocol", question, "Remove"):
-            self._library.remove_protocol(name)
-            self.reload()
-            self._session.changed.emit()
+        if ask.agree(self._files.parent, "Remove the protocol", question, "Remove"):
+            self._listing.library.remove_protocol(name)
+            self._listing.reload()
 
     def use(self) -> None:
         protocol = self.selected
-        model = self._window.models.suited_to(protocol)
-        assigning.use(self._window, protocol, model.key if model else "", protocol.name)
+        model = self._listing.suited_to(protocol)
+        how = f" with the model {model.name}" if model else ""
+        what = f"the protocol {protocol.name}{how}"
+        self._listing.use(Setup(protocol, model.key if model else ""), what)
 
     def _create(self, title: str, draft: Protocol) -> None:
-        draft = replace(draft, name=free_name(draft.name, self.listed))
-        ProtocolEditor(self._window, title, draft, self.listed).ask(self._save)
+        taken = self._listing.protocols
+        draft = replace(draft, name=free_name(draft.name, taken))
+        ProtocolEditor(self._files.parent, title, draft, taken).ask(self._save)
 
     def _save(self, protocol: Protocol, former_name: str = "") -> None:
-        self._library.save_protocol(protocol, former_name)
-        self.reload()
-        self.select(protocol.name)
+        self._listing.library.save_protocol(protocol, former_name)
+        self._listing.reload()
+        self.select(protocol)

@@ -1,25 +1,27 @@
 """Starting, pausing and ending the one run of training, and deciding on its model."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
-from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
-from facemark.cli.child import Json
+from facemark.app.assigning import adopt_model
+from facemark.app.library import Library, LibraryModel
+from facemark.app.training.comparison import Comparison
+from facemark.app.training.plan import TrainingPlan
+from facemark.app.training.stored_run import StoredRun
+from facemark.app.training.tasks import LEARNING, complete_run
 from facemark.errors import FacemarkError
-from facemark.files import make_folder
-from facemark.study.trainer.run import LEARNING, Plan, Run, Sample
-from facemark.study.trainer.verdict import Verdict
-from facemark_gui.child import Child
+from facemark.faults import explain
+from facemark.training.checkpoint import RoundReport
+from facemark.workers.worker import CrashError
+from facemark_gui.background import ChildProcess
 from facemark_gui.dialogs import ask
-from facemark_gui.session import Message, Tone
-from facemark_gui.trainer import WORKER, assigning
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.observable import Observable, Observed
+from facemark_gui.session import Message, Session, Tone
+from facemark_gui.trainer.progress import RunProgress
+from facemark_gui.trainer.steps import Step, Steps
 
 _TOPIC = "training"
 _LOST = (
@@ -28,200 +30,145 @@ _LOST = (
 )
 
 
-class Training(QObject):
-    ticked = Signal()  # the step, the time or the curves have moved on
+class Training(Observable):
+    plan = Observed[TrainingPlan | None](None)
+    comparison = Observed[Comparison | None](None)
+    can_stop = Observed(False)  # it has learned something, and has not been told to stop
 
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window, self._session = window, window.session
-        self.run, self.child = Run(window.preferences.folder / "training"), Child(self, WORKER)
-        self.plan: Plan | None = None
-        self.curve: list[Sample] = []
-        self.verdict: Verdict | None = None
-        self._step, self._step_began = "", 0.0
-        self._lock = QLockFile(str(window.preferences.folder / "training.lock"))
-        self._lock.setStaleLockTime(0)  # stale only once its process is gone
-        self._clock = QTimer(self, interval=1000)
-        self._clock.timeout.connect(self.ticked)
-        self.child.progressed.connect(self._follow)
+    def __init__(self, session: Session, run: StoredRun, steps: Steps, parent: QWidget) -> None:
+        super().__init__(session)
+        self.run, self._session, self._steps, self._parent = run, session, steps, parent
+        self.progress, self.child = RunProgress(self), ChildProcess(self, self._failed)
+        self.child.busy_changed.connect(self.announce)
+        self.child.progressed.connect(self._follow_step)
+        self.child.reported.connect(self._follow_round)
 
     @property
     def is_paused(self) -> bool:
-        return bool(self.plan) and not self.verdict and not self.child.busy
-
-    @property
-    def can_stop(self) -> bool:
-        return bool(self.curve) and not self.verdict and not self.run.is_stopping()
-
-    @property
-    def spent_seconds(self) -> float:
-        is_learning = self.child.busy and self._step == LEARNING
-        saved = self.curve[-1].seconds if self.curve else 0
-        return saved + is_learning * (time.monotonic() - self._step_began)
+        return bool(self.plan) and not self.comparison and not self.child.busy
 
     @property
     def state(self) -> str:
-        if not self.plan or self.verdict:
+        if not self.plan or self.comparison:
             return "Ready to judge" if self.plan else ""
-        minutes, seconds = divmod(round(max(0, 60 * self.plan.minutes - self.spent_seconds)), 60)
-        left = f"{minutes} min {seconds:02} s left"
+        seconds_left = round(max(0, 60 * self.plan.minutes - self.progress.spent_seconds))
+        left = "{} min {:02} s left".format(*divmod(seconds_left, 60))
         if self.is_paused:
             return f"Paused, {left}"
-        if self._step != LEARNING:
-            return self._step
-        return (
-            f"{LEARNING}, {left}"
-            if minutes + seconds and not self.run.is_stopping()
-            else "Finishing"
-        )
+        if self.progress.step != LEARNING:
+            return self.progress.step
+        return f"{LEARNING}, {left}" if seconds_left and not self.run.is_stopping() else "Finishing"
 
     def recall(self) -> None:
         """Take up what an earlier window left."""
         try:
             self._reload()
         except FacemarkError as error:
-            self._session.told.emit(
-                Message(str(error), Tone.ERROR, _TOPIC, {"Discard it…": self.discard})
-            )
+            buttons = {"Discard it…": self.discard}
+            self._session.told.emit(Message(str(error), Tone.ERROR, _TOPIC, buttons))
             return
-        if self.verdict:
-            self._announce()
+        if self.comparison:
+            self._offer_judging()
         elif self.plan:
-            self._offer_resume(f"The training of {self.plan.name} is not finished.", Tone.NOTE)
+            self._offer_resuming(f"The training of {self.plan.name} is not finished.", Tone.NOTE)
 
-    def start(self) -> None:
-        """Data that have not been checked are checked first, and any fault in them is shown."""
-        data, tab = self._window.data, self._window.trainer
+    def show(self) -> None:
+        """The step at which the training stands."""
+        self._steps.show(Step.JUDGE if self.comparison else Step.TRAIN)
+        if self._steps.is_seen(Step.JUDGE):
+            self._session.tell("", topic=_TOPIC)
 
-        def go_on() -> None:
-            if any(problem.specimen for problem in data.problems):
-                tab.setCurrentWidget(tab.data)
-                self._session.tell("Look through these problems, then start again.", Tone.WARNING)
-            elif data.is_checked:
-                self._begin()
-
-        self._begin() if data.is_checked else data.check(go_on)
+    def begin(self, plan: TrainingPlan, base: LibraryModel | None) -> None:
+        with self._changing():
+            self.run.begin(plan, base and base.key)
+        self.resume()
 
     def resume(self) -> None:
-        self._take_lock()
+        self.run.claim()
         self._session.tell("", topic=_TOPIC)
-        self._step = "Starting"
-        self.child.ask({"task": "teach", "folder": str(self.run.folder)}, self._ended, _LOST)
-        self._clock.start()
-        self._session.changed.emit()
+        self.progress.enter("Starting")
+        self.child.call(partial(complete_run, self.run.folder), lambda _: self._finished())
 
     def pause(self) -> None:
         """The process ends, which frees its memory. Its last checkpoint is what resumes."""
         self.child.stop()
-        self._clock.stop()
-        self._lock.unlock()
-        self._session.changed.emit()
+        self.progress.enter("")
+        self.run.release()
 
     def stop(self) -> None:
         if self.is_paused:
             self.resume()
         self.run.stop_early()
-        self._session.changed.emit()
+        self.can_stop = False
 
-    def adopt(self) -> None:
+    def adopt(self, library: Library) -> LibraryModel:
         """The model joins the library, and takes over the open study's cases of its protocol."""
-        window, plan, verdict = self._window, self.plan, self.verdict
-        assert plan and verdict
-        with self._alone():
-            if not (stored := self.run.verdict()) or stored.specimens != verdict.specimens:
-                raise FacemarkError("Another Facemark window has dealt with this model.")
-            model = window.models.add(self.run.model)
-            self.run.discard()
-        protocol, placing = plan.dataset.protocol, window.placing
-        cases = assigning.cases_of(window, protocol) if self._session.writable else []
-        for case in cases:
-            assigning.assign(window, [case], case.protocol, model.key)
-        if placing.chosen and placing.chosen[0].name == protocol.name:
-            placing.chosen = (placing.chosen[0], model.key)
-        window.trainer.setCurrentWidget(window.trainer.models)
+        assert self.plan
+        protocol = self.plan.dataset.protocol
+        study = self._session.study if self._session.writable else None
+        with self._changing():
+            model = self.run.adopt(self.plan, library)
         text = f"{model.name} is in the library."
-        if cases:
+        if study and protocol and (cases := adopt_model(study, protocol, model.key)):
             text += (
-                f" Auto-place now uses it on the {len(cases)} cases of {protocol.name} and on new "
-                "ones. No point has been changed."
+                f" Auto-place now uses it on the {len(cases)} cases of {protocol.name} in this "
+                "study. No point has been changed."
             )
         self._session.tell(text)
+        return model
 
     def discard(self) -> None:
         question = "Delete the new model and all that it has learned? Your labels stay as they are."
-        if ask.agree(self._window, "Discard the training", question, "Discard"):
+        if ask.agree(self._parent, "Discard the training", question, "Discard"):
             self.pause()
-            with self._alone():
+            with self._changing():
                 self.run.discard()
 
-    def _begin(self) -> None:
-        data, choices = self._window.data, self._window.trainer.run.choices
-        dataset, name = data.usable, choices.name
-        if not dataset.specimens:
-            raise FacemarkError("No case is left to train on; the Data step says why.")
-        protocol = replace(dataset.protocol, name=dataset.protocol.name or name)
-        dataset = replace(dataset, protocol=protocol)
-        with self._alone():
-            if self.run.exists():
-                raise FacemarkError("Another training is unfinished: resume it, or discard it.")
-            self.run.begin(
-                Plan(name, dataset, choices.minutes, choices.device, data.provenance), choices.base
-            )
-        self._session.tell("")
-        choices.reset()
-        self.resume()
+    def _follow_step(self, fraction: float, step: str) -> None:
+        if step and self.child.busy:
+            self.progress.enter(step)
 
-    def _follow(self, fraction: float, step: str) -> None:
-        self._step, self._step_began = step, time.monotonic()
-        had_curve, self.curve = bool(self.curve), self.run.curve()
-        self.ticked.emit()
-        if self.curve and not had_curve:  # from now on there is something to stop with
-            self._session.changed.emit()
+    def _follow_round(self, report: RoundReport) -> None:
+        self.progress.extend(report)
+        self.can_stop = not self.run.is_stopping()
 
-    def _ended(self, answer: Json) -> None:
+    def _finished(self) -> None:
+        with self.together():
+            self.pause()
+            self._reload()
+        self._offer_judging()
+
+    def _failed(self, error: Exception) -> None:
         self.pause()
         with self._session.reporting():
             self._reload()
-        if "error" in answer:
-            self._offer_resume(answer["error"], Tone.ERROR)
-        else:
-            self._announce()
+        self._offer_resuming(_LOST if isinstance(error, CrashError) else explain(error), Tone.ERROR)
 
-    def _announce(self) -> None:
-        tab = self._window.trainer
-        if tab.run.isVisible():
-            tab.show_run()
+    def _offer_judging(self) -> None:
+        if self._steps.is_seen(Step.TRAIN):
+            self.show()
         elif self.plan:
-            text, buttons = f"{self.plan.name} is trained.", {"Judge it": tab.show_run}
+            text, buttons = f"{self.plan.name} is trained.", {"See how well it does": self.show}
             self._session.told.emit(Message(text, Tone.NOTE, _TOPIC, buttons))
 
-    def _offer_resume(self, text: str, tone: Tone) -> None:
-        buttons = (
-            {"Resume": self.resume, "Show": self._window.trainer.show_run} if self.plan else {}
-        )
+    def _offer_resuming(self, text: str, tone: Tone) -> None:
+        buttons = {"Resume": self.resume, "Show": self.show} if self.plan else {}
         self._session.told.emit(Message(text, tone, _TOPIC, buttons))
 
     def _reload(self) -> None:
-        self.plan, self.curve, self.verdict = None, [], None
-        if plan := self.run.plan():
-            self.plan = plan
-            self.curve, self.verdict = self.run.curve(), self.run.verdict()
-        self._session.changed.emit()
-
-    def _take_lock(self) -> None:
-        make_folder(self.run.folder.parent)
-        if not self._lock.isLocked() and not self._lock.tryLock(0):
-            if self._lock.error() is QLockFile.LockError.LockFailedError:
-                raise FacemarkError("Another Facemark window is training; use that one.")
-            raise FacemarkError(f"The folder {self.run.folder.parent.name} cannot be written to.")
+        with self.together():
+            self.plan, self.comparison, self.can_stop, self.progress.curve = None, None, False, ()
+            if plan := self.run.plan():
+                self.plan = plan
+                self.progress.curve, self.comparison = self.run.curve(), self.run.comparison()
+                is_going = not self.comparison and not self.run.is_stopping()
+                self.can_stop = is_going and bool(self.progress.curve)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Every window shares the run's folder."""
-        self._take_lock()
+    def _changing(self) -> Iterator[None]:
+        """Whether or not the change succeeds, the folder may now hold another window's run."""
         try:
             yield
         finally:
-            self._lock.unlock()
             self._session.tell("", topic=_TOPIC)
             self._reload()

@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from facemark.anatomy.surface import Surface
+from facemark_gui.mesh import PIECE, Mesh
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.mesh import PIECE, Mesh
 
 BONE, SKIN, DEBRIS = "#e6dcc6", "#e0a487", "#7f93ab"
 _DARKEST = 0.45

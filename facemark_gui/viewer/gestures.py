@@ -1,7 +1,8 @@
-"""What the mouse does in the 3D view. Only a left click or a drag of a marker ever edits."""
+"""What the mouse and the arrow keys do in the 3D view. Of the mouse, only a left click or a drag
+of a marker ever edits.
+"""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -10,12 +11,12 @@ from PySide6.QtGui import QMouseEvent
 from facemark.anatomy.protocol import Landmark
 from facemark_gui.commands import review
 from facemark_gui.viewer.pointer import Gesture, screen_of, until_moved, with_shift
+from facemark_gui.viewer.viewport import Viewport
 
-if TYPE_CHECKING:
-    from facemark_gui.viewer.view import View
+_NUDGE = 1 / 1200  # of the specimen's size, at most: a quarter of a millimetre on a skull
 
 
-def gesture_for(view: "View", event: QMouseEvent) -> Gesture:
+def gesture_for(view: Viewport, event: QMouseEvent) -> Gesture:
     start, shift = screen_of(event), with_shift(event)
     if event.button() is not Qt.MouseButton.LeftButton:
         pan = shift or event.button() is not Qt.MouseButton.RightButton
@@ -24,12 +25,32 @@ def gesture_for(view: "View", event: QMouseEvent) -> Gesture:
     return _on_marker(view, code, start) if code else _on_surface(view, start, shift)
 
 
-def _on_marker(view: "View", code: str, start: np.ndarray) -> Gesture:
+def nudge(view: Viewport, right: int, up: int, steps: int = 1) -> None:
+    view.land()
+    session, camera = view.session, view.camera
+    if (start := session.position) is None or (code := session.selected) is None:
+        return
+    length = steps * min(_NUDGE * view.sight.mesh.size, 2 * camera.pixel)
+    target = start + length * (np.array([right, up]) @ camera.axes[:2])
+    if not session.keeps_to_surface:
+        found: np.ndarray | None = target
+    elif view.sight.sees(start[None])[0]:
+        found = view.sight.nudge(start, target)
+    else:
+        session.hinted.emit(f"{code} is hidden from here. F faces it.")
+        return
+    if found is None:
+        session.hinted.emit(f"{code} is at the edge. Turn the view to go on.")
+    else:
+        session.move(code, found, nudged=True)
+
+
+def _on_marker(view: Viewport, code: str, start: np.ndarray) -> Gesture:
     session = view.session
     if (screen := (yield from until_moved(start))) is None:
         if code == session.selected:
             _click(view, start, insist=False)
-        else:
+        elif view.click_counts:
             session.select(code)
         return
     session.select(code)
@@ -39,7 +60,7 @@ def _on_marker(view: "View", code: str, start: np.ndarray) -> Gesture:
     session.begin_drag()
     try:
         while screen is not None and session.dragging:
-            if not landmark.on_surface:
+            if not session.keeps_to_surface:
                 position = view.camera.unproject(screen + grip, through=position)
                 session.drag_to(position)
             elif (found := view.sight.slide(position, screen + grip)) is not None:
@@ -53,14 +74,14 @@ def _on_marker(view: "View", code: str, start: np.ndarray) -> Gesture:
         session.end_drag(keep=False)
 
 
-def _on_surface(view: "View", start: np.ndarray, shift: bool) -> Gesture:
+def _on_surface(view: Viewport, start: np.ndarray, shift: bool) -> Gesture:
     if (screen := (yield from until_moved(start))) is None:
         _click(view, start, insist=shift)
     else:
         yield from _move_camera(view, start, screen, pan=shift)
 
 
-def _move_camera(view: "View", last: np.ndarray, first: np.ndarray, *, pan: bool) -> Gesture:
+def _move_camera(view: Viewport, last: np.ndarray, first: np.ndarray, *, pan: bool) -> Gesture:
     camera = view.camera
     if camera.pixel * min(camera.size) < 0.5 * view.sight.mesh.size:
         # Close up, turn about the surface in the middle of the view.
@@ -73,12 +94,12 @@ def _move_camera(view: "View", last: np.ndarray, first: np.ndarray, *, pan: bool
         last, screen = screen, (yield)
 
 
-def _click(view: "View", screen: np.ndarray, *, insist: bool) -> None:
+def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
-    if not (landmark := session.landmark) or view.just_activated:
+    if not (landmark := session.landmark) or not view.click_counts:
         return
     old = session.position
-    if old is not None and not landmark.on_surface:
+    if old is not None and not session.keeps_to_surface:
         new: np.ndarray | None = view.camera.unproject(screen, through=old)
     else:
         new = view.sight.pick(screen)
@@ -86,7 +107,7 @@ def _click(view: "View", screen: np.ndarray, *, insist: bool) -> None:
         _warn_if_buried(view, landmark, new)
 
 
-def _warn_if_buried(view: "View", landmark: Landmark, point: np.ndarray) -> None:
+def _warn_if_buried(view: Viewport, landmark: Landmark, point: np.ndarray) -> None:
     if landmark.on_surface and view.sight.is_buried(point):
         remark = f"{landmark.code} lies deep in a hollow or on an inner wall. Ctrl+Z undoes it."
         view.session.hinted.emit(remark)

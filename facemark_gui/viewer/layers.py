@@ -10,9 +10,10 @@ from facemark.anatomy.surface import Layer
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
 from facemark_gui.background import Background
-from facemark_gui.session import Session, Shown
+from facemark_gui.mesh import Mesh
+from facemark_gui.observable import Observable, Observed
+from facemark_gui.session import LoadedScan, Session
 from facemark_gui.viewer.body import BONE, DEBRIS, SKIN, Body, Look, Piece, patch_piece
-from facemark_gui.viewer.mesh import Mesh
 from facemark_gui.viewer.paints import density_colours, heat_patch
 from facemark_gui.viewer.pegs import Peg, find_pegs
 from facemark_gui.viewer.scene import Scene
@@ -57,16 +58,16 @@ class _Made:
         self._ready()
 
 
-class Layers(QObject):
-    changed = Signal()
+class Layers(Observable):
+    redrawn = Signal()
     busy_changed = Signal()
+    wanted = Observed(frozenset({Show.LABELS, Show.COLOURS, Show.SLICES}))
 
     def __init__(self, parent: QObject, session: Session, scene: Scene) -> None:
         super().__init__(parent)
-        self.wanted = {Show.LABELS, Show.COLOURS, Show.SLICES}
         self.pegs: list[Peg] = []
         self._session, self._scene = session, scene
-        self._shown: Shown | None = None
+        self._shown: LoadedScan | None = None
         slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.HEAT, Show.PEGS)
         self._made = {option: _Made(self, session) for option in slow}
 
@@ -87,7 +88,7 @@ class Layers(QObject):
             Show.DEBRIS: scan.debris is not None,
             Show.DENSITY: scan.layer is Layer.BONE,
             Show.SLICES: scan.volume is not None,
-            Show.HEAT: not session.blind and session.case.prediction is not None,
+            Show.HEAT: not session.blind and session.case.first_part.prediction is not None,
             Show.PEGS: has_sites and session.case.mm_per_unit is not None,
         }[option]
 
@@ -99,7 +100,6 @@ class Layers(QObject):
         if option is Show.PEGS and (case := self._session.case):
             key = f"{_PEG_KEY} {case.protocol.tissue_depth_source}"
             self._session.tell(key if option in self.wanted else "", topic="pegs")
-        self._session.changed.emit()
 
     def refresh(self) -> None:
         shown, scene = self._session.shown, self._scene
@@ -112,13 +112,9 @@ class Layers(QObject):
         scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
         scene.put_patch(self._heat() if self.shows(Show.HEAT) else None)
         self.pegs = self._pegs() if self.shows(Show.PEGS) else []
-        self.changed.emit()
+        self.redrawn.emit()
 
-    def shut_down(self) -> None:
-        for made in self._made.values():
-            made.background.shut_down()
-
-    def _own(self, shown: Shown) -> Body:
+    def _own(self, shown: LoadedScan) -> Body:
         body, natural = self._scene.bodies.get("own"), self.shows(Show.COLOURS)
         colours = shown.scan.surface.colours if natural else None
         if self.shows(Show.DENSITY) and (volume := shown.scan.volume):
@@ -155,10 +151,10 @@ class Layers(QObject):
             return None
 
         def work() -> Callable[[Progress], Piece | None]:
-            heat = case.heat(code)
+            heat = case.first_part.heat(code)
             return lambda _: heat and _patch(shown.mesh, heat)
 
-        return self._made[Show.HEAT].get((code, case.sheet().prediction), work)
+        return self._made[Show.HEAT].get((code, case.first_part.state.prediction), work)
 
     def _pegs(self) -> list[Peg]:
         session, shown = self._session, self._shown

@@ -1,27 +1,23 @@
 """The fixed parts of the overlay: definition, orientation, scale bar and hints."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from facemark.anatomy.landmarks import Status
-from facemark.study.scale_bar import round_length
+from facemark.reports.scale_bar import round_length
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer.markers import status_icon
 from facemark_gui.viewer.pointer import qpoint
-
-if TYPE_CHECKING:
-    from facemark_gui.viewer.view import View
+from facemark_gui.viewer.viewport import Viewport
 
 _MARGIN, _PADDING, _CARD_WIDTH = 10, 8, 290
 _WRAPPED = Qt.TextFlag.TextWordWrap
 LETTERS = ("LR", "PA", "SI")  # the two ends of the axes left, back and up
 
 
-def draw(painter: QPainter, view: "View", selected_is_hidden: bool) -> list[QRectF]:
+def draw(painter: QPainter, view: Viewport, selected_is_hidden: bool) -> list[QRectF]:
     """Gives the boxes that labels must keep out of."""
     hint = view.remark or _hint(view, selected_is_hidden)
     bar = _hint_bar(painter, view, hint)
@@ -41,12 +37,12 @@ def state_of(session: Session, code: str) -> str:
     """A landmark's status in a few words."""
     if (point := session.sheet.points.get(code)) is None:
         return "not placed"
-    if point.status is Status.MISSING and not point.settled:
+    if point.status is Status.MISSING and not point.is_settled:
         return "not found"
     return point.status
 
 
-def _hint(view: "View", selected_is_hidden: bool) -> str:
+def _hint(view: Viewport, selected_is_hidden: bool) -> str:
     session = view.session
     if session.dragging:
         return "Release to keep it  ·  Esc puts it back"
@@ -62,6 +58,8 @@ def _hint(view: "View", selected_is_hidden: bool) -> str:
         return f"{start}  ·  Drag to turn  ·  Shift+drag to pan  ·  Wheel to zoom"
     if session.position is None:
         return f"Click to place {session.selected}  ·  M: missing  ·  N: skip"
+    if session.sheet.points[session.selected].status is Status.ESTIMATED:
+        return "An estimate stays one when moved  ·  M, then a click, puts the point on bone"
     if selected_is_hidden:
         return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
     if view.hemmed_in == session.selected and not view.cut:
@@ -75,7 +73,7 @@ def _panel(painter: QPainter, box: QRectF, colour: QColor | None = None) -> None
     painter.drawRoundedRect(box, 6, 6)
 
 
-def _hint_bar(painter: QPainter, view: "View", text: str) -> QRectF:
+def _hint_bar(painter: QPainter, view: Viewport, text: str) -> QRectF:
     colours, flags = theme.current(), _WRAPPED | Qt.AlignmentFlag.AlignHCenter
     painter.setFont(view.font())
     room = QRectF(view.rect()).adjusted(2 * _MARGIN, 0, -2 * _MARGIN, 0)
@@ -88,7 +86,7 @@ def _hint_bar(painter: QPainter, view: "View", text: str) -> QRectF:
     return box
 
 
-def _card(painter: QPainter, view: "View") -> QRectF:
+def _card(painter: QPainter, view: Viewport) -> QRectF:
     """The selected landmark's name, definition and state."""
     session, colours = view.session, theme.current()
     if (landmark := session.landmark) is None:
@@ -96,12 +94,15 @@ def _card(painter: QPainter, view: "View") -> QRectF:
     point, state = session.sheet.points.get(landmark.code), state_of(session, landmark.code)
     if point and point.uncertainty_mm is not None:
         state += f", model expects ± {point.uncertainty_mm:.1f} mm"
+    doubts = [point.reason if point else "", session.off_surface().get(landmark.code)]
+    warning = "; ".join(filter(None, doubts)) if not session.dragging else ""
     title = f"{landmark.code}   {landmark.name}".strip()
     edge, lines = _MARGIN + _PADDING, []
     top = float(edge)
     for text, font, colour, indent in (
         (title, scaled(view.font(), 1.15, bold=True), colours.text, 0),
         (landmark.definition, view.font(), colours.text, 0),
+        (warning and f"{warning[0].upper()}{warning[1:]}.", view.font(), colours.alert, 0),
         (state, view.font(), colours.quiet, 20),
     ):
         if text:
@@ -120,7 +121,7 @@ def _card(painter: QPainter, view: "View") -> QRectF:
     return box
 
 
-def _compass(painter: QPainter, view: "View") -> QRectF:
+def _compass(painter: QPainter, view: Viewport) -> QRectF:
     """Letters only where the axes are anatomical: a guess could swap left and right."""
     axes, basis = view.head_axes()
     colours = theme.current()
@@ -149,7 +150,7 @@ def _compass(painter: QPainter, view: "View") -> QRectF:
     return box
 
 
-def _scale_bar(painter: QPainter, view: "View", hint_bar: QRectF) -> QRectF:
+def _scale_bar(painter: QPainter, view: Viewport, hint_bar: QRectF) -> QRectF:
     assert view.session.case
     scale = view.session.case.mm_per_unit
     pixel = view.camera.pixel * (scale or 1)

@@ -1,7 +1,5 @@
 """Painting over the surface: landmarks, labels, pegs and the selected measurement."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -11,9 +9,7 @@ from facemark_gui.viewer import legends
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.markers import OUTLINE, draw_crosshair, draw_marker
 from facemark_gui.viewer.pointer import qpoint
-
-if TYPE_CHECKING:
-    from facemark_gui.viewer.view import View
+from facemark_gui.viewer.viewport import Viewport
 
 _MARKER_RADIUS = 4.0
 _CROWDED_PIXELS = 18
@@ -55,7 +51,7 @@ class Labels:
         self._painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint(painter: QPainter, view: "View") -> Labels:
+def paint(painter: QPainter, view: Viewport) -> Labels:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     session, landmarks = view.session, view.session.landmarks()
     assert session.case
@@ -100,7 +96,7 @@ def paint(painter: QPainter, view: "View") -> Labels:
     return labels
 
 
-def _draw_pegs(painter: QPainter, view: "View") -> list[tuple[str, np.ndarray, str]]:
+def _draw_pegs(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]]:
     pegs, labels = view.layers.pegs, []
     seen = view.sight.sees(np.array([peg.tip for peg in pegs])) if pegs else ()
     for peg, is_seen in zip(pegs, seen, strict=True):
@@ -115,7 +111,7 @@ def _draw_pegs(painter: QPainter, view: "View") -> list[tuple[str, np.ndarray, s
     return labels
 
 
-def _draw_measurement(painter: QPainter, view: "View") -> tuple[str, np.ndarray] | None:
+def _draw_measurement(painter: QPainter, view: Viewport) -> tuple[str, np.ndarray] | None:
     session = view.session
     for reading in session.readings() if session.measured else ():
         if reading.measurement.code == session.measured and len(reading.lines):

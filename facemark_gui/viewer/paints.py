@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from facemark.anatomy.surface import Surface
 from facemark.anatomy.volume import Volume
 from facemark.progress import Progress
-from facemark_gui.viewer.mesh import Mesh
+from facemark_gui.mesh import Mesh
 
 _DENSITY = np.array([(92, 44, 30), (178, 120, 78), (226, 202, 162), (255, 252, 240)])
 _HEAT = np.array([(60, 90, 220, 0), (140, 60, 200, 150), (240, 90, 50, 200), (255, 230, 70, 220)])

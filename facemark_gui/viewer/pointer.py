@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QSinglePointEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 # Is sent each position of the cursor, and None at the release.
 Gesture = Generator[None, np.ndarray | None, None]
@@ -21,6 +21,7 @@ class GestureWidget(QWidget):
         self._gesture: Gesture | None = None
         self._button = Qt.MouseButton.NoButton
         self._since_activation = QElapsedTimer()
+        self._last_press, self._is_repeat = (-np.inf, np.zeros(2)), False
         self.setMouseTracking(True)
 
     @property
@@ -31,6 +32,11 @@ class GestureWidget(QWidget):
     def just_activated(self) -> bool:
         """A click that only brings the window to the front must not place a point."""
         return self._since_activation.isValid() and self._since_activation.elapsed() < 300
+
+    @property
+    def click_counts(self) -> bool:
+        """A double or a triple click is one action, that of its first click."""
+        return not (self.just_activated or self._is_repeat)
 
     def event(self, event: QEvent) -> bool:
         if event.type() is QEvent.Type.WindowActivate:
@@ -47,6 +53,12 @@ class GestureWidget(QWidget):
         if event.buttons() != event.button():
             return  # a second button during a gesture
         self._abandon()
+        (time, screen), self._last_press = self._last_press, (event.timestamp(), screen_of(event))
+        is_soon = 0 <= event.timestamp() - time < QApplication.doubleClickInterval()
+        is_near = np.linalg.norm(screen_of(event) - screen) <= GRAB_PIXELS
+        self._is_repeat = event.type() is QEvent.Type.MouseButtonDblClick or (
+            is_soon and bool(is_near)
+        )
         self._gesture, self._button = self.begin(event), event.button()
         self._send(None, first=True)
 

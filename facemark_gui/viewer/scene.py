@@ -20,9 +20,9 @@ from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingCore import vtkActor, vtkLightKit, vtkRenderer
 from vtkmodules.vtkRenderingOpenGL2 import vtkEDLShading, vtkRenderStepsPass
 
+from facemark_gui.mesh import PIECE, Mesh
 from facemark_gui.viewer.body import Body, Piece, rgb, sample_piece
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.mesh import PIECE, Mesh
 from facemark_gui.viewer.sight import Cut
 
 _TURN_SECONDS = 0.03

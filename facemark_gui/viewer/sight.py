@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from facemark.geometry.sampling import unit
+from facemark_gui.mesh import Mesh
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.mesh import Mesh
 
 # As shares of the specimen's size.
 _SKIN_DEEP = 0.004  # a point this little under the surface still counts as seen

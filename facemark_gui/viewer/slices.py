@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.volume import Volume
 from facemark.geometry.orientation import VIEWS
-from facemark.study.scale_bar import round_length
+from facemark.reports.scale_bar import round_length
 from facemark_gui import theme, widgets
 from facemark_gui.commands import review
 from facemark_gui.session import Session
@@ -57,7 +57,13 @@ class Slices(QWidget):
 
     def show_whole(self) -> None:
         if shown := self.session.shown:
-            self.centre, self.height_mm = shown.mesh.centre, 0.7 * shown.mesh.size
+            self.centre_on(shown.mesh.centre)
+            self.height_mm = 0.7 * shown.mesh.size
+
+    def centre_on(self, position: np.ndarray) -> None:
+        self.centre = position
+        for view in self.views:
+            view.offset = np.zeros(3)
 
     def _follow(self) -> None:
         shown, position = self.session.shown, self.session.position
@@ -75,7 +81,7 @@ class Slices(QWidget):
         if position is not None and followed != self._followed:
             if self._followed[2] is None or shown is not self._followed[0]:
                 self.height_mm = min(self.height_mm, _CLOSE_UP_MM)
-            self.centre = position
+            self.centre_on(position)
         self._followed = followed
         self.update()
 
@@ -95,6 +101,7 @@ class SliceView(GestureWidget):
         super().__init__(slices)
         self._slices, self._name = slices, name
         self._axes = Camera().looking_from(*np.array(VIEWS[PLANES[name]], float)).axes
+        self.offset = np.zeros(3)  # within its plane, from the centre that the views share
         self._held: Camera | None = None  # the picture must not slide under a dragging cursor
         self._picture: tuple[object, QImage] = (None, QImage())
         self.setToolTip("Drag the point to move it. Wheel: next slice. Ctrl+wheel: zoom.")
@@ -102,17 +109,19 @@ class SliceView(GestureWidget):
     @property
     def camera(self) -> Camera:
         size = (self.width(), self.height())
-        camera = Camera(self._slices.centre, self._axes, self._slices.height_mm / min(size), size)
-        return self._held or camera
+        focus, pixel = self._slices.centre + self.offset, self._slices.height_mm / min(size)
+        return self._held or Camera(focus, self._axes, pixel, size)
 
     def begin(self, event: QMouseEvent) -> Gesture:
         session, start, camera = self._slices.session, screen_of(event), self.camera
         left, old = event.button() is Qt.MouseButton.LeftButton, session.position
-        shift = with_shift(event)
+        shift, code = with_shift(event), session.selected
         screen = yield from until_moved(start)
         if screen is None:
-            if left and not self.just_activated:
+            if left and self.click_counts:
                 review.place(session, camera.unproject(start), insist=shift)
+                if code == session.selected:
+                    self._stay_at(camera)
         elif left and old is not None and self._grabs(old, start):
             grip, self._held = camera.project(old) - start, camera
             session.begin_drag()
@@ -124,10 +133,10 @@ class SliceView(GestureWidget):
             finally:
                 self._held = None
                 session.end_drag(keep=False)
-                self.update()
+                self._stay_at(camera)
         else:
             while screen is not None:
-                self._slices.centre = camera.panned(screen - start).focus
+                self._slices.centre = camera.panned(screen - start).focus - self.offset
                 self._slices.update()
                 screen = yield
 
@@ -160,6 +169,12 @@ class SliceView(GestureWidget):
                 painter.setOpacity(1 if self._in_plane(position) else 0.35)
                 status = session.sheet.points[session.selected].status
                 draw_crosshair(painter, status, qpoint(camera.project(position)))
+
+    def _stay_at(self, camera: Camera) -> None:
+        """The other views follow the point. Here the same pixel must stay the same place."""
+        shift = camera.focus - self._slices.centre
+        self.offset = shift - (shift @ camera.eye) * camera.eye
+        self.update()
 
     @property
     def _step(self) -> float:
@@ -194,12 +209,16 @@ class SliceView(GestureWidget):
         right, up, _ = (LETTERS[abs(axis).argmax()][:: int(axis.sum())] for axis in camera.axes)
         length = round_length(70 * camera.pixel)
         painter.setFont(scaled(self.font(), 0.9))
-        for text, where in (
+        sides = [
             (self._name, align.AlignLeft | align.AlignTop),
             (right[0], align.AlignRight | align.AlignVCenter),
             (right[1], align.AlignLeft | align.AlignVCenter),
             (up[0], align.AlignHCenter | align.AlignTop),
             (up[1], align.AlignHCenter | align.AlignBottom),
+        ]
+        shown = self._slices.session.shown
+        for text, where in (
+            *(sides if shown and shown.scan.frame else ()),  # a guess could swap left and right
             (f"{length:g} mm", align.AlignLeft | align.AlignBottom),
         ):
             box = painter.boundingRect(room, where, text).adjusted(-2, 0, 2, 0)

@@ -39,7 +39,7 @@ class Viewer(QSplitter):
         self.setHandleWidth(3)
         self.setStretchFactor(0, 1)
         self.setSizes([480, 170])
-        self._cut_side = NO_CUT
+        self._cut_side, self._observer = NO_CUT, session.observer
         session.changed.connect(self._refresh)
 
     @property
@@ -66,7 +66,6 @@ class Viewer(QSplitter):
             mesh, point = view.sight.mesh, self._session.position
             origin = mesh.centre if point is None else point + _CLEARANCE * mesh.size * eye
             view.set_cut(Cut(origin, -eye, passing=side == FROM_THE_EYE and point is not None))
-        self._session.changed.emit()
 
     def toggle_cut(self) -> None:
         self.cut_away(NO_CUT if self.view.cut else FROM_THE_EYE)
@@ -78,15 +77,17 @@ class Viewer(QSplitter):
             self.view.set_cut(replace(cut, origin=cut.origin + shift * cut.normal))
             self.view.move_camera(self.view.camera)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         """Back to how a case is first shown."""
         self.view.look_from("Front", at_once=True)
         self.slices.show_whole()
         self.cut_away(NO_CUT)
 
     def shut_down(self) -> None:
-        self.view.layers.shut_down()
         self.scene.close()
 
     def _refresh(self) -> None:
         self.slices.setVisible(self.view.layers.shows(Show.SLICES))
+        before, self._observer = self._observer, self._session.observer
+        if before != self._observer and self._session.blind and self._session.viewing:
+            self._reset()  # the camera and the cut would give the last point away

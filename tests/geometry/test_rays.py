@@ -56,3 +56,12 @@ def test_no_rays_and_one_triangle():
     caster = RayCaster.of(Surface(np.eye(3), np.array([[0, 1, 2]])))
     assert caster.distances(np.empty((0, 3)), np.array([1.0, 0, 0])).shape == (0,)
     assert caster.distances(np.zeros(3), unit(np.ones(3))) == pytest.approx(3**-0.5)
+
+
+@given(st.integers(0, 10**6))
+def test_the_gap_to_a_surface_is_that_to_its_nearest_triangle(seed):
+    rng = np.random.default_rng(seed)
+    surface, points = ball(50, detail=4), rng.normal(0, 40, (20, 3))
+    gaps = RayCaster.of(surface).gaps(np.vstack([points, surface.vertices[:5]]))
+    expected = np.append(abs(np.linalg.norm(points, axis=1) - 50), np.zeros(5))
+    assert gaps == pytest.approx(expected, abs=0.08)  # the facets lie that far inside the sphere

@@ -42,7 +42,7 @@ def user(start):
 def bare(user, tmp_path):
     """A user with the ball open, and no landmark on it."""
     write_surface(hollow_ball(hole=12), tmp_path / "ball.ply")
-    user.window.opening.open_scan(tmp_path / "ball.ply", model=(BALL, "none"))
+    user.window.opening.open_scan(tmp_path / "ball.ply", setup=(BALL, "none"))
     user.settle()
     return user
 
@@ -53,5 +53,4 @@ def placed(bare):
     cloud = ball(50, detail=3).vertices
     heat = np.exp(-((np.linalg.norm(cloud[:, None] - POSITIONS, axis=2) / 12) ** 2))
     predict(bare.session.case, POSITIONS, doubtful=["side"], heat=(cloud, heat))
-    bare.session.changed.emit()
     return bare

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PySide6.QtWidgets import QListWidget
@@ -13,7 +15,7 @@ from tests.formats.scans.phantoms import (
     save,
     scan_of,
 )
-from tests.gui.user import text_in
+from tests.gui.user import cells_of, position_in, rows_of, text_in
 
 PROTOCOL = Protocol("phantom", (Landmark("front", tissue_depth_mm=3), Landmark("spare")))
 FRONT = BONE_CENTRE - (0, BONE_RADIUS, 0)
@@ -25,7 +27,7 @@ def ct(user, tmp_path):
     folder = tmp_path / "Doe Janet"
     save(datasets(scan_of(travel=(0, 0.2, 1))), folder / "1")
     save(datasets(scan_of(heights=np.arange(-30, 31, 5.0)), SeriesNumber=7), folder / "2")
-    user.window.opening.open_scan(folder, model=(PROTOCOL, "none"))
+    user.window.opening.open_scan(folder, setup=(PROTOCOL, "none"))
     user.settle()
     return user
 
@@ -92,7 +94,7 @@ def test_the_threshold_changes_the_surface_and_can_be_undone(ct):
     with ct.answering("9000"):
         ct.choose("threshold")
     assert "no voxel reaches" in ct.messages
-    assert (radius(), ct.session.sheet.log) == (usual, [])
+    assert (radius(), ct.session.sheet.log.edits) == (usual, [])
     with ct.answering("800"):
         ct.choose("threshold")
     ct.choose("reload")
@@ -110,10 +112,56 @@ def test_no_patient_detail_leaves(ct, tmp_path):
     texts = [
         text_in(tmp_path / "out.pdf"),
         (tmp_path / "out.csv").read_text(),
-        str(ct.session.sheet.log),
+        str(ct.session.sheet.log.edits),
     ]
     assert "place front" in " ".join(texts)
     assert not any(word in " ".join(texts) for word in ("Janet", tmp_path.name))
     stored = ct.session.study.path.read_bytes()
     assert b"Doe^" not in stored
     assert b"1.2.826" not in stored  # the root of the series' UID
+
+
+def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_path):
+    ct.press("Space")
+    ct.double_click(ct.view.camera.project(FRONT))
+    assert list(ct.session.sheet.points) == ["front"]  # and not the next landmark too
+    ct.press("P")
+    axial, aim = ct.window.viewer.slices.views[0], ct.session.position - (0, 6, 0)
+    screen = axial.camera.project(aim).round()
+    ct.double_click(screen, on=axial)
+    assert len(ct.session.sheet.log.edits) == 2
+    ct.click(screen, on=axial)  # however slow the second click, the pixel is the same place
+    assert ct.session.position == pytest.approx(aim, abs=axial.camera.pixel)
+
+    assert cells_of(ct.window.landmarks.list)[0][2] == "off the surface"
+    with ct.answering(str(tmp_path / "out.pdf")):
+        ct.press("Ctrl+P")
+    gap = re.search(r"front: ([\d.]+) mm off the surface", text_in(tmp_path / "out.pdf"))
+    assert float(gap[1]) == pytest.approx(6, abs=0.6)
+    while ct.session.off_surface():
+        ct.press("Ctrl+Z")
+    assert cells_of(ct.window.landmarks.list)[0][2] == "manual"
+
+
+def test_a_bare_volume_gets_its_voxel_size_and_can_be_mirrored(user, tmp_path):
+    mask = np.zeros((30, 30, 40), np.uint8)
+    mask[5:25, 5:25, 10:30] = 1
+    header = b"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 40 30 30\nencoding: raw\n\n"
+    (tmp_path / "bare.nrrd").write_bytes(header + mask.tobytes())
+    sided = Protocol("sided", (Landmark("a_L"), Landmark("a_R")))
+    with user.answering("0,5"):
+        user.window.opening.open_scan(tmp_path / "bare.nrrd", setup=(sided, ""))
+    vertices = user.session.shown.scan.surface.vertices
+    assert np.ptp(vertices, axis=0) == pytest.approx(10, abs=0.5)
+    assert "left and right may be exchanged" in user.messages
+    user.session.move("a_L", corner := vertices[vertices.sum(axis=1).argmax()])
+
+    user.push("Mirror the scan")
+    assert user.session.shown.scan.surface.vertices[:, 0].max() < 0
+    assert user.session.sheet.position("a_R") == pytest.approx(corner * (-1, 1, 1))
+    assert not user.session.off_surface()
+    user.export(tmp_path / "own.csv")
+    row = rows_of(tmp_path / "own.csv")["a_R"]
+    assert (row["frame"], position_in(row)) == ("", pytest.approx(corner))
+    user.press("Ctrl+Z")
+    assert np.array_equal(user.session.shown.scan.surface.vertices, vertices)

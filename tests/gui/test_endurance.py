@@ -1,9 +1,9 @@
 """Faults that nobody foresaw, and long days."""
 
-import gc
 import sys
 import threading
 import weakref
+from functools import partial
 
 import numpy as np
 import psutil
@@ -14,12 +14,12 @@ from PySide6.QtWidgets import QPlainTextEdit
 from facemark.faults import SENTENCE
 from facemark.formats.scans.table import write_surface
 from facemark.study.source import Source
-from facemark_gui.child import Child
+from facemark_gui.background import ChildProcess
 from facemark_gui.faults import catch_all
-from facemark_gui.trainer import WORKER
 from facemark_gui.viewer import overlay
 from tests.gui.ball import BALL
 from tests.shapes import ball
+from tests.workers import tasks
 
 
 def stumble(*_):
@@ -59,13 +59,8 @@ def in_a_thread(user, monkeypatch):
 
 
 def in_a_worker(user, monkeypatch):
-    child = Child(user.window, WORKER)
-
-    def answered(answer):
-        child.stop()
-        user.session.tell(answer["error"])
-
-    child.ask({"task": "check", "dataset": {"specimens": "Doe Janet"}}, answered, "")
+    child = ChildProcess(user.window, user.session.fail)
+    child.call(partial(tasks.throw, KeyError("Doe Janet")), print)
     user.wait_until(lambda: not child.busy)
 
 
@@ -78,7 +73,7 @@ def test_an_unexpected_error_is_told_and_logged_without_names(placed, monkeypatc
     catch_all(user.session.fail_later)
     faults = (in_the_window, in_a_job, in_a_thread, in_every_paint, at_any_moment, in_a_worker)
     for count, fault in enumerate(faults, 1):
-        user.window.clear_messages()
+        user.window.messages.clear()
         with monkeypatch.context() as patch:
             fault(user, patch)
             run_events(200)
@@ -87,7 +82,7 @@ def test_an_unexpected_error_is_told_and_logged_without_names(placed, monkeypatc
         assert log.text().count(" Facemark ") == count
     assert "builtins.KeyError" in log.text()
     assert "after builtins.FileNotFoundError" in log.text()
-    assert "facemark.study.trainer.dataset:" in log.text()
+    assert "tests.workers.tasks:" in log.text()
     written = log.text() + "".join(capfd.readouterr())
     assert not any(word in written for word in ("Janet", "ball", tmp_path.name, "/", "\\"))
     shown = []
@@ -101,21 +96,21 @@ def test_an_unexpected_error_is_told_and_logged_without_names(placed, monkeypatc
 
 def test_fifty_cases_in_a_row_leave_nothing_behind(user, tmp_path):
     window, scene, surface, sizes = user.window, user.window.viewer.scene, ball(50, detail=5), []
-    gc.disable()  # a scan is too large to wait for the collector
+    window.garbage.stop()  # a scan is too large to wait for the collector
     try:
         for number in range(50):
             surface.vertices[0] += 0.01
             write_surface(surface, path := tmp_path / f"{number}.ply")
-            window.opening.open_scan(path, model=(BALL, "none"))
+            window.opening.open_scan(path, setup=(BALL, "none"))
             user.wait_until(lambda: user.session.viewing and not (scene.busy or window.scans.busy))
-            user.session.edit(lambda sheet: sheet.place("front", np.array([0, 0, 50.0])))
+            user.session.move("front", np.array([0, 0, 50.0]))
             user.wait_until(lambda: user.view.landmark_at(user.screen("front")))
             mesh = weakref.ref(user.session.shown.mesh)
             user.session.show(None)
             assert mesh() is None
             sizes.append(psutil.Process().memory_info().rss / 1e6)
     finally:
-        gc.enable()
+        window.garbage.start()
     assert len(user.session.study.cases) == 50
     assert min(sizes[-5:]) - max(sizes[10:15]) < 12  # MB; each case has about 1 MB of arrays
 
@@ -139,3 +134,20 @@ def test_a_case_reopens_from_the_cache_until_that_is_turned_off(placed, monkeypa
     with user.answering(None):
         user.choose("remove")
     assert not list(scans.cache.folder.iterdir())
+
+
+def test_garbage_is_collected_on_the_windows_thread_alone(user):
+    threads = []
+
+    class Ring:
+        def __del__(self):
+            threads.append(threading.current_thread())
+
+    def litter(progress):
+        for _ in range(5000):
+            ring = Ring()
+            ring.itself = ring
+
+    user.window.exchange.background.run(litter, lambda _: None)
+    user.wait_until(lambda: len(threads) == 5000)
+    assert set(threads) == {threading.main_thread()}

@@ -6,21 +6,19 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 import pyvista
-from PySide6.QtCore import QProcess
 from PySide6.QtWidgets import QPlainTextEdit
 from typer.testing import CliRunner
 
 from facemark.anatomy.surface import Surface
-from facemark.cli import worker
+from facemark.app.placing import PlacingRequest, predict
+from facemark.app.scan_cache import CachedScan, ScanCache
 from facemark.cli.main import app
 from facemark.formats.scans.table import write_surface
-from facemark.progress import silent
-from facemark.study.edits import Setting
-from facemark.study.scan_cache import Kept, ScanCache
 from facemark.study.source import Source
-from facemark_gui.commands.placing import EXAMPLE
+from facemark_resources import EXAMPLE
 from tests.gui.user import position_in, rows_of, text_in
 from tests.shapes import ball
 
@@ -28,7 +26,7 @@ from tests.shapes import ball
 def test_open_place_drag_undo_export(user, tmp_path):
     assert user.window.devicePixelRatio() == float(os.environ.get("QT_SCALE_FACTOR", 1))
     user.drop(shutil.copy(EXAMPLE, tmp_path / "skull.ply"))
-    assert user.window.placing.placer.process.state() is QProcess.ProcessState.Running  # and warm
+    assert user.window.placing.placer.process.worker.pid  # and warm
     user.press("A")
     assert "non-commercial" in user.messages
     assert "practitioner" in user.messages
@@ -45,7 +43,8 @@ def test_open_place_drag_undo_export(user, tmp_path):
     user.press("Ctrl+Z")
     user.export(tmp_path / "edited.csv")
     edited = rows_of(tmp_path / "edited.csv")
-    assert [code for code in placed if edited[code] != placed[code]] == ["g"]
+    assert [code for code in placed if edited[code] != placed[code]] == ["g", "op"]
+    assert user.session.sheet.points["op"].origin.maker == "construction"  # the farthest from g
     assert edited["g"]["status"] == "manual"
     before, after = position_in(placed["g"]), position_in(edited["g"])
     assert camera.project(after) - camera.project(before) == pytest.approx(shift, abs=0.01)
@@ -76,7 +75,7 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     cards = []
     with user.answering(lambda page: cards.append(page.findChild(QPlainTextEdit).toPlainText())):
         user.push("Model card")
-    assert session.case.prediction.model_checksum in cards[0]
+    assert session.case.first_part.prediction.model_checksum in cards[0]
     user.push("Understood")
 
     user.press("2")  # the left side, Frankfort level, the face to the left
@@ -105,7 +104,7 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     user.pick_row(user.window.landmarks.list, "zy_R")
     user.press("E")
     assert sheet.position("zy_R") == pytest.approx(
-        session.case.prediction.points["zy_R"].position, abs=6
+        session.case.first_part.prediction.points["zy_R"].position, abs=6
     )
     mine = dict(sheet.points)
     user.press("A")
@@ -128,7 +127,10 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     with user.answering(str(tmp_path / "report")):
         user.press("Ctrl+P")
     text = text_in(tmp_path / "report.pdf")
-    for expected in (session.case.facts.checksum, session.case.prediction.model_checksum):
+    for expected in (
+        session.case.first_part.facts.checksum,
+        session.case.first_part.prediction.model_checksum,
+    ):
         assert expected in "".join(text.split())
     assert "nudge g by" in text
     assert session.study.author in text
@@ -145,30 +147,27 @@ def test_placing_all_outlives_a_bad_scan_a_crash_and_a_stop(user, tmp_path):
     cases, placer = user.session.study.cases, user.window.placing.placer
     user.press("Shift+A", settle=False)
     user.push("Stop")
-    assert placer.process.state() is QProcess.ProcessState.NotRunning
-    assert not any(case.sheet().log for case in cases)
+    assert placer.process.worker.pid is None
+    assert not any(case.sheet().log.edits for case in cases)
 
     user.press("Shift+A", settle=False)
-    placer.process.waitForStarted()
-    placer.process.kill()
+    user.wait_until(lambda: placer.process.worker.pid)
+    psutil.Process(placer.process.worker.pid).kill()
     user.settle()
     assert [len(case.sheet().points) for case in cases] == [0, 0, 0, 78]
     assert "Placing stopped on 1 ball.ply" in user.messages
     assert "2 empty.ply is empty" in user.messages
     assert "3 ball is not what" in user.messages
 
-    placer.process.closeWriteChannel()  # as when the window's process dies
-    assert placer.process.waitForFinished()
-
 
 def test_the_worker_places_the_same_from_the_cache(tmp_path, monkeypatch):
     scan, source = Source(EXAMPLE).read()
-    request = {"source": source.to_json(), "model": "skull", "scale": None, "cache": str(tmp_path)}
-    fresh = worker.answer(request, silent)
-    ScanCache(tmp_path).keep(Kept(source, scan), read_since=np.inf)
+    request, cache = PlacingRequest(source, "skull", None), ScanCache(tmp_path)
+    fresh = predict(request, scans=cache)
+    cache.keep(CachedScan(source, scan), read_since=np.inf)
     monkeypatch.delattr(Source, "read")
-    cached = worker.answer(request, silent)
-    assert (cached["facts"], cached["prediction"]) == (fresh["facts"], fresh["prediction"])
+    cached = predict(request, scans=cache)
+    assert (cached.facts, cached.prediction) == (fresh.facts, fresh.prediction)
 
 
 def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(user, tmp_path):
@@ -178,10 +177,17 @@ def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(u
     user.press("A")
     case, in_metres = user.session.case, user.session.landmarks().observed(("g", "po_L"))
     assert case.mm_per_unit == 1000
-    assert "no unit" in user.messages
-    user.press("Ctrl+Z")
+    user.press("Ctrl+Return")
+    assert {each.status for each in user.session.readings() if each.text[-2:] == "mm"} == {
+        "doubtful"
+    }
+    with user.answering(None):
+        user.push("Set the scale…")
+    assert (case.mm_per_unit, "no unit" in user.messages) == (1000, False)
+    assert "confirmed" in {each.status for each in user.session.readings()}
+    user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert case.mm_per_unit is None
-    user.session.edit(lambda sheet: sheet.adjust(Setting.SCALE, 1020, ""))
+    case.first_part.set_scale(1020)
     user.press("A")
     assert case.mm_per_unit == 1020
     assert user.session.landmarks().observed(("g", "po_L")) == pytest.approx(in_metres, abs=0.003)

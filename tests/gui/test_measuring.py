@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QTreeWidget
+from PySide6.QtWidgets import QTreeView
 
 from facemark.formats.landmarks.table import WRITABLE_FORMATS, read_landmarks
 from tests.gui.ball import POSITIONS
-from tests.gui.user import rows_of
+from tests.gui.user import cells_of, rows_of
 
 
 def cells(table):
-    items = map(table.topLevelItem, range(table.topLevelItemCount()))
-    return {i.text(0): [i.text(c) for c in range(2, table.columnCount())] for i in items}
+    return {row[0]: row[2:] for row in cells_of(table)}
 
 
 def set_unit(user, unit="Millimetres"):
@@ -53,7 +52,7 @@ def test_a_second_observer_sees_nothing_and_is_compared(placed, tmp_path):
         user.choose("blind")
     assert np.isnan(session.landmarks().positions).all()
     assert session.order == list(session.case.protocol.codes)
-    for action in ("heat", "place", "import", "compare", "undo"):
+    for action in ("heat", "place", "import", "compare", "undo", "mirror_scan"):
         assert not user.window.actions_by_name[action].isEnabled()
     user.press("Space")
     user.click(user.view.camera.project(np.array([3, 0, 50])))
@@ -62,7 +61,7 @@ def test_a_second_observer_sees_nothing_and_is_compared(placed, tmp_path):
 
     tables = []
     with user.answering(
-        lambda dialog: tables.append(cells(dialog.findChild(QTreeWidget))), str(tmp_path / "tem")
+        lambda dialog: tables.append(cells(dialog.findChild(QTreeView))), str(tmp_path / "tem")
     ):
         user.choose("compare")
     assert list(tables[0]) == ["front"]

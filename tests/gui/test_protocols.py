@@ -19,6 +19,10 @@ def push(editor, text):
     next(each for each in buttons if each.text() == text and each.isVisible()).click()
 
 
+def type_in(table, row, column, text):
+    table.model().setData(table.model().index(row, column), text)
+
+
 def test_a_new_protocol_is_placed_point_after_point_without_a_model(start, tmp_path):
     def write(editor):
         assert "from 1 to" in editor.fault.text()
@@ -48,8 +52,8 @@ def test_a_new_protocol_is_placed_point_after_point_without_a_model(start, tmp_p
     user.window.close()
     user = start()
     user.press("F6")
-    assert user.window.protocols.selected.name == "<b>ours"
-    assert user.window.protocols.is_own
+    assert user.window.trainer.protocols.selected.name == "<b>ours"
+    assert user.window.trainer.protocols.is_own
 
 
 def test_a_changed_protocol_drops_no_point(placed, tmp_path):
@@ -61,7 +65,7 @@ def test_a_changed_protocol_drops_no_point(placed, tmp_path):
     assert case.sheet().points == before
 
     def remove_side(editor):
-        assert not editor.landmarks.item(0, 0).flags() & Qt.ItemFlag.ItemIsEditable
+        assert not editor.landmarks.source.index(0, 0).flags() & Qt.ItemFlag.ItemIsEditable
         assert not editor.layer.isEnabled()
         editor.landmarks.selectRow(2)
         push(editor, "Remove")
@@ -81,7 +85,27 @@ def test_a_changed_protocol_drops_no_point(placed, tmp_path):
     assert read_protocol(tmp_path / "ours.protocol.json") == case.protocol
     with user.answering(str(tmp_path / "ours.protocol.json"), None):
         user.push("Import…")
-    assert user.window.protocols.selected == replace(case.protocol, name="ball 2")
+    assert user.window.trainer.protocols.selected == replace(case.protocol, name="ball 2")
+
+
+def test_a_point_whose_definition_changes_is_no_longer_reviewed(placed):
+    user, case = placed, placed.session.case
+    for code in ("front", "upper"):
+        user.pick_row(user.window.landmarks.list, code)
+        user.press("Space")
+    assert case.reviewed_count() == 2
+
+    def redefine(editor):
+        type_in(editor.landmarks, 0, 2, "Somewhere else.")
+        assert editor.fault.text().endswith("will need a new review: front.")
+
+    user.press("F6")
+    with user.answering(redefine):
+        user.push("Edit…")
+    assert [code for code, point in case.points().items() if point.is_reviewed] == ["upper"]
+    assert user.window.trainer.data.study_labels.examples[0].placed == ["upper"]
+    user.press("F6", "Ctrl+Z")
+    assert case.reviewed_count() == 2
 
 
 def test_the_editor_keeps_measurements_and_rules_true(qtbot):
@@ -93,8 +117,8 @@ def test_the_editor_keeps_measurements_and_rules_true(qtbot):
     assert saved == [skull]
 
     ruled, rows = skull.rules[-1].code, editor.landmarks
-    rows.item(skull.codes.index("ba"), 0).setText("basion")
-    rows.item(skull.codes.index(ruled), 2).setText("As our lab has it.")
+    type_in(rows, skull.codes.index("ba"), 0, "basion")
+    type_in(rows, skull.codes.index(ruled), 2, "As our lab has it.")
     editor.accept()
     assert len(saved[1].measurements) == len(skull.measurements)
     assert "basion" in next(each.points for each in saved[1].measurements if each.code == "BBH")
@@ -103,6 +127,6 @@ def test_the_editor_keeps_measurements_and_rules_true(qtbot):
     editor.name.setText("taken")
     assert "already named" in editor.fault.text()
     editor.name.setText("ours")
-    rows.item(0, 0).setText("basion")
+    type_in(rows, 0, 0, "basion")
     editor.accept()
     assert (len(saved), editor.fault.text()) == (2, "More than one landmark has the code basion.")

@@ -48,7 +48,7 @@ def test_confirm_all_leaves_the_doubtful(placed):
 def test_placing_by_hand_needs_no_model(bare, tmp_path):
     bare.press("Space")
     bare.click((5, 300))  # beside the specimen
-    assert not bare.session.sheet.log
+    assert not bare.session.sheet.log.edits
     for position in POSITIONS[:3]:
         bare.click(bare.view.camera.project(position))
     bare.export(tmp_path / "hand.csv")
@@ -66,9 +66,9 @@ def test_a_drag_is_one_edit_and_escape_takes_it_back(placed):
         assert user.view.camera.project(user.session.position) == pytest.approx(end, abs=1)
         user.press("Ctrl+Z", "M")  # no other edit during a drag
         user.press("Esc")
-    assert len(sheet.log) == 1
+    assert len(sheet.log.edits) == 1
     user.drag(start, end)
-    assert len(sheet.log) == 2
+    assert len(sheet.log.edits) == 2
     assert radius(user, "front") == pytest.approx(50, abs=0.05)
     user.press("Ctrl+Z")
     assert sheet.points["front"].position == SPOTS["front"]
@@ -100,7 +100,7 @@ def test_camera_gestures_never_edit(placed):
     assert user.view.camera.pixel < pixel
     assert user.screen("upper") == pytest.approx(under, abs=1)
     user.drag((300, 400), (340, 400), (300, 400))  # ends where it began, and is still no click
-    assert len(user.session.sheet.log) == 1
+    assert len(user.session.sheet.log.edits) == 1
 
 
 def test_a_stray_click_moves_nothing_and_a_hidden_point_cannot_be_grabbed(placed):
@@ -164,3 +164,13 @@ def test_a_point_on_the_profile_is_seen_but_not_nudged_round_the_side(placed):
     placed.press("Right", "Left")
     assert placed.session.sheet.points["front"].position == SPOTS["front"]
     assert "Turn the view" in placed.view.remark
+
+
+def test_a_nudged_or_dragged_estimate_stays_one_and_stays_off_the_bone(placed):
+    placed.session.sheet.estimate("front", np.array([0, 0, 60.0]))
+    placed.pick_row(placed.window.landmarks.list, "front")
+    placed.press("Right")
+    placed.drag(placed.screen("front"), placed.screen("front") + np.array([20, 0]))
+    assert len(placed.session.sheet.log.edits) == 4
+    assert (statuses(placed)["front"], placed.session.off_surface()) == ("estimated", {})
+    assert radius(placed, "front") > 59

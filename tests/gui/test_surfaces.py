@@ -9,9 +9,9 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Layer, Surface, Texture
 from facemark.geometry.extraction import extract
 from facemark.progress import silent
-from facemark_gui.session import Shown
+from facemark_gui.mesh import Mesh
+from facemark_gui.session import LoadedScan
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.mesh import Mesh
 from facemark_gui.viewer.paints import density_colours
 from facemark_gui.viewer.sight import Sight
 from tests.formats.scans import phantoms
@@ -21,8 +21,13 @@ from tests.shapes import ball
 SHIFTS = st.tuples(st.floats(-400, 400), st.floats(-400, 400)).map(np.array)
 
 
+def put(user, scan):
+    source = user.session.shown.source
+    user.session.show(user.session.case, LoadedScan(scan, Mesh.of(scan.surface), source))
+
+
 def show(user, surface):
-    user.session.show(user.session.case, Shown(Scan("other", surface), Mesh.of(surface)))
+    put(user, Scan("other", surface))
     user.press("1")
 
 
@@ -124,7 +129,7 @@ def test_the_table_is_hidden_until_asked_for_and_never_picked(bare):
     specimen, table = ball(50), ball(10)
     table = Surface(table.vertices + np.array([0, 0, 70]), table.triangles)
     scan = Scan("other", specimen, debris=table)
-    bare.session.show(bare.session.case, Shown(scan, Mesh.of(specimen)))
+    put(bare, scan)
     assert colour_at(bare, (0, 0, 0)).argmax() == 0
     bare.press("B", "Space")
     assert colour_at(bare, (0, 0, 0)).argmax() == 2

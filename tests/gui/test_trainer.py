@@ -8,7 +8,6 @@ import numpy as np
 import psutil
 import pytest
 import pyvista
-from PySide6.QtCore import QProcess, Qt
 from safetensors.numpy import load_file, save_file
 
 from facemark.anatomy.protocol import Landmark
@@ -17,9 +16,8 @@ from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import write_landmarks
 from facemark.formats.scans.table import write_surface
 from facemark.placing.library import describe_model, model_path
-from facemark.study.trainer.run import kept_out
-from facemark_gui.commands.placing import EXAMPLE
 from facemark_gui.session import Tab
+from facemark_resources import EXAMPLE
 from tests.gui.user import cells_of
 from tests.shapes import CODES, knobbly
 
@@ -37,11 +35,11 @@ def skulls(folder, count):
 def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     user = start(skulls(tmp_path / "scans", 4))
     window, cases = user.window, user.session.study.cases
-    window.placing.placer.add(cases[:3])
+    window.placing.placer.add(cases)
     user.settle()
 
     # The lab's own protocol: the skull's, and one more landmark, 8 mm above glabella.
-    sizes = window.size(), window.cases.size(), window.tabs.size()
+    sizes = window.size(), window.case_list.size(), window.tabs.size()
     assert window.width() == 1366
     user.open_tab("Trainer")
     with user.answering(lambda editor: editor.landmarks.append(Landmark("brow"))):
@@ -49,8 +47,8 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     with user.answering(None):
         user.push("Use in this study")
     for case in cases[:3]:
-        sheet, vertices = case.sheet(), pyvista.read(case.path).points
-        sheet.confirm_all(case.protocol.codes)
+        sheet, vertices = case.sheet(), pyvista.read(case.first_part.path).points
+        sheet.confirm_all()
         sheet.confirm("g")  # even if the model doubts it
         g, b = sheet.position("g"), sheet.position("b")
         aim = g + 8 * (b - g) / np.linalg.norm(b - g)
@@ -61,56 +59,58 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     # Starting shows the fault first, and leads to it.
     user.open_tab("Train")
     user.push("Start training")
-    assert window.training.plan is None
-    assert ["case-002", "g", "It lies off the surface.", "points"] in cells_of(
-        window.trainer.data.list
+    assert window.trainer.training.plan is None
+    assert ["case-002", "g", "It lies off the surface.", "the point"] in cells_of(
+        window.trainer_tab.data.list
     )
-    user.pick_row(window.trainer.data.list, "case-002")
+    user.pick_row(window.trainer_tab.data.list, "case-002")
     user.push("Show it in the workbench")
     assert (user.session.case, user.session.selected) == (cases[1], "g")
-    assert (window.size(), window.cases.size(), window.tabs.size()) == sizes
+    assert (window.size(), window.case_list.size(), window.tabs.size()) == sizes
     user.press("Ctrl+Z", "F6")
     user.open_tab("Train")
-    assert window.trainer.run.choices.base == "skull"
+    assert window.trainer_tab.run.form.base.currentText() == "The model skull"
+    window.trainer_tab.run.form.held_out.setValue(1)
     user.push("Start training")
-    training = window.training
-    assert [each.name for each in training.plan.dataset.specimens] == [c.name for c in cases[:3]]
+    training = window.trainer.training
+    assert [each.name for each in training.plan.dataset.examples] == [c.name for c in cases[:3]]
 
     # Work goes on meanwhile, and a kill costs no checkpoint.
-    user.wait_until(lambda: training.curve)
+    user.wait_until(lambda: training.progress.curve)
     if sys.platform != "win32":
-        assert psutil.Process(training.child.processId()).nice() > psutil.Process().nice()
-    assert training.curve[0].validation_mm > 0
+        assert psutil.Process(training.child.worker.pid).nice() > psutil.Process().nice()
+    assert training.progress.curve[0].held_out_mm > 0
     assert "left" in training.state
-    user.wait_until(lambda: not window.trainer.run.curves.background.busy)
-    assert window.trainer.run.curves.picture.width() > 500
+    user.wait_until(lambda: not window.trainer_tab.run.curves.background.busy)
+    assert window.trainer_tab.run.curves.picture.width() > 500
     user.press("F6", "M")
     assert cases[1].sheet().points["g"].status == "missing"
-    training.child.kill()
+    psutil.Process(training.child.worker.pid).kill()
     user.wait_until(lambda: training.is_paused)
     assert "memory" in user.messages
-    curve = training.curve
+    curve = training.progress.curve
     user.push("Resume")
-    child = training.child.processId()
+    child = training.child.worker.pid
     window.close()
     assert not psutil.pid_exists(child)
 
     user = start()
-    window, training, cases = user.window, user.window.training, user.session.study.cases
+    window, training, cases = user.window, user.window.trainer.training, user.session.study.cases
     assert "is not finished" in user.messages
-    assert training.curve == curve
-    window.trainer.show_run()
-    user.push("Stop and judge")
+    assert training.progress.curve == curve
+    window.trainer.training.show()
+    user.push("Finish now")
     user.wait_until(lambda: not training.child.busy)
     assert not user.messages
-    judge = window.trainer.judge
+    judge = window.trainer_tab.judge
     assert judge.isVisible()
-    assert [row[0] for row in cells_of(judge.by_case)] == kept_out(training.plan.dataset)
-    rows = {row[0]: row for row in cells_of(judge.by_landmark)}
-    assert rows["g"][2] == "0.00 mm"  # the base placed this label itself
-    assert rows["brow"][2] == ""
-    assert rows["brow"][3]
-    assert training.verdict.overall().new_mm < 5
+    assert [row[0] for row in cells_of(judge.by_case)] == [e.name for e in training.plan.judged]
+    assert "the 1 point that a person placed" in judge.summary.text()
+    assert "0.00 mm" not in judge.summary.text() + judge.notes.text()
+    brow, *accepted = cells_of(judge.by_landmark)
+    assert (brow[:3], bool(brow[3])) == (["brow", "1", ""], True)
+    assert all(row[1:5] == [""] * 4 and row[5] for row in accepted)  # the base placed these
+    assert training.comparison.overall().accepted.mean_mm < 5
     assert [case.model for case in cases] == ["skull"] * 4
 
     user.push("Adopt this model")
@@ -121,11 +121,11 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     assert "widened" in info.card.measured  # most labels are the base's own points
     assert "case-00" not in info.card.text()
     user.open_tab("Workbench")
-    user.pick_row(window.cases.list, "case-004")
-    user.press("A")
-    assert cases[3].prediction.model_checksum == info.checksum
+    user.press("Shift+A")  # the last case has the old model's points, and no brow
+    assert cases[3].first_part.prediction.model_checksum == info.checksum
     assert "brow" in cases[3].points()
     assert np.linalg.norm(cases[3].sheet().position("g") - glabella) < 10
+    assert cases[0].first_part.prediction.model == "skull"
 
 
 def test_a_folder_is_checked_and_one_window_trains_at_a_time(start, tmp_path):
@@ -141,9 +141,9 @@ def test_a_folder_is_checked_and_one_window_trains_at_a_time(start, tmp_path):
         write_surface(scan.surface, folder / f"k{seed}.ply")
         if seed != 4:
             write_landmarks([labels], folder / f"k{seed}.csv")
-    user, other = start(), start().window.training
+    user, other = start(), start().window.trainer.training
     user.activate()
-    window, page, training = user.window, user.window.trainer.data, user.window.training
+    window, page, training = user.window, user.window.trainer_tab.data, user.window.trainer.training
     user.press("F6")
     user.open_tab("Data")
     user.push("Check the data")
@@ -157,10 +157,9 @@ def test_a_folder_is_checked_and_one_window_trains_at_a_time(start, tmp_path):
     assert rows["k2"][1:3] == ["ear_L, ear_R", "Left and right are swapped."]
     assert "belong to another scan" in rows["k3"][2]
     assert "no landmark file" in rows["k4.ply"][2]
-    assert page.summary.text().startswith("26 labels on 4 cases: 3 to learn from")
-    page.list.findItems("k2", Qt.MatchFlag.MatchExactly)[0].setCheckState(
-        3, Qt.CheckState.Unchecked
-    )
+    assert page.summary.text().startswith("26 labels on 4 cases will be used")
+    tick = page.list.model().index([row[0] for row in cells_of(page.list)].index("k2"), 3)
+    user.click(page.list.visualRect(tick).center().toTuple(), on=page.list.viewport())
     assert page.summary.text().startswith("28 labels")
 
     user.pick_row(page.list, "k2")
@@ -171,23 +170,23 @@ def test_a_folder_is_checked_and_one_window_trains_at_a_time(start, tmp_path):
 
     user.press("F6")
     (folder / "k3.ply").unlink()
-    assert not window.data.is_checked
+    assert not window.trainer.data.checked
     user.push("Check the data")
     assert page.summary.text().startswith("28 labels")  # the choice about k2 holds
     user.push("Next: train")
-    assert window.trainer.run.choices.base is None
+    assert window.trainer.choices.base is None
     user.push("Start training")
     other.recall()
     with pytest.raises(FacemarkError, match="Another Facemark window is training"):
         other.resume()
-    training.child.waitForStarted()
-    training.child.closeWriteChannel()  # as when the window's process dies
+    user.wait_until(lambda: training.child.worker.pid)
+    psutil.Process(training.child.worker.pid).kill()
     user.wait_until(lambda: training.is_paused)
     user.press("F6")
     user.push("Resume")
     user.press("F6")
     user.push("Pause")
-    assert training.child.state() is QProcess.ProcessState.NotRunning
+    assert training.child.worker.pid is None
     assert training.state.startswith("Paused")
     with user.answering(None):
         user.push("Discard…")
@@ -202,17 +201,17 @@ def test_the_library_takes_sound_models_only(user, tmp_path):
     (tmp_path / "sound.safetensors").write_bytes(skull.read_bytes()[:-4] + bytes(4))
     user.open_tab("Trainer")
     user.open_tab("Model library")
-    before = cells_of(window.trainer.models.list)
+    before = cells_of(window.trainer_tab.models.list)
     for name in ("cut", "broken", "foreign"):
         with user.answering(str(tmp_path / f"{name}.safetensors")):
             user.push("Import…")
         assert f"{name}.safetensors is damaged, or is not a Facemark model" in user.messages
-    assert cells_of(window.trainer.models.list) == before
+    assert cells_of(window.trainer_tab.models.list) == before
 
     with user.answering(str(tmp_path / "sound.safetensors")):
         user.push("Import…")
-    assert len(cells_of(window.trainer.models.list)) == len(before) + 1
-    assert describe_model("skull").card.terms in window.trainer.models.card.toPlainText()
+    assert len(cells_of(window.trainer_tab.models.list)) == len(before) + 1
+    assert describe_model("skull").card.terms in window.trainer_tab.models.card.toPlainText()
     with user.answering(str(tmp_path / "out")):
         user.push("Export…")
     assert (tmp_path / "out.safetensors").read_bytes() == (
@@ -222,7 +221,13 @@ def test_the_library_takes_sound_models_only(user, tmp_path):
     user.push("Use in this study")
     user.drop(shutil.copy(EXAMPLE, tmp_path))
     assert user.session.tab is Tab.WORKBENCH
-    assert user.session.case.model == window.models.selected.key
+    assert user.session.case.model == window.trainer.models.selected.key
     user.press("F6")
     user.push("Remove…")
     assert "The open study uses" in user.messages
+
+    # The choice was for that study alone.
+    with user.answering(str(tmp_path / "next")):
+        user.choose("new_study")
+    user.drop(tmp_path / EXAMPLE.name)
+    assert (user.session.study.path.stem, user.session.case.model) == ("next", "skull")

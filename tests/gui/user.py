@@ -51,7 +51,7 @@ class User:
                 view.at_rest
                 and not (self.session.loading or view.layers.busy or window.scans.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
-                and not (window.data.child.busy or window.models.child.busy)
+                and not (window.trainer.data.child.busy or window.trainer.models.child.busy)
             )
         )
 
@@ -95,13 +95,18 @@ class User:
         self.click(bar.tabRect(index).center().toTuple(), on=bar)
 
     def pick_row(self, table, text):
-        (item,) = table.findItems(text, Qt.MatchFlag.MatchExactly)
-        table.scrollToItem(item)
-        self.click(table.visualItemRect(item).center().toTuple(), on=table.viewport())
+        (row,) = [row for row, cells in enumerate(cells_of(table)) if cells[0] == text]
+        table.scrollTo(index := table.model().index(row, 0))
+        self.click(table.visualRect(index).center().toTuple(), on=table.viewport())
 
     def click(self, screen, modifier=PLAIN, on=None):
         self.wait_until(lambda: not self.view.just_activated)
         QTest.mouseClick(self.window.windowHandle(), LEFT, modifier, self._at(screen, on))
+        self.settle()
+
+    def double_click(self, screen, on=None):
+        self.wait_until(lambda: not self.view.just_activated)
+        QTest.mouseDClick(self.window.windowHandle(), LEFT, PLAIN, self._at(screen, on))
         self.settle()
 
     @contextmanager
@@ -214,5 +219,6 @@ def position_in(row):
 
 
 def cells_of(table):
-    items = map(table.topLevelItem, range(table.topLevelItemCount()))
-    return [[item.text(place) for place in range(table.columnCount())] for item in items]
+    model = table.model()
+    columns = range(model.columnCount())
+    return [[model.index(row, c).data() or "" for c in columns] for row in range(model.rowCount())]

@@ -4,9 +4,8 @@ from itertools import count
 
 import numpy as np
 
-from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Landmark, Measurement, Protocol
-from facemark.study.edits import Point
+from facemark.study.annotations import Maker, Origin, Point, Review, definition_key
 from facemark.study.prediction import Prediction, pack_heat
 from facemark.study.study import Study
 
@@ -19,15 +18,26 @@ POSITIONS = np.array(
 )
 
 
-def predict(case, positions=POSITIONS, doubtful=(), absent=(), heat=None):
+def predict(case, positions=POSITIONS, doubtful=(), absent=(), heat=None, **more):
     """Store a prediction whose uncertainty grows along the protocol."""
-    points = {}
-    for row, (code, position) in enumerate(zip(case.protocol.codes, positions, strict=True)):
-        status = Status.DOUBTFUL if code in doubtful else Status.PREDICTED
-        placed = Point(status, tuple(position.tolist()), 1 + row / 10)
-        points[code] = Point(Status.MISSING) if code in absent else placed
+    points, origin = {}, Origin(Maker.MODEL, "toy abababababab")
+    for row, (landmark, position) in enumerate(
+        zip(case.protocol.landmarks, positions, strict=True)
+    ):
+        review = Review.DOUBTFUL if landmark.code in doubtful else Review.PENDING
+        where = (
+            (None, 0, None)
+            if landmark.code in absent
+            else (tuple(position.tolist()), 0, 1 + row / 10)
+        )
+        points[landmark.code] = Point(origin, review, *where, definition=definition_key(landmark))
+    prediction = Prediction("toy", "ab" * 32, "0.1", points, **more)
     packed = pack_heat(*(heat or (positions, np.eye(len(positions)))))
-    return case.take_prediction(Prediction("toy", "ab" * 32, "0.1", points), packed)
+    return case.take_prediction(prediction, packed, case.first_part)
+
+
+def imported(position):
+    return Point(Origin(Maker.UNKNOWN, file="cd" * 32), Review.PENDING, position)
 
 
 def place_all(sheet, positions=POSITIONS):

@@ -6,8 +6,14 @@ import pytest
 
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import write_surface
-from facemark.study.case import ScanFacts
-from facemark.study.source import ChangedScanError, LostScanError, Source, checksum, series_key
+from facemark.study.source import (
+    ChangedScanError,
+    LostScanError,
+    ScanFacts,
+    Source,
+    checksum,
+    series_key,
+)
 from tests.formats.scans.phantoms import datasets, save, scan_of
 from tests.shapes import ball
 
@@ -52,7 +58,7 @@ def test_detached_voxels_count(tmp_path):
     [
         ("a.mhd", "ElementDataFile = v[1] 07.raw"),
         ("a.mhd", "ElementDataFile = LIST\r\nv[1] 07.raw\r\n"),
-        ("a.nhdr", "NRRD0004\ndata file: v[1] %02d.raw 1 9 1\nspace: LPS\n"),
+        ("a.nhdr", "NRRD0004\ndata file: v[1] %02d.raw 7 7 1\nspace: LPS\n"),
     ],
 )
 def test_voxels_of_another_name_count_too(tmp_path, header, text):
@@ -63,13 +69,15 @@ def test_voxels_of_another_name_count_too(tmp_path, header, text):
     assert checksum(tmp_path / header) != before
 
 
-def test_a_stored_checksum_of_the_header_alone_still_opens_its_case(tmp_path):
-    header = "NDims = 3\nDimSize = 9 9 9\nElementSpacing = 1 1 1\nElementType = MET_UCHAR\n"
-    header += "ElementDataFile = v.raw\n"
-    (tmp_path / "a.mhd").write_bytes(header.encode())
-    np.pad(np.ones((5, 5, 5), np.uint8), 2).tofile(tmp_path / "v.raw")
-    stored = Source(tmp_path / "a.mhd", checksum=hashlib.sha256(header.encode()).hexdigest())
-    assert stored.read()[1] == stored
+def test_a_mere_namesake_is_not_the_scan(tmp_path):
+    (header := tmp_path / "a.mhd").write_text("ElementDataFile = v.raw")
+    for name in ("a.raw", "v.raw"):
+        (tmp_path / name).write_bytes(b"1")
+    before = checksum(header)
+    (tmp_path / "a.raw").write_bytes(b"2")
+    assert checksum(header) == before
+    (tmp_path / "v.raw").write_bytes(b"2")
+    assert checksum(header) != before
 
 
 def test_the_series_is_pinned_without_its_uid(tmp_path):
@@ -78,7 +86,7 @@ def test_the_series_is_pinned_without_its_uid(tmp_path):
     save(coarse, tmp_path / "2")
     assert Source(tmp_path).read()[1].series == series_key(fine[0].SeriesInstanceUID)
     chosen = Source(tmp_path, series=series_key(coarse[0].SeriesInstanceUID)).read()[1]
-    assert len(Source.from_json(chosen.to_json()).read()[0].volume.values) == len(coarse)
+    assert len(chosen.read()[0].volume.values) == len(coarse)
 
 
 def test_a_folder_of_two_people_is_refused(tmp_path):
@@ -94,4 +102,4 @@ def test_the_name_of_a_missing_texture_is_in_no_note(tmp_path):
     (tmp_path / "a.obj").write_text("\n".join([*lines, "f 1/1 2/1 3/1", ""]))
     scan, source = Source(tmp_path / "a.obj").read()
     assert "texture" in " ".join(scan.notes)
-    assert "Janet" not in " ".join(scan.notes) + ScanFacts.of(scan, source).to_text()
+    assert "Janet" not in " ".join(scan.notes) + str(ScanFacts.of(scan, source))

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from facemark.cli.failures import Failures, prepare_output, say, wrong_call
+from facemark.cli.options import VoxelSizeOption, voxel_size_in
 
 
 def convert(
     landmarks: Annotated[
-        list[Path], typer.Argument(help="Landmark files, or folders of them.", readable=False)
+        list[Path],
+        typer.Argument(help="Landmark files, folders of them, or studies.", readable=False),
     ],
     output: Annotated[
         Path,
@@ -27,36 +29,40 @@ def convert(
     onto: Annotated[
         Path | None, typer.Option(help="A scan whose frame and unit the points should fit.")
     ] = None,
+    voxel_size: VoxelSizeOption = None,
     frankfort: Annotated[
         bool, typer.Option("--frankfort", help="Write coordinates in the Frankfort frame.")
     ] = False,
 ) -> None:
     """Write landmark files in another format, or gather many into one."""
     from facemark.anatomy.names import match_protocol
+    from facemark.app.outputs import refuse_inputs
     from facemark.cli.landmark_inputs import landmark_files, read_all
-    from facemark.formats.landmarks.table import output_format, write_landmarks
+    from facemark.formats.landmarks import table
     from facemark.formats.protocols import shipped_protocol
 
     failures = Failures()
     files = landmark_files(landmarks, failures)
-    prepare_output(output, files, output_format)
+    inputs = [*files, onto] if onto else files
+    prepare_output(output, inputs, table.output_format)
     with wrong_call("--protocol"):
         chosen = shipped_protocol(protocol) if protocol else None
+    size = voxel_size_in(voxel_size)
     if onto:
         from facemark.anatomy.surface import Layer
         from facemark.formats.scans.table import read_scan
         from facemark.geometry.fitting import fit_to_scan
 
-        scan = read_scan(onto, layer=chosen.layer if chosen else Layer.BONE)
+        scan = read_scan(onto, layer=chosen.layer if chosen else Layer.BONE, voxel_size=size)
     if frankfort:
         from facemark.geometry.orientation import oriented
 
         plane = (chosen or shipped_protocol("skull")).plane
 
     sets = []
-    for path, each in read_all(files, failures):
+    for path, specimen in read_all(files, failures):
         with failures.of(path.name):
-            notes: list[str] = []
+            each, notes = specimen.landmarks, list[str]()
             if onto:
                 fit = fit_to_scan(each, scan, chosen)
                 each, notes = fit.landmarks, list(fit.notes)
@@ -66,6 +72,8 @@ def convert(
             for note in notes:
                 say(f"{each.specimen}: {note}")
     if sets:
-        for note in write_landmarks(sets, output):
+        with wrong_call("--output"):
+            refuse_inputs(table.landmark_files([each.specimen for each in sets], output), inputs)
+        for note in table.write_landmarks(sets, output):
             say(note)
     failures.finish()

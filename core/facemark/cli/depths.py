@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facemark.cli.failures import Failures, prepare_output, say
+from facemark.cli.options import VoxelSizeOption, voxel_size_in
 from facemark.errors import FacemarkError
 from facemark.placing.options import Device
 
@@ -31,6 +32,7 @@ def depths(
     ] = None,
     model: Annotated[str, typer.Option(help="The model that places them otherwise.")] = "skull",
     series: Annotated[str | None, typer.Option(metavar="UID", help="The DICOM series.")] = None,
+    voxel_size: VoxelSizeOption = None,
     device: Annotated[Device, typer.Option(help="Where the networks run.")] = Device.AUTO,
 ) -> None:
     """Find each bone landmark's partner on the skin of a CT, and the tissue depth between them."""
@@ -40,10 +42,10 @@ def depths(
     from facemark.formats.spreadsheet import check_table_ending, write_table
     from facemark.geometry.depths import check_fleshed
 
-    failures = Failures()
+    failures, size = Failures(), voxel_size_in(voxel_size)
     files = landmark_files([landmarks] if landmarks else [], failures)
-    prepare_output(output, [*scans, *files], check_table_ending)
-    own = [each for _, each in read_all(files, failures)]
+    prepare_output(output, [*scans, *files, Path(model)], check_table_ending)
+    own = [each.landmarks for _, each in read_all(files, failures)]
     if not landmarks:
         from facemark.placing.model_file import load_model
         from facemark.placing.pipeline import place
@@ -56,12 +58,11 @@ def depths(
 
     def measured(path: Path, name: str) -> "list[tuple[Cell, ...]]":
         """A function of its own, so that one scan's voxels are freed before the next are read."""
-        scan = replace(read_scan(path, series=series), name=name)
+        scan = replace(read_scan(path, series=series, voxel_size=size), name=name)
         check_fleshed(scan)
         if landmarks:
             return list(_rows(scan, _fitted(own, scan, only_scan=len(scans) == 1)))
-        placement = place(scan, loaded)
-        return list(_rows(replace(scan, notes=scan.notes + placement.notes), placement.landmarks))
+        return list(_rows(scan, place(scan, loaded).landmarks))
 
     rows = []
     names = names_apart([(path, specimen_name(path)) for path in scans])
@@ -98,6 +99,6 @@ def _rows(scan: "Scan", landmarks: "LandmarkSet") -> "Iterator[tuple[Cell, ...]]
         yield (
             *(scan.name, code, found.depths_mm[row].round(2), str(status)),
             found.shortest_mm[row].round(2),
-            *(*found.skin[row].round(3), *feet[row].round(3), str(scan.frame), str(scan.unit)),
-            str(blank or " ".join(scan.notes)),
+            *(*found.skin[row].round(3), *feet[row].round(3), scan.frame or "", str(scan.unit)),
+            str(blank or " ".join([*scan.notes, *landmarks.notes])),
         )

@@ -57,13 +57,20 @@ def wrong_call(option: str) -> Iterator[None]:
 
 
 def prepare_output(
-    output: Path, inputs: Sequence[Path], check_ending: Callable[[Path], object]
+    output: Path,
+    inputs: Sequence[Path],
+    check_ending: Callable[[Path], object],
+    also: Sequence[Path] = (),
 ) -> None:
-    """Find out before the work, not after it, that the result has nowhere to go."""
+    """Find out before the work, not after it, that the result has nowhere to go.
+
+    `also` are further files that will be written.
+    """
+    from facemark.app.outputs import refuse_inputs
+
     with wrong_call("--output"):
         check_ending(output)
         if output.is_dir():
             raise FacemarkError(f"{output.name} is a folder.")
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-            raise FacemarkError(f"{output.name} is also an input, and would be overwritten.")
+        refuse_inputs([output, *also], inputs)
     make_folder(output.parent)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import distinct_names
+from facemark.app.inputs import SpecimenInput, read_specimens
 from facemark.cli.failures import Failures, say
-from facemark.formats.landmarks.table import is_landmark_file, read_landmarks
+from facemark.formats.landmarks.table import is_landmark_file
 
 
 def landmark_files(paths: Sequence[Path], failures: Failures) -> list[Path]:
@@ -23,16 +23,16 @@ def landmark_files(paths: Sequence[Path], failures: Failures) -> list[Path]:
     return files
 
 
-def read_all(files: Sequence[Path], failures: Failures) -> list[tuple[Path, LandmarkSet]]:
+def read_all(files: Sequence[Path], failures: Failures) -> list[tuple[Path, SpecimenInput]]:
     """Every specimen that can be read, with its file, under a name that no other has."""
-    found: list[tuple[Path, LandmarkSet]] = []
+    found: list[tuple[Path, SpecimenInput]] = []
     for path in files:
         with failures.of(path.name):
-            found += [(path, landmarks) for landmarks in read_landmarks(path)]
-    names = names_apart([(path, landmarks.specimen) for path, landmarks in found])
+            found += [(path, specimen) for specimen in read_specimens(path)]
+    names = names_apart([(path, each.landmarks.specimen) for path, each in found])
     return [
-        (path, replace(landmarks, specimen=name))
-        for (path, landmarks), name in zip(found, names, strict=True)
+        (path, replace(each, landmarks=replace(each.landmarks, specimen=name)))
+        for (path, each), name in zip(found, names, strict=True)
     ]
 
 

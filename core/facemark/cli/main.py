@@ -15,6 +15,7 @@ from facemark.cli.extract import extract
 from facemark.cli.failures import complain
 from facemark.cli.measure import measure
 from facemark.cli.predict import predict
+from facemark.cli.report import report
 from facemark.cli.train import train
 from facemark.errors import FacemarkError
 
@@ -29,6 +30,7 @@ app.command()(predict)
 app.command()(extract)
 app.command()(convert)
 app.command()(measure)
+app.command()(report)
 app.command()(depths)
 app.command()(train)
 app.command()(evaluate)

@@ -11,7 +11,8 @@ from facemark.cli.failures import Failures, prepare_output, say, wrong_call
 
 def measure(
     landmarks: Annotated[
-        list[Path], typer.Argument(help="Landmark files, or folders of them.", readable=False)
+        list[Path],
+        typer.Argument(help="Landmark files, folders of them, or studies.", readable=False),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv or .xlsx file.")],
     units: Annotated[
@@ -50,9 +51,13 @@ def measure(
         ]
 
     table = []
-    for path, each in read_all(files, failures):
+    for path, specimen in read_all(files, failures):
         with failures.of(path.name):
-            readings, notes = measure_specimen(each, standard, own, units, by_order=bool(protocol))
+            each, known = specimen.landmarks, None if protocol else specimen.protocol
+            wanted = list(dict.fromkeys([*specimen.measurements, *own]))
+            readings, notes = measure_specimen(
+                each, known or standard, wanted, units, by_order=bool(protocol or known)
+            )
             table.append((each.specimen, readings))
             for note in notes:
                 say(f"{each.specimen}: {note}")

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from facemark.anatomy.space import Unit
-from facemark.cli.failures import Failures, prepare_output, say
+from facemark.cli.failures import Failures, prepare_output, say, wrong_call
+from facemark.cli.options import VoxelSizeOption, voxel_size_in
 from facemark.files import make_folder
 from facemark.placing.options import Device, Method
 
@@ -23,11 +24,15 @@ def predict(
         Unit | None, typer.Option(case_sensitive=False, help="The unit of meshes.")
     ] = None,
     series: Annotated[str | None, typer.Option(metavar="UID", help="The DICOM series.")] = None,
+    voxel_size: VoxelSizeOption = None,
     device: Annotated[Device, typer.Option(help="Where the networks run.")] = Device.AUTO,
     jobs: Annotated[int, typer.Option(min=1, help="How many scans to work on at once.")] = 1,
     pictures: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write a picture of each result there.")
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace points that a person has worked on.")
+    ] = False,
     resume: Annotated[
         bool, typer.Option(help="Keep what an unfinished run of the same command has done.")
     ] = True,
@@ -36,28 +41,42 @@ def predict(
     ] = None,
 ) -> None:
     """Place a model's landmarks on scans."""
-    from facemark.cli.collection import runners
-    from facemark.cli.collection.job import Settings, jobs_for
-    from facemark.cli.collection.journal import Journal
-    from facemark.cli.collection.run import run_collection
-    from facemark.formats.landmarks.table import output_format, write_landmarks
+    from facemark.app.batch import runners
+    from facemark.app.batch.job import JobSettings, jobs_for
+    from facemark.app.batch.journal import Journal
+    from facemark.app.outputs import refuse_inputs, refuse_reviewed
+    from facemark.cli.batch import run_batch
+    from facemark.cli.landmark_inputs import names_apart
+    from facemark.formats.landmarks.table import landmark_files, output_format, write_landmarks
+    from facemark.formats.scans.table import specimen_name
     from facemark.placing.library import describe_model, model_path
 
-    prepare_output(output, scans, output_format)
-    if pictures:
-        make_folder(pictures)
+    inputs, size = [*scans, Path(model)], voxel_size_in(voxel_size)
+    prepare_output(output, inputs, output_format)
     info = describe_model(model)
     shipped_or_file = model if model_path(model) != Path(model) else str(Path(model).resolve())
-    settings = Settings(
-        shipped_or_file, info.checksum, info.protocol.layer, method, units, series, device
+    settings = JobSettings(
+        shipped_or_file, info.checksum, info.protocol.layer, method, units, series, device, size
     )
-    runner = runners.on_cluster(cluster) if cluster else runners.in_processes(jobs)
+    # Names go by the order of the inputs, so they do not depend on which scans fail.
+    names = names_apart([(scan, specimen_name(scan)) for scan in scans])
+    work = jobs_for(scans, names, settings, pictures)
 
+    def check_outputs(specimens: list[str]) -> None:
+        files = landmark_files(specimens, output)
+        with wrong_call("--output or --pictures"):
+            refuse_inputs([*files, *(job.picture for job in work if job.picture)], inputs)
+            refuse_reviewed([] if overwrite else files)
+
+    check_outputs(names)
+    if pictures:
+        make_folder(pictures)
+    runner = runners.on_cluster(cluster) if cluster else runners.in_processes(jobs)
     failures, journal = Failures(), Journal(output)
     if not resume:
         journal.discard()
-    sets = run_collection(jobs_for(scans, settings, pictures), runner, journal, failures)
-    if sets:
+    if sets := run_batch(work, runner, journal, failures):
+        check_outputs([each.specimen for each in sets])  # somebody may have saved there meanwhile
         for note in write_landmarks(sets, output):
             say(note)
     if not (failures.count and sets):  # kept after a failure, so that mending one scan redoes one

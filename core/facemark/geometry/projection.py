@@ -30,7 +30,7 @@ def project_onto_mesh(
         close = np.concatenate([seeds, rivals], 1)
     corners = vertices[triangles[close]] - points[:, None, None]
     normals = unit(np.cross(*np.diff(corners, axis=2).transpose(2, 0, 1, 3)))
-    candidates = _closest_to_origin(corners, normals)
+    candidates = closest_to_origin(corners, normals)
     same_side = (normals * normals[:, :1]).sum(2) > -0.5
     squared = np.where(same_side[..., None], (candidates**2).sum(3), np.inf)
     best = np.nanargmin(squared.reshape(len(points), -1), 1)
@@ -58,7 +58,7 @@ def _near_any(vertices: np.ndarray, points: np.ndarray, reach: float) -> np.ndar
     return np.concatenate(near)
 
 
-def _closest_to_origin(corners: np.ndarray, normals: np.ndarray) -> np.ndarray:
+def closest_to_origin(corners: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """Candidates (..., 4, 3) on triangles (..., 3, 3): each edge's nearest, and the foot or NaN."""
     edges, normals = np.roll(corners, -1, -2) - corners, normals[..., None, :]
     along = -(corners * edges).sum(-1) / np.maximum((edges**2).sum(-1), 1e-30)

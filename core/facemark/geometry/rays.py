@@ -1,4 +1,4 @@
-"""Where rays meet a surface, on a tree of boxes that is built once.
+"""Where rays meet a surface, and how far points are from it, on a tree of boxes built once.
 
 It is plain NumPy, so building it in a thread leaves a window responsive. Arrays here have x, y
 and z along an early axis, since NumPy is slow to reduce a short last one.
@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 
 from facemark.anatomy.surface import Surface
+from facemark.geometry.projection import closest_to_origin
+from facemark.geometry.sampling import unit
 
 _FAN = 8  # children of a box
 _TOP = 256  # the most boxes at the root
@@ -42,6 +44,11 @@ class RayCaster:
         while levels[0].shape[2] > _TOP:
             levels.insert(0, _merge(*levels[0]))
         return cls(np.ascontiguousarray(surface.vertices), cells, tuple(levels), radius)
+
+    @property
+    def diagonal(self) -> float:
+        low, high = self.levels[0]
+        return float(np.linalg.norm(high.max(axis=1) - low.min(axis=1)))
 
     def boxes(self, count: int) -> np.ndarray:
         """The low and high corners (2, N, 3) of each run of `count` cells, a multiple of 8."""
@@ -81,6 +88,26 @@ class RayCaster:
         within = (found >= near[rays]) & (found <= far[rays])
         np.minimum.at(first, rays[within], found[within])
         return first
+
+    def gaps(self, points: np.ndarray) -> np.ndarray:
+        """(N,) distance of each of the points (N, 3) from the surface."""
+        least = np.full(len(points), np.inf)
+        rows, nodes, fan = np.arange(len(points)), np.zeros(len(points), int), _TOP
+        for boxes in self.levels:
+            rows, nodes = _children(rows, nodes, fan, boxes.shape[2])
+            low, high = boxes.take(nodes, 2) - points.T.take(rows, 1)
+            nearest, farthest = np.maximum(low, -high).clip(0), np.maximum(-low, high)
+            np.minimum.at(least, rows, _dot(farthest, farthest))  # every box holds some surface
+            close = _dot(nearest, nearest) <= least[rows]
+            rows, nodes, fan = rows[close], nodes[close], _FAN
+
+        rows, cells = _children(rows, nodes, _FAN, len(self.cells))
+        offsets = self.vertices[self.cells[cells]] - points[rows, None]
+        if not self.ball_radius:
+            normals = unit(np.cross(*np.diff(offsets, axis=1).swapaxes(0, 1)))
+            offsets = closest_to_origin(offsets, normals)
+        np.minimum.at(least, rows, np.nanmin((offsets**2).sum(axis=2), axis=1))
+        return (np.sqrt(least) - self.ball_radius).clip(0)
 
 
 def _z_codes(points: np.ndarray) -> np.ndarray:

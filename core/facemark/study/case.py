@@ -1,124 +1,109 @@
-"""One scan in a study, with its protocol and every observer's landmarks."""
+"""One specimen in a study: its fields, its protocol, its parts and every observer's sheet."""
 
-import json
-import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import json, structs
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import Protocol
-from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import Frame, Unit
-from facemark.study.database import Database
-from facemark.study.edits import Action, Edit, Point, Setting
-from facemark.study.prediction import Prediction, unpack_heat
-from facemark.study.sheet import MAIN, Sheet
-from facemark.study.source import Source
+from facemark.anatomy.names import partner
+from facemark.anatomy.protocol import Measurement, Protocol
+from facemark.anatomy.space import Unit
+from facemark.errors import FacemarkError
+from facemark.study.annotations import Maker, Point, Review
+from facemark.study.edits import Action, Edit, PartState
+from facemark.study.log import MAIN, Context, Log
+from facemark.study.part import Part, into_case, store_scan
+from facemark.study.prediction import Prediction
+from facemark.study.setups import Setup, Setups
+from facemark.study.sheet import Sheet
+from facemark.study.source import ScanFacts, VoxelSize
 
-
-@dataclass(frozen=True)
-class ScanFacts:
-    """What reading the scan told, kept so that a study can be exported without its scans."""
-
-    checksum: str | None = None
-    series: str | None = None
-    frame: Frame | None = None
-    unit: Unit | None = None
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, scan: Scan, source: Source) -> "ScanFacts":
-        return cls(source.checksum, source.series, scan.frame, scan.unit, scan.notes)
-
-    @classmethod
-    def from_text(cls, text: str) -> "ScanFacts":
-        facts = cls(**json.loads(text))
-        frame, unit = facts.frame and Frame(facts.frame), facts.unit and Unit(facts.unit)
-        return replace(facts, frame=frame, unit=unit, notes=tuple(facts.notes))
-
-    def to_text(self) -> str:
-        return json.dumps(vars(self))
+STANDARD_FIELDS = ("agency number", "sex", "age", "group", "notes")
+_SIDES_UNKNOWN = "the scan was mirrored after it was placed"
+_RESIZED = "the voxel size was changed after it was placed"
+_FORMAT_1_VOXEL = (1.0, 1.0, 1.0)  # what its scans were read with, if they stated no size
 
 
 class Case:
-    def __init__(
-        self, database: Database, key: int, protocol: Protocol, author: Callable[[], str]
-    ) -> None:
-        self.key, self.protocol = key, protocol
-        self._database, self._author = database, author
-        self._sheets: dict[str, Sheet] = {}
-        self._predictions: dict[int, Prediction] = {}
-        self.name, self.model, path, relative, facts = database.read(
-            "SELECT name, model, path, relative_path, facts FROM cases WHERE key = ?", key
-        )[0]
-        self.facts = ScanFacts.from_text(facts)
-        # A study that was copied together with its scans uses the copies.
-        beside = Path(os.path.normpath(database.path.parent / relative))
-        self.path = beside if os.path.exists(beside) else Path(path)  # noqa: PTH110, never raises
+    """Its coordinates are those of its first part, as that is read."""
+
+    def __init__(self, context: Context, setups: Setups, key: int) -> None:
+        self.key, self._context, self._setups = key, context, setups
+        self.log = Log(context, key)
+        self._sheets = {MAIN: self._sheet_of(self.log)}
+        self._parts: dict[tuple[int, int], Part] = {}
+        query = "SELECT DISTINCT observer FROM edits WHERE case_key = ?"
+        for (observer,) in context.database.read(query, key):
+            self.sheet(observer)
+
+    def __repr__(self) -> str:
+        return f"<Case {self.name}>"
+
+    @property
+    def name(self) -> str:
+        """The ID."""
+        return self.log.state.names[self.key]
+
+    @property
+    def fields(self) -> Mapping[str, str]:
+        return self.log.state.fields
+
+    @property
+    def setup(self) -> Setup:
+        return self._setups[self.log.state.setups[self.key]]
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.setup.protocol
+
+    @property
+    def model(self) -> str:
+        return self.setup.model
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self._part(number) for number in self.log.state.parts]
+
+    @property
+    def first_part(self) -> Part:
+        return self._part(0)
+
+    @property
+    def mm_per_unit(self) -> float | None:
+        return self.first_part.mm_per_unit
+
+    @property
+    def own_measurements(self) -> list[Measurement]:
+        """Those that the user has added to the study, as far as its landmarks can give them."""
+        codes = set(self.protocol.codes)
+        return [each for each in self._context.measurements() if codes.issuperset(each.points)]
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return [*self.protocol.measurements, *self.own_measurements]
 
     def sheet(self, observer: str = MAIN) -> Sheet:
         if observer not in self._sheets:
-            self._sheets[observer] = Sheet(self._database, self.key, observer, self._author)
+            self._sheets[observer] = self._sheet_of(Log(self._context, self.key, observer))
         return self._sheets[observer]
 
     @property
     def blind_observers(self) -> list[str]:
-        query = "SELECT DISTINCT observer FROM edits WHERE case_key = ? AND observer != ?"
-        return sorted(row[0] for row in self._database.read(query, self.key, MAIN))
+        return sorted(name for name, sheet in self._sheets.items() if name and sheet.log.edits)
 
     @property
     def stored_codes(self) -> set[str]:
         """The landmarks that any observer has a point for."""
-        sheets = map(self.sheet, (MAIN, *self.blind_observers))
-        return {code for sheet in sheets for code in sheet.points}
+        return {code for sheet in self._sheets.values() for code in sheet.points}
 
     @property
-    def source(self) -> Source:
-        threshold = self.sheet().settings.get(Setting.THRESHOLD)
-        facts = self.facts
-        return Source(self.path, self.protocol.layer, facts.checksum, facts.series, threshold)
-
-    @property
-    def scale(self) -> float | None:
-        """Millimetres to a unit of the scan, where a person has set that."""
-        return self.sheet().settings.get(Setting.SCALE)
-
-    @property
-    def mm_per_unit(self) -> float | None:
-        unit = self.facts.unit or (self.prediction.unit if self.prediction else None)
-        return self.scale or (unit.millimetres if unit else None)
-
-    @property
-    def prediction(self) -> Prediction | None:
-        if (number := self.sheet().prediction) is None:
-            return None
-        if number not in self._predictions:
-            (text,) = self._database.read("SELECT json FROM predictions WHERE id = ?", number)[0]
-            self._predictions[number] = Prediction.from_json(json.loads(text))
-        return self._predictions[number]
-
-    def heat(self, code: str) -> tuple[np.ndarray, np.ndarray] | None:
-        """(N, 3) points and their (N,) heat for one landmark of the latest prediction."""
-        if not self.prediction or code not in self.prediction.points:
-            return None
-        query = "SELECT heat FROM predictions WHERE id = ?"
-        points, heat = unpack_heat(self._database.read(query, self.sheet().prediction)[0][0])
-        return points, heat[:, list(self.prediction.points).index(code)]
-
-    def notes(self, observer: str = MAIN) -> tuple[str, ...]:
-        """Sentences that limit how far the landmarks can be trusted."""
-        notes = list(self.facts.notes)
-        if (threshold := self.source.threshold) is not None:
-            notes.append(f"The {self.protocol.layer} threshold was set to {threshold:g}.")
-        if self.scale:
-            notes.append(f"One unit of the scan was set to {self.scale:.8g} mm.")
-        if observer == MAIN and self.prediction:
-            notes += self.prediction.notes
-        return tuple(notes)
+    def is_started(self) -> bool:
+        """Whether anybody has ever worked on its scans."""
+        changes = (edit.changes for sheet in self._sheets.values() for edit in sheet.log.edits)
+        return any(each.points or each.curves or each.marks or each.parts for each in changes)
 
     def follows(self, protocol: Protocol) -> bool:
         """Whether that is its protocol, perhaps in another version."""
@@ -129,30 +114,43 @@ class Case:
         stored = self.sheet(observer).points
         return {code: stored[code] for code in self.protocol.codes if code in stored}
 
-    def landmarks(self, observer: str = MAIN) -> LandmarkSet:
-        """In the scan's coordinates. A landmark that nobody has placed counts as missing."""
-        codes, known = self.protocol.codes, self.sheet(observer).points
-        points = [known.get(code, Point(Status.MISSING)) for code in codes]
-        return LandmarkSet(
-            self.name,
-            codes,
-            np.array([point.position or (np.nan,) * 3 for point in points], float),
-            tuple(point.status for point in points),
-            np.array([point.uncertainty_mm for point in points], float),
-            self.facts.frame,
-            next((unit for unit in Unit if unit.millimetres == self.mm_per_unit), None),
-            self.prediction.title if self.prediction and observer == MAIN else "",
-            self.notes(observer),
+    def landmarks(self, observer: str = MAIN, codes: Sequence[str] | None = None) -> LandmarkSet:
+        """The protocol's landmarks, or any stored `codes`, in the case's coordinates."""
+        sheet, first, scale = self.sheet(observer), self.first_part, self.mm_per_unit
+        unit = next((unit for unit in Unit if unit.millimetres == scale), None)
+        origins = (point.origin for point in sheet.points.values())
+        models = dict.fromkeys(each.name for each in origins if each.maker is Maker.MODEL)
+        return replace(
+            sheet.landmarks(self.protocol.codes if codes is None else tuple(codes)),
+            specimen=self.name,
+            frame=first.facts.frame,
+            unit=unit,
+            scale=None if unit else scale,
+            unit_guessed=first.unit_guessed,
+            model=", ".join(filter(None, models)),
+            notes=self.notes(observer),
         )
 
+    def plane_landmarks(self, observer: str = MAIN) -> LandmarkSet:
+        """The points of the protocol's plane, which count even if it does not list them."""
+        plane = self.protocol.plane
+        return self.sheet(observer).landmarks((plane.left, plane.right, *plane.front))
+
+    def notes(self, observer: str = MAIN) -> tuple[str, ...]:
+        """Sentences that limit how far the landmarks can be trusted."""
+        notes = [note for part in self.parts for note in part.notes()]
+        if observer == MAIN:
+            notes += [note for part in self.parts for note in part.model_notes()]
+        return tuple(dict.fromkeys(notes))
+
     def reviewed_count(self, observer: str = MAIN) -> int:
-        return sum(map(self.sheet(observer).is_reviewed, self.protocol.codes))
+        return sum(point.is_reviewed for point in self.points(observer).values())
 
     def review_order(self) -> Sequence[str]:
         """Most doubtful first. It goes by the points as they arrived, so a review keeps it."""
         arrived: dict[str, Point | None] = {}
-        for edit in self.sheet().undoable:
-            if edit.action in (Action.AUTO_PLACE, Action.IMPORT):
+        for edit in self.log.undoable:
+            if edit.action in (Action.AUTO_PLACE, Action.IMPORT, Action.MIRROR_SCAN):
                 arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
 
         def doubt(code: str) -> tuple[int, float]:
@@ -162,32 +160,99 @@ class Case:
 
         return sorted(self.protocol.codes, key=doubt, reverse=True)
 
-    def take_prediction(self, prediction: Prediction, heat: bytes) -> Edit | None:
-        number = self._database.write(
-            "INSERT INTO predictions (case_key, json, heat) VALUES (?, ?, ?)",
-            *(self.key, json.dumps(prediction.to_json()), heat),
+    def rename(self, name: str) -> Edit | None:
+        if not (name := " ".join(name.split())):
+            raise FacemarkError("A case needs an ID.")
+        return self.log.change(Action.RENAME, names={self.key: name})
+
+    def set_fields(self, values: Mapping[str, object]) -> Edit | None:
+        """Any name makes a field, whatever its letter case. An empty value or None clears it."""
+        known = {name.casefold(): name for name in (*STANDARD_FIELDS, *self.fields)}
+        wanted = {}
+        for typed, value in values.items():
+            if not (name := " ".join(typed.split())):
+                raise FacemarkError("A field needs a name.")
+            text = "" if value is None else str(value).strip()
+            wanted[known.get(name.casefold(), name)] = text or None
+        changed = [name for name, text in wanted.items() if self.fields.get(name) != text]
+        return self.log.change(Action.SET_FIELDS, ", ".join(changed), fields=wanted)
+
+    def use(self, setup: Setup) -> Edit | None:
+        """Points keep their codes. Those that the protocol lacks stay stored, and can return."""
+        protocol, model = setup
+        how = f"the model {Path(model).stem}" if model else "no model"
+        number = self._setups.number_of(setup)
+        return self.log.change(Action.USE, f"{protocol.name} with {how}", setups={self.key: number})
+
+    def add_part(self, path: Path, facts: ScanFacts | None = None) -> Part:
+        scan = store_scan(self._context, path.absolute(), facts or ScanFacts())
+        number = len(self.log.state.parts)
+        self.log.change(Action.ADD_PART, parts={number: PartState(scan)})
+        return self._part(number)
+
+    def mirror(self, part: Part) -> Edit | None:
+        """Say that a part's file holds a mirror image, or no longer. The sides change places."""
+        if self.blind_observers:
+            raise FacemarkError(
+                f"{self.name} cannot be mirrored, since a second observer has named its sides."
+            )
+        stored = self._stored_on(part)
+        points: dict[str, Point | None] = dict.fromkeys(stored)
+        has_sides = any(map(partner, self.protocol.codes))
+        for code, point in stored.items():
+            if not has_sides:  # numbered points do not say which is whose partner
+                point = structs.replace(point, review=Review.DOUBTFUL, reason=_SIDES_UNKNOWN)
+            points[partner(code) or code] = point
+        state = structs.replace(part.state, mirrored=not part.state.mirrored)
+        return self.log.change(Action.MIRROR_SCAN, points=points, parts={part.number: state})
+
+    def set_voxel_size(self, part: Part, size: VoxelSize) -> Edit | None:
+        """Points keep their coordinates, so on a scan of another size they are doubtful."""
+        is_same = size == (part.state.voxel_size or _FORMAT_1_VOXEL)
+        points = {
+            code: structs.replace(point, review=Review.DOUBTFUL, reason=_RESIZED)
+            for code, point in self._stored_on(part).items()
+            if point.position and not is_same
+        }
+        parts = {part.number: structs.replace(part.state, voxel_size=size)}
+        detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
+        return self.log.change(Action.VOXEL_SIZE, detail, points=points, parts=parts)
+
+    def take_prediction(self, prediction: Prediction, heat: bytes, part: Part) -> Edit | None:
+        """Take a model's points, except over settled ones. Its unit counts in any event."""
+        known, codes = self.sheet().points, set(self.protocol.codes)
+
+        def may_replace(old: Point | None, new: Point) -> bool:
+            is_elsewhere = old and old.position and old.part != part.number and not new.position
+            return not (old and old.is_settled) and not is_elsewhere
+
+        points = {
+            code: structs.replace(point, part=part.number)
+            for code, point in prediction.points.items()
+            if code in codes and may_replace(known.get(code), point)
+        }
+        number = self._context.database.write(
+            "INSERT INTO predictions (json, heat) VALUES (?, ?)",
+            *(json.encode(prediction).decode(), heat),
         )
-        wanted = {c: point for c, point in prediction.points.items() if c in self.protocol.codes}
-        return self.sheet().take_prediction(wanted, number, f"model {prediction.title}")
+        parts = {part.number: structs.replace(part.state, prediction=number)}
+        detail = f"model {prediction.title}"
+        return self.log.change(Action.AUTO_PLACE, detail, points=points, parts=parts)
 
-    def learn(self, facts: ScanFacts) -> None:
-        if facts != self.facts and not self._database.read_only:
-            self.store(facts=facts.to_text())
-        self.facts = facts
+    def into_case(self, part: int) -> np.ndarray:
+        """(4, 4) from the coordinates of a part's file to the case's."""
+        return into_case(self._part(part), self.first_part)
 
-    def relocate(self, path: Path) -> None:
-        if path != self.path and not self._database.read_only:
-            self.store(path=str(path), relative_path=relative_path(path, self._database.path))
-        self.path = path
+    def _stored_on(self, part: Part) -> dict[str, Point]:
+        return {c: point for c, point in self.log.state.points.items() if point.part == part.number}
 
-    def store(self, **columns: object) -> None:
-        """Write columns of the case's row. For the study's own use."""
-        settings = ", ".join(f"{column} = ?" for column in columns)
-        query = f"UPDATE cases SET {settings} WHERE key = ?"
-        self._database.write(query, *columns.values(), self.key)
+    def _part(self, number: int) -> Part:
+        if number not in self.log.state.parts:
+            raise FacemarkError(f"{self.name} has no part {number}.")
+        key = number, self.log.state.parts[number].scan  # a number is used again after an undo
+        if key not in self._parts:
+            self._parts[key] = Part(self._context, self.log, number, lambda: self.protocol.layer)
+        return self._parts[key]
 
-
-def relative_path(scan: Path, study: Path) -> str:
-    with suppress(ValueError):  # on Windows, another drive
-        return Path(os.path.relpath(scan, study.parent)).as_posix()
-    return str(scan)
+    def _sheet_of(self, log: Log) -> Sheet:
+        return Sheet(log, lambda: self.protocol, self.into_case)

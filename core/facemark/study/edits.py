@@ -1,53 +1,16 @@
 """The entries of a study's log: what changed, from what, to what, by whom and when."""
 
-import json
-import math
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, TypeVar
 
-from facemark.anatomy.landmarks import LandmarkSet, Status
+from msgspec import Struct, structs
 
-Position = tuple[float, float, float]
+from facemark.anatomy.protocol import Measurement
+from facemark.study.annotations import Curve, Mark, Point
 
-
-@dataclass(frozen=True)
-class Point:
-    """The state of one landmark. A landmark that nobody has dealt with has no Point."""
-
-    status: Status
-    position: Position | None = None  # in the scan's coordinates; None if missing
-    uncertainty_mm: float | None = None
-    settled: bool = False  # a person set, confirmed or imported it, so no model may change it
-
-    @classmethod
-    def from_json(cls, fields: dict) -> Self:
-        position = fields["position"] and tuple(fields["position"])
-        return cls(Status(fields["status"]), position, fields["uncertainty_mm"], fields["settled"])
-
-
-def points_of(landmarks: LandmarkSet) -> dict[str, Point]:
-    points = {}
-    for row, (code, status) in enumerate(zip(landmarks.codes, landmarks.statuses, strict=True)):
-        if status is Status.MISSING:
-            points[code] = Point(status)
-        else:
-            x, y, z = landmarks.positions[row].tolist()
-            radius = float(landmarks.uncertainties_mm[row])
-            points[code] = Point(status, (x, y, z), radius if math.isfinite(radius) else None)
-    return points
-
-
-def imported_points(landmarks: LandmarkSet, off_surface: Collection[str]) -> dict[str, Point]:
-    """A file's placed points. Those off the surface become doubtful, to be reviewed."""
-    return {
-        code: replace(point, status=Status.DOUBTFUL)
-        if code in off_surface and point.status is not Status.ESTIMATED
-        else point
-        for code, point in points_of(landmarks).items()
-        if point.position
-    }
+K = TypeVar("K")
+V = TypeVar("V")
+Table = dict[K, tuple[V | None, V | None]]  # before and after, where None stands for "not set"
 
 
 class Action(StrEnum):
@@ -60,57 +23,110 @@ class Action(StrEnum):
     MARK_MISSING = "mark missing"
     MIRROR = "mirror"
     IMPORT = "import"
+    DRAW = "draw"
+    ERASE = "erase"
     SCALE = "set scale"
     THRESHOLD = "set threshold"
+    VOXEL_SIZE = "set voxel size"
+    MIRROR_SCAN = "mirror the scan"
+    ADD_PART = "add a part"
+    MOVE_PART = "move a part"
+    SET_FIELDS = "set"
+    USE = "use"
+    RENAME = "change the ID"
+    REMOVE_CASE = "remove a case"
+    RESTORE_CASE = "bring back a case"
+    ADD_MEASUREMENT = "add the measurement"
+    REMOVE_MEASUREMENT = "remove the measurement"
     UNDO = "undo"
     REDO = "redo"
 
 
-class Setting(StrEnum):
-    SCALE = "mm_per_unit"
-    THRESHOLD = "threshold"
+class PartState(Struct, frozen=True, omit_defaults=True):
+    """How one part's scan is read, and where it lies in its case."""
+
+    scan: int  # a row of the study's scans
+    scale: float | None = None  # millimetres to a unit of the scan, where a person has set that
+    threshold: float | None = None
+    voxel_size: tuple[float, float, float] | None = None  # in mm, where the file states none
+    mirrored: bool = False  # the file holds a mirror image, which x -> -x puts right
+    transform: tuple[float, ...] | None = None  # the 3 x 4 of a rigid motion in mm, row by row
+    prediction: int | None = None  # a row of the study's predictions
 
 
-@dataclass(frozen=True)
-class Changes:
-    """Pairs of (before, after), where None stands for "not set"."""
+class Changes(Struct, frozen=True, omit_defaults=True):
+    """One table for each of `State`."""
 
-    points: dict[str, tuple[Point | None, Point | None]] = field(default_factory=dict)
-    settings: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    points: Table[str, Point] = {}
+    curves: Table[str, Curve] = {}
+    marks: Table[str, Mark] = {}
+    parts: Table[int, PartState] = {}
+    fields: Table[str, str] = {}
+    setups: Table[int, int] = {}
+    names: Table[int, str] = {}
+    removed: Table[int, bool] = {}
+    measurements: Table[str, Measurement] = {}
 
     def reversed(self) -> "Changes":
-        return Changes(
-            {code: (after, before) for code, (before, after) in self.points.items()},
-            {name: (after, before) for name, (before, after) in self.settings.items()},
-        )
-
-    def to_text(self) -> str:
-        return json.dumps(asdict(self), allow_nan=False)
-
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        fields = json.loads(text)
-        points = {
-            code: (before and Point.from_json(before), after and Point.from_json(after))
-            for code, (before, after) in fields["points"].items()
-        }
-        return cls(points, {name: tuple(pair) for name, pair in fields["settings"].items()})
+        tables = structs.astuple(self)
+        return Changes(*({key: pair[::-1] for key, pair in each.items()} for each in tables))
 
 
-@dataclass(frozen=True)
-class Edit:
+class State(Struct, omit_defaults=True):
+    """What a log has come to. A blind observer's log has only annotations."""
+
+    points: dict[str, Point] = {}  # by code
+    curves: dict[str, Curve] = {}  # by code
+    marks: dict[str, Mark] = {}  # by title
+    parts: dict[int, PartState] = {}  # numbered from 0
+    fields: dict[str, str] = {}
+    # By the case's key. In the study's own log, key 0 is for the scans that are added next.
+    setups: dict[int, int] = {}  # a row of the study's setups
+    names: dict[int, str] = {}
+    # Only in the study's own log.
+    removed: dict[int, bool] = {}
+    measurements: dict[str, Measurement] = {}  # by code
+
+    def changes_to(self, **wanted: dict[Any, Any]) -> Changes:
+        """For each table the values wanted, where None takes an entry away."""
+        tables = {}
+        for table, values in wanted.items():
+            now = getattr(self, table)
+            tables[table] = {k: (now.get(k), v) for k, v in values.items() if now.get(k) != v}
+        return Changes(**tables)
+
+    def apply(self, changes: Changes) -> None:
+        for values, pairs in zip(structs.astuple(self), structs.astuple(changes), strict=True):
+            for key, (_, after) in pairs.items():
+                if after is None:
+                    del values[key]
+                else:
+                    values[key] = after
+
+
+class Edit(Struct, frozen=True):
+    number: int  # grows through the whole study
     author: str
     time: str  # ISO 8601, UTC
     action: Action
     changes: Changes
-    detail: str = ""  # never a file's name or path
-    prediction: int | None = None  # the stored prediction that an auto-place applied
+    detail: str = ""  # never a file's name or path, nor a field's value
+    target: int | None = None  # the number of the edit that an undo or a redo concerns
 
     @property
     def title(self) -> str:
         """A few words for a menu or a list, such as "move po_L"."""
-        codes = list(self.changes.points)
-        if self.action in (Action.UNDO, Action.REDO) or not codes:
+        codes = self.subjects
+        if not codes:
             return f"{self.action} {self.detail}".strip()
         subject = codes[0] if len(codes) == 1 else f"({len(codes)} landmarks)"
         return f"{self.action} {subject}"
+
+    @property
+    def subjects(self) -> list[str]:
+        """The landmarks that it is about, without those that merely followed."""
+        codes = list(self.changes.points)
+        if self.action in (Action.PLACE, Action.MOVE, Action.NUDGE):
+            return codes[:1]
+        of_the_whole = (Action.UNDO, Action.REDO, Action.MIRROR_SCAN, Action.VOXEL_SIZE)
+        return [] if self.action in of_the_whole else codes

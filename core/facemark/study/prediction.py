@@ -1,38 +1,32 @@
-"""What a model said about a case, kept beside the corrections made to it."""
+"""What a model said about a part, kept beside the corrections made to it."""
 
 import io
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 
 from facemark.anatomy.space import Unit
-from facemark.study.edits import Point
+from facemark.study.annotations import Point
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(Struct, frozen=True):
     model: str  # its name, never its path
     model_checksum: str
     version: str  # of Facemark
     points: dict[str, Point]  # in the order of the heatmaps
     notes: tuple[str, ...] = ()
-    unit: Unit | None = None  # in which the scan had the right size; it goes with an undo
+    unit: Unit | None = None  # in which the scan had the right size
     card: str = ""  # the model's card, so that a report can be made without the model
+    unit_guessed: bool = False
+    mirrored: bool = False  # whether the model saw the scan mirrored
 
     @property
     def title(self) -> str:
-        return f"{self.model} {self.model_checksum[:12]}"
+        return model_title(self.model, self.model_checksum)
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        points = {code: Point.from_json(point) for code, point in fields["points"].items()}
-        stored = cls(**fields)
-        unit = Unit(stored.unit) if stored.unit else None
-        return replace(stored, points=points, notes=tuple(stored.notes), unit=unit)
+def model_title(name: str, checksum: str) -> str:
+    return f"{name} {checksum[:12]}"
 
 
 def pack_heat(points: np.ndarray, heat: np.ndarray) -> bytes:

@@ -1,187 +1,211 @@
-"""One observer's landmarks on one case, as the log has them.
+"""One observer's annotations on one case. Positions given and taken are in the case's coordinates.
 
-The log is the autosave, the undo stack and the audit trail. Undoing appends the reverse of an
-edit, so nothing is ever taken out of it.
+Every method that changes the sheet is one edit of its log, and returns that Edit, or None if there
+was nothing to change.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from facemark.anatomy.landmarks import Status
-from facemark.study.database import Database
-from facemark.study.edits import Action, Changes, Edit, Point, Setting
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import Protocol
+from facemark.errors import FacemarkError
+from facemark.study.annotations import (
+    Curve,
+    Maker,
+    Mark,
+    MarkKind,
+    Origin,
+    Point,
+    Position,
+    Review,
+    definition_key,
+)
+from facemark.study.edits import Action, Edit, PartState
+from facemark.study.log import Log
 
-MAIN = ""  # the observer of a case's own sheet; blind observers have names
+REDEFINED = "its definition has changed"
 
 
 class Sheet:
-    """Every method that changes it has reached the disk when it returns.
-
-    Such a method returns its Edit, or None if there was nothing to change.
-    """
+    """`into_case` gives a part's (4, 4) matrix, from its file to the case's coordinates."""
 
     def __init__(
-        self, database: Database, case_key: int, observer: str, author: Callable[[], str]
+        self, log: Log, protocol: Callable[[], Protocol], into_case: Callable[[int], np.ndarray]
     ) -> None:
-        self.observer = observer
-        self.points: dict[str, Point] = {}
-        self.settings: dict[str, float] = {}
-        self.log: list[Edit] = []
-        self.undoable: list[Edit] = []
-        self.redoable: list[Edit] = []
-        self._database, self._case_key, self._author = database, case_key, author
-        for who, time, action, changes, detail, prediction in database.read(
-            "SELECT author, time, action, changes, detail, prediction FROM edits"
-            " WHERE case_key = ? AND observer = ? ORDER BY id",
-            case_key,
-            observer,
-        ):
-            with database.decoding():
-                changed = Changes.from_text(changes)
-                self._apply(Edit(who, time, Action(action), changed, detail, prediction))
+        self.log, self._protocol, self._into_case = log, protocol, into_case
+        self._points: tuple[int, Protocol | None, dict[str, Point]] = (0, None, {})
 
     @property
-    def prediction(self) -> int | None:
-        """The id of the latest prediction that has not been undone."""
-        return next((edit.prediction for edit in reversed(self.undoable) if edit.prediction), None)
+    def points(self) -> dict[str, Point]:
+        """All that are stored, also of landmarks that only an earlier protocol had.
+
+        One that was placed or reviewed under another definition is doubtful.
+        """
+        count, protocol = len(self.log.edits), self._protocol()
+        if self._points[0] != count or self._points[1] is not protocol:
+            keys, points = self._definitions(), dict(self.log.state.points)
+            for code, point in points.items():
+                if point.definition and point.definition != (keys.get(code) or point.definition):
+                    points[code] = replace(point, review=Review.DOUBTFUL, reason=REDEFINED)
+            self._points = count, protocol, points
+        return self._points[2]
+
+    @property
+    def curves(self) -> Mapping[str, Curve]:
+        return self.log.state.curves
+
+    @property
+    def marks(self) -> Mapping[str, Mark]:
+        return self.log.state.marks
 
     def is_settled(self, code: str) -> bool:
-        return code in self.points and self.points[code].settled
+        return (point := self.points.get(code)) is not None and point.is_settled
 
     def is_reviewed(self, code: str) -> bool:
-        """An imported point is safe from the model, but nobody here has looked at it."""
-        return self.is_settled(code) and self.points[code].status is not Status.IMPORTED
+        return (point := self.points.get(code)) is not None and point.is_reviewed
 
     def position(self, code: str) -> np.ndarray | None:
         point = self.points.get(code)
-        return np.array(point.position) if point and point.position else None
+        return self.positions_of(point)[0] if point and point.position else None
 
-    def place(self, code: str, position: np.ndarray, *, nudged: bool = False) -> Edit | None:
-        is_new = self.position(code) is None
-        action = Action.NUDGE if nudged else Action.PLACE if is_new else Action.MOVE
-        return self._set(action, {code: _by_person(Status.MANUAL, position)})
+    def positions_of(self, annotation: Point | Curve | Mark) -> np.ndarray:
+        """(N, 3)"""
+        stored = [annotation.position] if isinstance(annotation, Point) else annotation.positions
+        return _moved(np.array(stored, float), self._into_case(annotation.part))
+
+    def landmarks(self, codes: tuple[str, ...]) -> LandmarkSet:
+        """The bare points. A landmark that nobody has placed counts as missing."""
+        known = self.points
+        points = [known.get(code, _UNPLACED) for code in codes]
+        positions = np.array([point.position or (np.nan,) * 3 for point in points]).reshape(-1, 3)
+        parts = np.array([point.part for point in points])
+        for part in set(parts.tolist()):
+            positions[parts == part] = _moved(positions[parts == part], self._into_case(part))
+        return LandmarkSet(
+            "",
+            codes,
+            positions,
+            tuple(point.status for point in points),
+            np.array([point.uncertainty_mm for point in points], float),
+            reasons={code: p.reason for code, p in zip(codes, points, strict=True) if p.reason},
+        )
+
+    def place(
+        self,
+        code: str,
+        position: Sequence[float] | np.ndarray,
+        *,
+        part: int | None = None,
+        nudged: bool = False,
+        following: Mapping[str, np.ndarray] | None = None,
+    ) -> Edit | None:
+        """An estimate stays one when moved. `following` are constructed points that rest on it."""
+        old = self.points.get(code, _UNPLACED)
+        action = Action.NUDGE if nudged else Action.MOVE if old.position else Action.PLACE
+        maker = Maker.MIRRORING if old.status is Status.ESTIMATED else Maker.PERSON
+        points = {code: self._own(code, maker, position, old.part if part is None else part)}
+        for other, place in (following or {}).items():
+            was = self.points[other]
+            points[other] = replace(
+                was,
+                origin=Origin(Maker.CONSTRUCTION),
+                review=Review.PENDING if was.is_reviewed else was.review,
+                position=self._stored([place], was.part)[0],
+            )
+        return self.log.change(action, points=points)
+
+    def estimate(self, code: str, position: np.ndarray, part: int = 0) -> Edit | None:
+        point = self._own(code, Maker.MIRRORING, position, part)
+        return self.log.change(Action.MIRROR, points={code: point})
+
+    def mark_missing(self, code: str) -> Edit | None:
+        point = self._own(code, Maker.PERSON, None, 0)
+        return self.log.change(Action.MARK_MISSING, points={code: point})
 
     def confirm(self, code: str) -> Edit | None:
-        return self._set(Action.CONFIRM, self._accepted([code]))
+        return self.log.change(Action.CONFIRM, points=self._accepted([code], Review.ACCEPTED))
 
-    def confirm_all(self, codes: Iterable[str]) -> Edit | None:
+    def confirm_all(self) -> Edit | None:
         """Accept, as one bulk action, all that is not in doubt.
 
         That a model did not find a point is no proof that it is absent, so a person must look.
         """
-        sure = (Status.PREDICTED, Status.IMPORTED)
-        chosen = [
-            code for code in codes if code in self.points and self.points[code].status in sure
-        ]
-        return self._set(Action.CONFIRM_ALL, self._accepted(chosen), "bulk action")
+        points, sure = self.points, (Status.PREDICTED, Status.IMPORTED)
+        codes = [c for c in self._protocol().codes if points.get(c, _UNPLACED).status in sure]
+        accepted = self._accepted(codes, Review.ACCEPTED_IN_BULK)
+        return self.log.change(Action.CONFIRM_ALL, "bulk action", points=accepted)
 
-    def mark_missing(self, code: str) -> Edit | None:
-        return self._set(Action.MARK_MISSING, {code: Point(Status.MISSING, settled=True)})
-
-    def estimate(self, code: str, position: np.ndarray) -> Edit | None:
-        return self._set(Action.MIRROR, {code: _by_person(Status.ESTIMATED, position)})
-
-    def take_import(self, points: Mapping[str, Point]) -> Edit | None:
-        """Take a file's points, except over those that were reviewed here."""
-        unreviewed = (Status.PREDICTED, Status.DOUBTFUL)
+    def take_import(
+        self, points: Mapping[str, Point], parts: dict[int, PartState] | None = None
+    ) -> Edit | None:
+        """Take a file's points, in their part's own coordinates, except over reviewed ones."""
+        keys = self._definitions()
         taken = {
-            code: replace(point, settled=point.status not in unreviewed)
+            code: replace(point, definition=keys.get(code, ""))
             for code, point in points.items()
             if not self.is_reviewed(code)
         }
-        return self._set(Action.IMPORT, taken)
+        return self.log.change(Action.IMPORT, points=taken, parts=parts or {})
 
-    def take_prediction(
-        self, points: Mapping[str, Point], prediction: int, detail: str
+    def draw_curve(
+        self, code: str, positions: np.ndarray, *, closed: bool = False, part: int = 0
     ) -> Edit | None:
-        """Take a model's points, except over those that are settled."""
-        free = {code: point for code, point in points.items() if not self.is_settled(code)}
-        return self._set(Action.AUTO_PLACE, free, detail, prediction)
+        curve = Curve(self._person, Review.ACCEPTED, self._stored(positions, part), closed, part)
+        return self.log.change(Action.DRAW, code, curves={code: curve})
 
-    def adjust(self, setting: Setting, value: float | None, detail: str) -> Edit | None:
-        before = self.settings.get(setting)
-        if value == before:
-            return None
-        action = Action.SCALE if setting is Setting.SCALE else Action.THRESHOLD
-        return self._record(action, Changes(settings={setting: (before, value)}), detail)
+    def draw_mark(
+        self, title: str, kind: MarkKind, positions: np.ndarray, text: str = "", part: int = 0
+    ) -> Edit | None:
+        mark = Mark(self._person, MarkKind(kind), self._stored(positions, part), text, part)
+        return self.log.change(Action.DRAW, title, marks={title: mark})
+
+    def erase_curve(self, code: str) -> Edit | None:
+        return self.log.change(Action.ERASE, code, curves={code: None})
+
+    def erase_mark(self, title: str) -> Edit | None:
+        return self.log.change(Action.ERASE, title, marks={title: None})
 
     def undo(self) -> Edit | None:
-        if not self.undoable:
-            return None
-        return self._record(
-            Action.UNDO, self.undoable[-1].changes.reversed(), self.undoable[-1].title
-        )
+        return self.log.undo()
 
     def redo(self) -> Edit | None:
-        if not self.redoable:
-            return None
-        return self._record(Action.REDO, self.redoable[-1].changes, self.redoable[-1].title)
+        return self.log.redo()
 
-    def _accepted(self, codes: Iterable[str]) -> dict[str, Point]:
-        """Accepting never turns an estimate into an observation, nor hides who placed a point."""
-        confirmable = (Status.PREDICTED, Status.DOUBTFUL, Status.IMPORTED)
+    @property
+    def _person(self) -> Origin:
+        return Origin(Maker.PERSON, self.log.author)
+
+    def _definitions(self) -> dict[str, str]:
+        return {each.code: definition_key(each) for each in self._protocol().landmarks}
+
+    def _own(
+        self, code: str, maker: Maker, position: Sequence[float] | np.ndarray | None, part: int
+    ) -> Point:
+        if (key := self._definitions().get(code)) is None:
+            raise FacemarkError(f"The protocol {self._protocol().name} has no landmark {code}.")
+        stored = None if position is None else self._stored([position], part)[0]
+        return Point(Origin(maker, self.log.author), Review.ACCEPTED, stored, part, definition=key)
+
+    def _accepted(self, codes: Iterable[str], review: Review) -> dict[str, Point]:
+        keys, points = self._definitions(), self.points
         return {
-            code: replace(
-                point,
-                status=Status.CONFIRMED if point.status in confirmable else point.status,
-                settled=True,
-            )
+            code: replace(points[code], review=review, reason="", definition=keys.get(code, ""))
             for code in codes
-            if (point := self.points.get(code))
+            if code in points
         }
 
-    def _set(
-        self,
-        action: Action,
-        points: Mapping[str, Point],
-        detail: str = "",
-        prediction: int | None = None,
-    ) -> Edit | None:
-        pairs: dict[str, tuple[Point | None, Point | None]] = {
-            code: (self.points.get(code), point)
-            for code, point in points.items()
-            if self.points.get(code) != point
-        }
-        return self._record(action, Changes(pairs), detail, prediction) if pairs else None
-
-    def _record(
-        self, action: Action, changes: Changes, detail: str, prediction: int | None = None
-    ) -> Edit:
-        time = datetime.now(UTC).isoformat(timespec="seconds")
-        edit = Edit(self.observer or self._author(), time, action, changes, detail, prediction)
-        self._database.write(
-            "INSERT INTO edits (case_key, observer, author, time, action, changes, detail,"
-            " prediction) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self._case_key, self.observer, edit.author, time),
-            *(action, changes.to_text(), detail, prediction),
-        )
-        self._apply(edit)  # only now, so that a failed write changes nothing
-        return edit
-
-    def _apply(self, edit: Edit) -> None:
-        self.log.append(edit)
-        _update(self.points, edit.changes.points)
-        _update(self.settings, edit.changes.settings)
-        if edit.action is Action.UNDO:
-            self.redoable.append(self.undoable.pop())
-        elif edit.action is Action.REDO:
-            self.undoable.append(self.redoable.pop())
-        else:
-            self.undoable.append(edit)
-            self.redoable.clear()
+    def _stored(self, positions: Sequence | np.ndarray, part: int) -> tuple[Position, ...]:
+        given = np.asarray(positions, float)
+        if given.shape[1:] != (3,) or not np.isfinite(given).all():
+            raise FacemarkError("A position is three finite numbers.")
+        return tuple(map(tuple, _moved(given, np.linalg.inv(self._into_case(part))).tolist()))
 
 
-def _by_person(status: Status, position: np.ndarray) -> Point:
-    x, y, z = (float(value) for value in position)
-    return Point(status, (x, y, z), settled=True)
+_UNPLACED = Point(Origin(Maker.UNKNOWN), Review.PENDING)
 
 
-def _update(state: dict, pairs: Mapping[str, tuple]) -> None:
-    for key, (_, after) in pairs.items():
-        if after is None:
-            del state[key]
-        else:
-            state[key] = after
+def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]

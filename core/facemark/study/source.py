@@ -1,23 +1,20 @@
-"""Reading a case's scan again, and being sure that it is the same scan."""
+"""Reading a part's scan again, and being sure that it is the same scan."""
 
-import glob
 import hashlib
 import os
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
 
 from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
-from facemark.formats.scans.dicom.files import looks_like_dicom, opener, walk
+from facemark.formats.scans.grid import VoxelSize
+from facemark.formats.scans.scan_files import checksummed_files
 from facemark.formats.scans.table import list_series, read_scan
 from facemark.progress import Progress, silent, stage
-
-_DETACHED_VOXELS = (".raw", ".raw.gz", ".zraw")
-_HEADERS = (".mhd", ".nhdr")
-_DATA_FILES = re.compile(rb"^\s*(?:ElementDataFile\s*=|data ?file:)(.*)", re.I | re.M | re.S)
 
 
 class LostScanError(FacemarkError):
@@ -37,34 +34,44 @@ class Source:
     checksum: str | None = None  # None until the scan has been read once
     series: str | None = None  # a `series_key`, where there was a choice
     threshold: float | None = None
+    voxel_size: VoxelSize | None = None
+    mirrored: bool = False
+    unmigrated: bool = False  # see `migrated_checksum`
+
+    @property
+    def options(self) -> tuple[Layer, float | None, VoxelSize | None, bool]:
+        """All that makes one scan give another surface."""
+        return self.layer, self.threshold, self.voxel_size, self.mirrored
 
     def read(self, progress: Progress = silent) -> tuple[Scan, "Source"]:
         """The scan, and this source with its checksum and series filled in."""
-        if self.checksum:
-            self._verify(stage(progress, 0, 0.1))
-        options: dict[str, Any] = {"layer": self.layer, "threshold": self.threshold}
+        known = self._verified(stage(progress, 0, 0.1)) if self.checksum else self
         scan = read_scan(
-            self.path, **options, series=self._uid(), progress=stage(progress, 0.1, 0.9)
+            self.path,
+            layer=self.layer,
+            threshold=self.threshold,
+            series=self._uid(),
+            voxel_size=self.voxel_size,
+            progress=stage(progress, 0.1, 0.9),
         )
-        if self.checksum:
-            return scan, self
-        # Which series is best may change with a release; the one that was landmarked must not.
-        choices = list_series(self.path)
-        series = self.series or (series_key(choices[0].uid) if len(choices) > 1 else None)
-        found = checksum(self.path, stage(progress, 0.9, 1))
-        return scan, replace(self, checksum=found, series=series)
+        if not self.checksum:
+            # Which series is best may change with a release; the landmarked one must not.
+            choices = list_series(self.path)
+            series = self.series or (series_key(choices[0].uid) if len(choices) > 1 else None)
+            found = checksum(self.path, stage(progress, 0.9, 1))
+            known = replace(self, checksum=found, series=series)
+        return scan.mirrored() if self.mirrored else scan, known
 
-    def _verify(self, progress: Progress) -> None:
+    def _verified(self, progress: Progress) -> "Source":
         if not os.path.exists(self.path):  # noqa: PTH110, Path.exists raises on a locked folder
             raise LostScanError(f"{self.path.name} is no longer where it was.")
-        # A stored checksum of a header may leave out voxels that are not named after it.
-        if checksum(self.path, progress) != self.checksum and not (
-            self.path.suffix.lower() in _HEADERS and _digest(self.path) == self.checksum
-        ):
+        wanted = migrated_checksum(self.path, self.checksum) if self.unmigrated else self.checksum
+        if checksum(self.path, progress) != wanted:
             raise ChangedScanError(
                 f"{self.path.name} is not the scan that this case was made from: "
                 "its checksum differs."
             )
+        return replace(self, checksum=wanted, unmigrated=False)
 
     def _uid(self) -> str | None:
         if self.series is None:
@@ -74,12 +81,21 @@ class Source:
                 return each.uid
         raise FacemarkError(f"{self.path.name} no longer holds the series that was chosen.")
 
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "path": str(self.path)}
+
+@dataclass(frozen=True)
+class ScanFacts:
+    """What reading the scan told, kept so that a study can be exported without its scans."""
+
+    checksum: str | None = None
+    series: str | None = None
+    frame: Frame | None = None
+    unit: Unit | None = None
+    notes: tuple[str, ...] = ()
+    unmigrated: bool = False
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return replace(cls(**fields), path=Path(fields["path"]), layer=Layer(fields["layer"]))
+    def of(cls, scan: Scan, source: Source) -> "ScanFacts":
+        return cls(source.checksum, source.series, scan.frame, scan.unit, scan.notes)
 
 
 def series_key(uid: str) -> str:
@@ -87,65 +103,58 @@ def series_key(uid: str) -> str:
     return hashlib.sha256(uid.encode()).hexdigest()
 
 
-def checksum(path: Path, progress: Progress = silent) -> str:
+def checksum(path: Path, progress: Progress = silent, prefix: bytes = b"") -> str:
     """SHA-256 of a file. For a scan in several files, that of their sorted checksums, a line each.
 
-    So neither renaming slices nor saving an export beside them makes it another scan.
+    So neither renaming slices nor saving an export beside them makes it another scan. A `prefix`
+    goes before each file's bytes, and gives a digest that the plain one tells nothing of.
     """
-    digests = []
     try:
-        files = _files_of(path)
-        for done, file in enumerate(files):
-            progress(done / len(files), "Taking the checksum")
-            digests.append(_digest(file))
+        return _digest(checksummed_files(path), progress, prefix)
     except OSError as error:
         raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
-    if len(digests) == 1:
-        return digests[0]
-    return hashlib.sha256("".join(f"{each}\n" for each in sorted(digests)).encode()).hexdigest()
+
+
+def migrated_checksum(header: Path, stored: str | None) -> str | None:
+    """The present checksum of a .mhd or .nhdr scan, if `stored` is its checksum of study format 1.
+
+    That could cover the header alone, or a file that merely had its name. It is migrated once:
+    with its study or, if the scan is out of reach then, when that is next read.
+    """
+    namesakes = filter(Path.exists, map(header.with_suffix, (".raw", ".raw.gz", ".zraw")))
+    with suppress(OSError):
+        voxels = checksummed_files(header)[1:]
+        for files in ([], list(namesakes)):
+            if files != voxels and _digest([header, *files]) == stored:
+                return checksum(header)
+    return stored
 
 
 def changed_since(path: Path, moment: float) -> bool:
-    stats = map(Path.stat, _files_of(path))
+    stats = map(Path.stat, checksummed_files(path))
     return any(max(each.st_mtime, each.st_ctime) > moment for each in stats)
 
 
-def _digest(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+def stored_paths(scan: Path, study: Path) -> tuple[str, str]:
+    """A scan's absolute path, and that from its study's folder."""
+    with suppress(ValueError):  # on Windows, another drive
+        return str(scan), Path(os.path.relpath(scan, study.parent)).as_posix()
+    return str(scan), str(scan)
 
 
-def _files_of(path: Path) -> list[Path]:
-    if path.is_dir() or path.name.upper() == "DICOMDIR":
-        return list(filter(_is_dicom, walk(path if path.is_dir() else path.parent)))
-    if path.suffix.lower() in _HEADERS:
-        namesakes = list(filter(Path.exists, map(path.with_suffix, _DETACHED_VOXELS)))
-        return [path, *(namesakes or _named_in(path))]
-    if _is_dicom(path) and (uid := _series_of(path)):  # one slice stands for its series
-        beside = (file for file in path.parent.iterdir() if file.is_file() and _is_dicom(file))
-        return [file for file in beside if _series_of(file) == uid]
-    return [path]
+def found_at(absolute: str, relative: str, study: Path) -> Path:
+    """A study that was copied together with its scans uses the copies."""
+    beside = Path(os.path.normpath(study.parent / relative))
+    return beside if os.path.exists(beside) else Path(absolute)  # noqa: PTH110, never raises
 
 
-def _named_in(header: Path) -> list[Path]:
-    """The voxels' files: one, a list of them, or a pattern such as `slice%03d.raw 1 90 1`."""
-    found = _DATA_FILES.search(header.read_bytes())
-    files = []
-    for name in filter(None, map(str.strip, os.fsdecode(found[1] if found else b"").splitlines())):
-        pattern = re.sub(r"%\d*d(.*?)(\s+-?\d+)*$", r"*\1", glob.escape(name))
-        files += [header.parent / each for each in glob.glob(pattern, root_dir=header.parent)]  # noqa: PTH207
-    return list(filter(Path.is_file, files))
-
-
-def _is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
-        return looks_like_dicom(file.read(132))
-
-
-def _series_of(path: Path) -> str:
-    from facemark.formats.scans.dicom.headers import DamagedFileError, read_slices
-
-    try:
-        return next((each.image.series for each in read_slices(opener(path))), "")
-    except DamagedFileError:
-        return ""
+def _digest(files: Sequence[Path], progress: Progress = silent, prefix: bytes = b"") -> str:
+    digests = []
+    for done, file in enumerate(files):
+        progress(done / len(files), "Taking the checksum")
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, lambda: hashlib.sha256(prefix))
+        digests.append(digest.hexdigest())
+    if len(digests) == 1:
+        return digests[0]
+    return hashlib.sha256("".join(f"{each}\n" for each in sorted(digests)).encode()).hexdigest()

@@ -23,6 +23,18 @@ class Outcome:
     placed: np.ndarray  # bool
     span_mm: float  # what NME divides by; NaN where its ends are not labelled
 
+    def reordered(self, codes: Sequence[str], wanted: Sequence[str]) -> "Outcome":
+        """From the order of `codes` to that of `wanted`. Any other counts as not labelled."""
+        row_of = {code: row for row, code in enumerate(codes)}
+        rows = [row_of.get(code, -1) for code in wanted]  # -1 is the blank appended below
+        return replace(
+            self,
+            errors_mm=np.append(self.errors_mm, np.nan)[rows],
+            uncertainties_mm=np.append(self.uncertainties_mm, np.nan)[rows],
+            labelled=np.append(self.labelled, False)[rows],
+            placed=np.append(self.placed, False)[rows],
+        )
+
     def only(self, chosen: np.ndarray) -> "Outcome":
         """As if just the `chosen` (L,) landmarks had been labelled and asked for."""
         errors = np.where(chosen, self.errors_mm, np.nan)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from facemark.study.trainer.run import Sample
+from facemark.training.checkpoint import RoundReport
 from facemark_gui import theme
 from facemark_gui.background import Background
 
@@ -18,18 +18,27 @@ if TYPE_CHECKING:
 _DOTS_AN_INCH = 100
 _ERROR = "Mean error on a case kept out of training, in mm"
 _UNJUDGED = "No case is kept out, so there is no error to show"
-_STAGES = {"voter": "pose", "regressor": "regressor", "heatmap": "heatmaps", "refiner": "refiner"}
+# What each network is learning. Its loss has no unit that means anything to a user.
+_STAGES = {
+    "voter": "Orienting the scan",
+    "regressor": "Overall shape",
+    "heatmap": "Finding regions",
+    "refiner": "Exact positions",
+}
+_ABOUT_STAGES = (
+    "The four small curves show the mistakes made on the training cases. They should fall."
+)
 
 
 class Curves(QWidget):
     def __init__(self, failed: Callable[[Exception], object]) -> None:
         super().__init__()
         self.background, self.picture = Background(self, failed), QImage()
-        self._content: tuple[Sequence[Sample], bool] = ([], True)
+        self._content: tuple[Sequence[RoundReport], bool] = ([], True)
         self._shown: object = None
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def show_curve(self, curve: Sequence[Sample], is_judged: bool) -> None:
+    def show_curve(self, curve: Sequence[RoundReport], is_judged: bool) -> None:
         self._content = (curve, is_judged)
         wanted = (curve, is_judged, theme.current(), self.size(), self.devicePixelRatioF())
         if wanted != self._shown:
@@ -49,7 +58,7 @@ class Curves(QWidget):
 
 
 def _picture(
-    curve: Sequence[Sample], is_judged: bool, colours: theme.Theme, size: QSize, ratio: float
+    curve: Sequence[RoundReport], is_judged: bool, colours: theme.Theme, size: QSize, ratio: float
 ) -> QImage:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
@@ -61,16 +70,19 @@ def _picture(
     return QImage(pixels, width, height, QImage.Format.Format_RGBA8888).copy()
 
 
-def _plot(figure: "Figure", curve: Sequence[Sample], is_judged: bool, colours: theme.Theme) -> None:
+def _plot(
+    figure: "Figure", curve: Sequence[RoundReport], is_judged: bool, colours: theme.Theme
+) -> None:
     figure.set_facecolor(colours.window)
+    figure.supxlabel(_ABOUT_STAGES, color=colours.quiet, fontsize=9)
     panels = figure.subplot_mosaic([["error"] * 4, list(_STAGES)], height_ratios=(3, 2))
-    lines = {"error": [sample.validation_mm for sample in curve]}
-    lines |= {stage: [sample.losses.get(stage) for sample in curve] for stage in _STAGES}
-    titles = {stage: f"Loss: {name}" for stage, name in _STAGES.items()}
+    lines = {"error": [report.held_out_mm for report in curve]}
+    lines |= {stage: [report.losses.get(stage) for report in curve] for stage in _STAGES}
+    titles = dict(_STAGES)
     titles["error"] = _ERROR if is_judged else _UNJUDGED
-    if is_judged and curve and curve[-1].validation_mm is None:
+    if is_judged and curve and curve[-1].held_out_mm is None:
         titles["error"] += " (the model finds no point on it yet)"
-    times = [sample.seconds / 60 for sample in curve]
+    times = [report.spent_seconds / 60 for report in curve]
     for name, axes in panels.items():
         values = np.array(lines[name], float)
         axes.plot(times, values, ".-", color=colours.accent if name == "error" else colours.quiet)
@@ -80,7 +92,7 @@ def _plot(figure: "Figure", curve: Sequence[Sample], is_judged: bool, colours: t
         axes.tick_params(colors=colours.quiet, labelsize=8)
         axes.spines[:].set_color(colours.line)
         axes.grid(color=colours.line, linewidth=0.5)
-        if not np.isfinite(values).any():
+        if name != "error" or not np.isfinite(values).any():
             axes.set_yticks([])
-        elif name == "error":
+        else:
             axes.set_ylim(0, 1.2 * np.nanmax(values) or 1)

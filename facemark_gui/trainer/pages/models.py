@@ -1,22 +1,27 @@
 """The models, and the card of the selected one."""
 
-from typing import TYPE_CHECKING
+from PySide6.QtWidgets import QPlainTextEdit
 
-from PySide6.QtWidgets import QPlainTextEdit, QTreeWidgetItem
-
+from facemark.app.library import LibraryModel
 from facemark_gui import widgets
 from facemark_gui.commands.placing import card_text
-from facemark_gui.trainer.pages.page import Page, beside
+from facemark_gui.session import Session
+from facemark_gui.table import Table
+from facemark_gui.trainer.listing import Listing
+from facemark_gui.trainer.models import Models
+from facemark_gui.trainer.pages.page import Actions, Page, beside
 
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+_HEADERS = ("Model", "From", "Protocol", "Landmarks", "Cases")
 
 
 class ModelsPage(Page):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self.list = widgets.table(("Model", "From", "Protocol", "Landmarks", "Cases"), stretched=0)
-        self.list.itemPressed.connect(self._select)
+    def __init__(
+        self, session: Session, actions: Actions, models: Models, listing: Listing
+    ) -> None:
+        super().__init__(session, actions)
+        self._models, self._listing = models, listing
+        self.list = Table(_HEADERS, self._cells, stretched=0, right=[3, 4])
+        self.list.picked.connect(models.select)
         self.card = QPlainTextEdit(readOnly=True)
         buttons = widgets.row(
             self._button("Import…", "import_model"),
@@ -28,23 +33,14 @@ class ModelsPage(Page):
         self._lay_out(beside(self.list, self.card, (1, 1)), buttons, stretched=0)
 
     def refresh(self) -> None:
-        models, study = self._window.models, self._session.study
-        used = [case.model for case in study.cases] if study else []
-        rows = [
-            (
-                *(each.name, "you" if each.is_own else "Facemark", each.info.protocol.name),
-                *(str(len(each.info.protocol.landmarks)), str(used.count(each.key) or "")),
-            )
-            for each in models.listed
-        ]
-        items = widgets.fill(self.list, rows)
-        widgets.align_right(items, range(3, 5))
-        selected = models.selected
-        widgets.highlight(self.list, items[models.listed.index(selected)] if selected else None)
+        selected = self._models.selected
+        self.list.show_rows(self._listing.models, selected)
         text = card_text(selected.info) if selected else ""
         if text != self.card.toPlainText():
             self.card.setPlainText(text)
 
-    def _select(self, item: QTreeWidgetItem) -> None:
-        models = self._window.models
-        models.select(models.listed[self.list.indexOfTopLevelItem(item)].key)
+    def _cells(self, model: LibraryModel) -> list[str]:
+        study, protocol = self._session.study, model.info.protocol
+        count = sum(case.model == model.key for case in study.cases) if study else 0
+        origin = "you" if model.is_own else "Facemark"
+        return [model.name, origin, protocol.name, str(len(protocol.landmarks)), str(count or "")]

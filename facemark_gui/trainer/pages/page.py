@@ -1,23 +1,24 @@
 """What the steps have in common."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton
 
 from facemark_gui import widgets
 from facemark_gui.panels.panel import Panel
+from facemark_gui.session import Session
 
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+Actions = Mapping[str, QAction]  # by name
 
 
 class Page(Panel):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window.session)
-        self._window = window
+    def __init__(self, session: Session, actions: Actions) -> None:
+        super().__init__(session)
+        self._actions = actions
 
     def _button(self, text: str, action: str, look: str = "") -> QPushButton:
-        return widgets.action_button(text, self._window.actions_by_name[action], look)
+        return widgets.action_button(text, self._actions[action], look)
 
     def _lay_out(self, *parts: widgets.Part, stretched: int) -> None:
         layout = widgets.column(*parts, margin=16)

@@ -1,14 +1,14 @@
 """The protocols, and the landmarks of the selected one."""
 
-from typing import TYPE_CHECKING
-
-from facemark.study.mirror import partner
+from facemark.anatomy.names import partner
+from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.app.assigning import cases_of
 from facemark_gui import widgets
-from facemark_gui.trainer.assigning import cases_of
-from facemark_gui.trainer.pages.page import Page, beside
-
-if TYPE_CHECKING:
-    from facemark_gui.window import Window
+from facemark_gui.session import Session
+from facemark_gui.table import Cell, Table
+from facemark_gui.trainer.listing import Listing
+from facemark_gui.trainer.pages.page import Actions, Page, beside
+from facemark_gui.trainer.protocols import Protocols
 
 _INTRODUCTION = (
     "A protocol says which landmarks your lab places. Facemark's own stay as they are: copy one to "
@@ -17,14 +17,17 @@ _INTRODUCTION = (
 
 
 class ProtocolsPage(Page):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self.list = widgets.table(("Protocol", "From", "Cases"), stretched=0)
-        self.list.itemPressed.connect(lambda item: window.protocols.select(item.text(0)))
+    def __init__(
+        self, session: Session, actions: Actions, protocols: Protocols, listing: Listing
+    ) -> None:
+        super().__init__(session, actions)
+        self._protocols, self._listing = protocols, listing
+        self.list = Table(("Protocol", "From", "Cases"), self._cells, stretched=0, right=[2])
+        self.list.picked.connect(protocols.select)
         self._summary = widgets.label(role="heading")
-        self.landmarks = widgets.table(("Code", "Name", "Definition"), stretched=2)
+        self.landmarks = Table(("Code", "Name", "Definition"), _landmark_cells, stretched=2)
         for table in (self.list, self.landmarks):
-            table.itemDoubleClicked.connect(window.actions_by_name["edit_protocol"].trigger)
+            table.doubleClicked.connect(actions["edit_protocol"].trigger)
         buttons = widgets.row(
             self._button("New…", "new_protocol"),
             self._button("Import…", "import_protocol"),
@@ -39,22 +42,20 @@ class ProtocolsPage(Page):
         self._lay_out(widgets.label(_INTRODUCTION, "quiet"), middle, buttons, stretched=1)
 
     def refresh(self) -> None:
-        protocols = self._window.protocols
-        selected, listed = protocols.selected, protocols.listed
-        rows = [
-            (name, protocols.origin(name), str(len(cases_of(self._window, protocol)) or ""))
-            for name, protocol in listed.items()
-        ]
-        items = dict(zip(listed, widgets.fill(self.list, rows), strict=True))
-        widgets.align_right(list(items.values()), range(2, 3))
-        widgets.highlight(self.list, items.get(selected.name))
-
+        selected = self._protocols.selected
+        self.list.show_rows(list(self._listing.protocols.values()), selected)
+        self.landmarks.show_rows(selected.landmarks)
         codes = set(selected.codes)
         pairs = sum(partner(code) in codes for code in codes) // 2
         self._summary.setText(
             f"{selected.name}: {len(codes)} landmarks on {selected.layer}, {pairs} left-right "
             f"pairs, {len(selected.measurements)} measurements"
         )
-        rows = [(each.code, each.name, each.definition) for each in selected.landmarks]
-        for item in widgets.fill(self.landmarks, rows):
-            item.setToolTip(2, widgets.tip(item.text(2)))
+
+    def _cells(self, protocol: Protocol) -> list[str]:
+        count = len(cases_of(self._session.study, protocol))
+        return [protocol.name, self._protocols.origin(protocol.name), str(count or "")]
+
+
+def _landmark_cells(landmark: Landmark) -> list[Cell | str]:
+    return [landmark.code, landmark.name, Cell(landmark.definition, tip=landmark.definition)]

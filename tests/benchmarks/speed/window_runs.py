@@ -62,7 +62,7 @@ def case(scan):
 
     def open_until_seen(name):
         with watch.step(name):
-            window.open_paths([scan])
+            window.cases.open_paths([scan])
             frames.clear()
             user.wait_until(lambda: any(frames))
 
@@ -169,11 +169,11 @@ def training(scan):
     for each in user.session.study.cases:
         each.sheet().confirm_all(each.protocol.codes)
     with watch.step("training"):
-        window.trainer.show_run()
-        window.data.check()
-        user.wait_until(lambda: window.data.is_checked)
+        window.trainer.training.show()
+        window.trainer.data.check()
+        user.wait_until(lambda: window.trainer.data.checked)
         window.actions_by_name["train"].trigger()
-        user.wait_until(lambda: window.training.curve)
+        user.wait_until(lambda: window.trainer.training.progress.curve)
         end = time.monotonic() + _TRAINING_SECONDS
         user.wait_until(lambda: time.monotonic() > end)
     window.close()

@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
+from facemark.app.library import LibraryModel, suited_model
 from facemark.app.training.folder import noting_faults, read_labels
 from facemark.app.training.inspection import Inspection, inspect_case, inspect_pair
 from facemark.placing.library import describe_model, model_path, reading_model
@@ -44,6 +45,34 @@ class Checked:
         decided = {each.decided(leave_out=True): each for each in earlier.problems}
         problems = (decided.get(each.decided(leave_out=True), each) for each in self.problems)
         return replace(self, problems=tuple(problems))
+
+
+@dataclass(frozen=True)
+class FolderCheck:
+    """A task for a worker. Its result holds for as long as an equal one would be asked for."""
+
+    folder: Path
+    protocol: Protocol | None
+    unit: Unit | None
+    stamps: frozenset[tuple[str, int]]
+    models: Sequence[LibraryModel] = field(compare=False)  # of which one may know the landmarks
+
+    def __call__(self, progress: Progress) -> Checked:
+        pairs = read_labels(self.folder, self.protocol)[0]
+        codes = dict.fromkeys(code for pair in pairs for code in pair.labels.codes)
+        model = suited_model(self.models, self.protocol or Protocol("", (*map(Landmark, codes),)))
+        return check_folder(self.folder, self.protocol, model and model.key, self.unit, progress)
+
+
+@dataclass(frozen=True)
+class CasesCheck:
+    """The same for the labels of a study."""
+
+    dataset: Dataset[Source]
+    model: str | None = field(compare=False)
+
+    def __call__(self, progress: Progress) -> Checked:
+        return check_cases(self.dataset, self.model, progress)
 
 
 def check_folder(

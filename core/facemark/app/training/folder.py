@@ -1,8 +1,9 @@
 """A labelled folder: scans, each with a landmark file of its name."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,6 +81,13 @@ def stamps(folder: Path) -> tuple[tuple[str, int, int], ...]:
     """Each input's name, size and time, which differ once a file has been corrected."""
     stats = {file: file.stat() for file in input_files(folder) if file.is_file()}
     return tuple((file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())
+
+
+def quick_stamps(folder: Path) -> frozenset[tuple[str, int]]:
+    """Of the folder's entries alone, and without opening any, so a window can ask often."""
+    with suppress(OSError), os.scandir(folder) as entries:  # reading it then names the fault
+        return frozenset((e.name, e.stat(follow_symlinks=False).st_mtime_ns) for e in entries)
+    return frozenset()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The landmark formats, and reading and writing by file ending."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -147,23 +147,25 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
         notes += matched
 
     contents = [[each] for each in sets] if EACH_SPECIMEN in pattern.name else [sets]
-    for target, content in zip(landmark_files(sets, path), contents, strict=True):
+    for target, content in zip(
+        landmark_files([each.specimen for each in sets], path), contents, strict=True
+    ):
         data = chosen.write(content)
         with atomic_write(target) as draft:
             draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
     return notes
 
 
-def landmark_files(sets: Sequence[LandmarkSet], path: Path) -> list[Path]:
-    """The files that `write_landmarks` writes."""
-    pattern = _pattern(sets, path)
+def landmark_files(specimens: Sequence[str], path: Path) -> list[Path]:
+    """The files that `write_landmarks` writes for specimens of these names."""
+    pattern = _pattern(specimens, path)
     if EACH_SPECIMEN not in pattern.name:
         return [path]
-    names = file_stems([each.specimen for each in _named_apart(sets)])
+    names = file_stems(distinct_names(specimens, fold=str))
     return [pattern.with_name(pattern.name.replace(EACH_SPECIMEN, name)) for name in names]
 
 
-def _pattern(sets: Sequence[LandmarkSet], path: Path) -> Path:
+def _pattern(sets: Sized, path: Path) -> Path:
     if output_format(path).one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
         return path.with_name(f"{bare_name(path)}-{EACH_SPECIMEN}{_ending(path)}")
     return path

@@ -1,0 +1,1 @@
+"""The functions at the top of `facemark`: the application layer, behind plain arguments."""

@@ -1,0 +1,56 @@
+"""Bringing a file's landmarks onto a case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import structs
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.scan import Scan
+from facemark.geometry.fitting import Fit, fit_to_scan
+from facemark.study.annotations import Review, points_of
+from facemark.study.case import Case
+from facemark.study.part import Part
+from facemark.study.source import checksum
+
+OFF_SURFACE = "it lies off the surface"
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFile:
+    fit: Fit  # in the coordinates of the scan's file
+    checksum: str  # of the landmark file
+    scale: float | None  # millimetres to a unit of the scan, if the landmark file tells
+
+
+def likeliest(sets: Sequence[LandmarkSet], case: Case, scan: Scan) -> int | None:
+    """Which of a file's specimens is the case, if its name tells."""
+    names = [each.specimen for each in sets]
+    if len(sets) == 1:
+        return 0
+    return next((names.index(name) for name in (case.name, scan.name) if name in names), None)
+
+
+def fit_file(
+    path: Path, landmarks: LandmarkSet, scan: Scan, protocol: Protocol, *, mirrored: bool
+) -> FittedFile:
+    """The slow part, for any thread. Files overlay the scan's file, even if that is mirrored."""
+    fit = fit_to_scan(landmarks, scan.mirrored() if mirrored else scan, protocol)
+    return FittedFile(fit, checksum(path), None if scan.unit else fit.landmarks.scale)
+
+
+def take_file(case: Case, part: Part, fitted: FittedFile) -> list[str]:
+    """Points off the surface become doubtful, whoever placed them. Gives sentences to show."""
+    fit, sheet, points = fitted.fit, case.sheet(), {}
+    for code, point in points_of(fit.landmarks, fitted.checksum).items():
+        if code in fit.off_surface and point.status is not Status.ESTIMATED:
+            point = structs.replace(point, review=Review.DOUBTFUL, reason=OFF_SURFACE)
+        if point.position:
+            points[code] = structs.replace(point, part=part.number)
+    kept = sum(map(sheet.is_reviewed, points))
+    scale = part.state.scale or fitted.scale
+    sheet.take_import(points, {part.number: structs.replace(part.state, scale=scale)})
+    notes = [f"Imported {len(points) - kept} landmarks onto {case.name}.", *fit.notes]
+    return notes + [f"{kept} that were already reviewed here are unchanged."] * bool(kept)

@@ -1,0 +1,27 @@
+"""Placing a model's landmarks on a scan that belongs to no study."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import Unit
+from facemark.formats.scans.table import with_layer
+from facemark.placing.options import Method
+
+if TYPE_CHECKING:
+    from facemark.placing.model import Model
+
+
+def place_on(scan: Scan, model: "Model", method: Method, unit: Unit | None) -> LandmarkSet:
+    """On a CT the model gets the layer that it knows, whichever was read."""
+    from facemark.placing.pipeline import place
+
+    if scan.volume is not None and scan.layer is not model.protocol.layer:
+        scan = with_layer(scan, model.protocol.layer)
+    placement = place(scan, model, method, unit)
+    return replace(
+        placement.landmarks,
+        model=f"{model.card.name} {model.checksum[:12]} {method}",
+        notes=tuple(dict.fromkeys((*scan.notes, *placement.notes))),
+    )

@@ -1,0 +1,90 @@
+"""How far a blind observer's landmarks and measurements lie from a case's own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isnan, nan
+from pathlib import Path
+
+import numpy as np
+
+from facemark.errors import FacemarkError
+from facemark.files import atomic_write
+from facemark.formats.spreadsheet import csv_text
+from facemark.geometry.measurements import measure
+from facemark.study.case import Case
+from facemark.study.log import MAIN
+from facemark.study.study import Study
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One landmark or measurement, over the cases in which both observers have it."""
+
+    kind: str  # "landmark" or "measurement"
+    code: str
+    unit: str
+    differences: dict[str, float]  # by case ID: a distance, or the blind value less the first
+    mean_size: float = nan  # of a measurement
+
+    @property
+    def tem(self) -> float:
+        """The technical error of measurement: the root of the sum of squares over 2 N."""
+        return technical_error(list(self.differences.values()))
+
+    @property
+    def relative_tem(self) -> float:
+        """In percent of the measurement's mean."""
+        return 100 * self.tem / (self.mean_size or nan)
+
+
+def technical_error(differences: Sequence[float]) -> float:
+    return float(np.sqrt(np.mean(np.square(differences)) / 2))
+
+
+def observers_of(study: Study) -> list[str]:
+    return sorted({name for case in study.cases for name in case.blind_observers})
+
+
+def compare(study: Study, observer: str) -> list[Agreement]:
+    """Measurements, then landmarks. Points that no person has reviewed are left out."""
+    pairs: dict[tuple[str, str, str], dict[str, tuple[float, float]]] = {}
+    for case in study.cases:
+        if observer in case.blind_observers:
+            for key, difference, size in _differences(case, observer):
+                if not isnan(difference):
+                    pairs.setdefault(key, {})[case.name] = difference, size
+    rows = [
+        Agreement(
+            *key,
+            {name: difference for name, (difference, _) in by_case.items()},
+            float(np.mean([size for _, size in by_case.values()])),
+        )
+        for key, by_case in pairs.items()
+    ]
+    return sorted(rows, key=lambda row: row.kind == "landmark")
+
+
+def write_comparison(rows: Sequence[Agreement], path: Path) -> None:
+    cases = list(dict.fromkeys(name for row in rows for name in row.differences))
+    header = ["kind", "code", "unit", "cases", "tem", "relative_tem_percent", *cases]
+    table = [
+        [row.kind, row.code, row.unit, len(row.differences), row.tem, row.relative_tem]
+        + [row.differences.get(name, nan) for name in cases]
+        for row in rows
+    ]
+    with atomic_write(path) as draft:
+        draft.write_bytes(csv_text([header, *table]).encode())  # type: ignore[list-item]
+
+
+def _differences(case: Case, observer: str) -> Iterator[tuple[tuple[str, str, str], float, float]]:
+    if (scale := case.mm_per_unit) is None:
+        raise FacemarkError(f"{case.name} has no unit; set its scale to compare observers.")
+    reviewed = tuple(filter(case.sheet().is_settled, case.protocol.codes))
+    first, second = (case.landmarks(who).select(reviewed) for who in (MAIN, observer))
+    measurements = case.measurements
+    for one, other in zip(*(measure(s, measurements, scale) for s in (first, second)), strict=True):
+        key = "measurement", one.measurement.code, "degrees" if one.is_angle else "mm"
+        yield key, other.value - one.value, (one.value + other.value) / 2
+    gaps = np.linalg.norm(second.observed(reviewed) - first.observed(reviewed), axis=1)
+    for code, gap in zip(reviewed, gaps.tolist(), strict=True):
+        yield ("landmark", code, "mm"), gap * scale, nan

@@ -1,0 +1,54 @@
+"""A case's record in words: who made each point, and who changed what."""
+
+import numpy as np
+
+from facemark.study.annotations import UNRECORDED, Maker, Origin, Point, Review
+from facemark.study.case import Case
+from facemark.study.edits import Action, Edit
+
+_MAKERS = {
+    Maker.MODEL: ("placed by the model {}", "placed by a model"),
+    Maker.PERSON: ("placed by {}", "placed by a person"),
+    Maker.UNKNOWN: ("", "placed by somebody or something unknown"),
+    Maker.MIRRORING: ("mirrored from the other side by {}", "estimated for absent bone"),
+    Maker.CONSTRUCTION: ("", "constructed from other points by its definition"),
+}
+_REVIEWS = {
+    Review.PENDING: "not reviewed",
+    Review.DOUBTFUL: "in doubt, and not reviewed",
+    Review.ACCEPTED: "confirmed by a person",
+    Review.ACCEPTED_IN_BULK: "confirmed by a person in bulk",
+}
+
+
+def describe_origin(origin: Origin) -> str:
+    named, unnamed = _MAKERS[origin.maker]
+    made = named.format(origin.name) if named and origin.name else unnamed
+    if not origin.file:
+        return made
+    file = "a file" if origin.file == UNRECORDED else f"the file with SHA-256 {origin.file[:12]}"
+    return f"{made}, imported from {file}"
+
+
+def describe_point(point: Point) -> str:
+    """Such as "placed by the model skull 3fa2; not reviewed"."""
+    origin, review = point.origin, _REVIEWS[point.review]
+    is_own = origin.maker in (Maker.PERSON, Maker.MIRRORING) and point.is_reviewed
+    if point.position is None:
+        made = f"marked missing by {origin.name}" if origin.maker is Maker.PERSON else "not found"
+    else:
+        made = describe_origin(origin)
+    return made if is_own else f"{made}; {review}"
+
+
+def describe_edit(edit: Edit, case: Case | None) -> str:
+    """One line of the audit trail, such as "move po_L by 1.2 mm"."""
+    if case and edit.action in (Action.MOVE, Action.NUDGE):
+        (before, after), *_ = edit.changes.points.values()
+        _, *followers = edit.changes.points
+        assert before and after
+        length = float(np.linalg.norm(np.subtract(after.position, before.position)))  # type: ignore[arg-type]
+        scale = case.parts[after.part].mm_per_unit if after.part < len(case.parts) else None
+        moved = f"{length * scale:.2f} mm" if scale else f"{length:.3g} units"
+        return f"{edit.title} by {moved}" + f"; {', '.join(followers)} followed" * bool(followers)
+    return f"{edit.title}: {edit.detail}" if edit.subjects and edit.detail else edit.title

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from facemark.cli.failures import wrong_call
+
+VoxelSizeOption = Annotated[
+    str | None,
+    typer.Option(metavar="MM | X,Y,Z", help="The voxel size of volumes that state none, in mm."),
+]
+
+
+def voxel_size_in(text: str | None) -> tuple[float, float, float] | None:
+    from facemark.app.inputs import parse_voxel_size
+
+    with wrong_call("--voxel-size"):
+        return None if text is None else parse_voxel_size(text)

@@ -1,1 +1,0 @@
-"""The trainer tab's child process."""

@@ -1,0 +1,143 @@
+"""What is marked on a part. Positions are in the coordinates of that part's own scan file."""
+
+import hashlib
+import math
+from enum import StrEnum
+from functools import cache
+
+from msgspec import Struct
+
+from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.protocol import Landmark
+
+Position = tuple[float, float, float]
+UNRECORDED = "unrecorded"  # in place of the checksum of a file that is not known
+
+
+class Maker(StrEnum):
+    MODEL = "model"
+    PERSON = "person"
+    UNKNOWN = "unknown"  # a file that does not say who placed the point
+    MIRRORING = "mirroring"  # from the other side, onto absent bone
+    CONSTRUCTION = "construction"  # by its definition, from other points
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where an annotation comes from. Reviewing it never changes that."""
+
+    maker: Maker
+    name: str = ""  # of the model or the person, where known
+    file: str = ""  # the SHA-256 of the file that it was imported from; never the file's name
+
+
+class Review(StrEnum):
+    PENDING = "pending"
+    DOUBTFUL = "doubtful"
+    ACCEPTED = "accepted"
+    ACCEPTED_IN_BULK = "accepted in bulk"
+
+
+class Point(Struct, frozen=True, omit_defaults=True):
+    """One landmark. A landmark that nobody has dealt with has no Point."""
+
+    origin: Origin
+    review: Review
+    position: Position | None = None  # None if it is not on the scan
+    part: int = 0
+    uncertainty_mm: float | None = None
+    reason: str = ""  # why it is doubtful
+    definition: str = ""  # the `definition_key` under which it was placed or reviewed, if known
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.review in (Review.ACCEPTED, Review.ACCEPTED_IN_BULK)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it may hold a person's work, which no model replaces."""
+        return self.is_reviewed or self.origin.maker not in (Maker.MODEL, Maker.CONSTRUCTION)
+
+    @property
+    def status(self) -> Status:
+        """Origin and review in the one word that exports have for both."""
+        if self.position is None:
+            return Status.MISSING
+        if self.origin.maker is Maker.MIRRORING:
+            return Status.ESTIMATED
+        if self.review is Review.DOUBTFUL:
+            return Status.DOUBTFUL
+        if self.origin.maker is Maker.PERSON:
+            return Status.MANUAL
+        if self.is_reviewed:
+            return Status.CONFIRMED
+        return Status.IMPORTED if self.origin.maker is Maker.UNKNOWN else Status.PREDICTED
+
+
+class Curve(Struct, frozen=True, omit_defaults=True):
+    origin: Origin
+    review: Review
+    positions: tuple[Position, ...]
+    closed: bool = False
+    part: int = 0
+
+
+class MarkKind(StrEnum):
+    RULER = "ruler"
+    ANGLE = "angle"
+    OUTLINE = "outline"
+    NOTE = "note"
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """A finding that belongs to no protocol, such as the outline of a defect."""
+
+    origin: Origin
+    kind: MarkKind
+    positions: tuple[Position, ...]
+    text: str = ""
+    part: int = 0
+
+
+def definition_key(landmark: Landmark) -> str:
+    """Differs once a landmark is defined in other words. Empty if it has only its code."""
+    return _key_of(landmark.definition or landmark.name)
+
+
+@cache
+def _key_of(text: str) -> str:
+    words = text.casefold().split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8] if words else ""
+
+
+def points_of(landmarks: LandmarkSet, file: str = "") -> dict[str, Point]:
+    """A model's or a file's landmarks, each with what its status tells of who placed it."""
+    points = {}
+    for row, (code, status) in enumerate(zip(landmarks.codes, landmarks.statuses, strict=True)):
+        x, y, z = landmarks.positions[row].tolist()
+        radius = float(landmarks.uncertainties_mm[row])
+        is_there, has_radius = status is not Status.MISSING, math.isfinite(radius)
+        maker = maker_of(status, by_model=has_radius or not file)
+        points[code] = Point(
+            Origin(maker, landmarks.model if maker is Maker.MODEL else "", file),
+            review_of(status),
+            (x, y, z) if is_there else None,
+            uncertainty_mm=radius if is_there and has_radius else None,
+            reason=landmarks.reasons.get(code, ""),
+        )
+    return points
+
+
+def maker_of(status: Status, *, by_model: bool) -> Maker:
+    """`by_model` settles it where the status does not: anybody's point may be doubted."""
+    return {
+        Status.PREDICTED: Maker.MODEL,
+        Status.MANUAL: Maker.PERSON,
+        Status.IMPORTED: Maker.UNKNOWN,
+        Status.ESTIMATED: Maker.MIRRORING,
+    }.get(status, Maker.MODEL if by_model else Maker.UNKNOWN)
+
+
+def review_of(status: Status) -> Review:
+    if status in (Status.CONFIRMED, Status.MANUAL, Status.ESTIMATED):
+        return Review.ACCEPTED
+    return Review.DOUBTFUL if status is Status.DOUBTFUL else Review.PENDING

@@ -1,0 +1,178 @@
+"""Migrating a study of format 1, log included.
+
+There a case was one scan, and a point had a status in place of an origin and a review. Playing
+the log again tells who made each point.
+"""
+
+import dataclasses
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct, convert, json
+from msgspec.structs import replace
+
+from facemark.anatomy.landmarks import Status
+from facemark.anatomy.protocol import Measurement, decode_protocol
+from facemark.anatomy.space import Unit
+from facemark.errors import FacemarkError
+from facemark.study.annotations import (
+    UNRECORDED,
+    Maker,
+    Origin,
+    Point,
+    Position,
+    Review,
+    definition_key,
+    maker_of,
+    review_of,
+)
+from facemark.study.edits import Action, Changes, PartState, State
+from facemark.study.layout import WHOLE_STUDY, empty_study
+from facemark.study.prediction import Prediction, model_title
+from facemark.study.source import ScanFacts, found_at, migrated_checksum
+
+
+class _OldPoint(Struct):
+    status: Status
+    position: Position | None
+    uncertainty_mm: float | None
+    settled: bool
+
+
+class _OldChanges(Struct):
+    points: dict[str, tuple[_OldPoint | None, _OldPoint]] = {}
+    settings: dict[str, tuple[float | None, float | None]] = {}
+
+
+@dataclass
+class _Replay:
+    """One observer's log on one case."""
+
+    state: State
+    undoable: list[tuple[int, Changes]] = field(default_factory=list)
+    redoable: list[tuple[int, Changes]] = field(default_factory=list)
+
+
+def migrated(old: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """The same study in the present format, in memory. `path` is where it lies."""
+    new = empty_study()
+    with new:
+        definitions = _copy_cases(old, new, path)
+        _copy_edits(old, new, definitions, _copy_predictions(old, new))
+    return new
+
+
+def _copy_cases(
+    old: sqlite3.Connection, new: sqlite3.Connection, study: Path
+) -> dict[int, dict[str, str]]:
+    """Gives each case's definition keys."""
+    protocols = dict(old.execute("SELECT id, json FROM protocols"))
+    keys_of = {
+        number: {each.code: definition_key(each) for each in decode_protocol(text).landmarks}
+        for number, text in protocols.items()
+    }
+    whole, setups, definitions = State(), dict[tuple[int, str], int](), {}
+    for key, name, path, relative, protocol, model, facts, removed in old.execute(
+        "SELECT key, name, path, relative_path, protocol, model, facts, removed FROM cases"
+    ):
+        if (setup := setups.setdefault((protocol, model), key)) == key:
+            new.execute("INSERT INTO setups VALUES (?, ?, ?)", (key, protocols[protocol], model))
+        facts = _facts(json.decode(facts, type=ScanFacts), found_at(path, relative, study))
+        start = State(parts={0: PartState(scan=key)}, setups={key: setup})
+        new.execute("INSERT INTO scans VALUES (?, ?, ?, ?)", (key, path, relative, _text(facts)))
+        new.execute("INSERT INTO cases VALUES (?, ?, ?)", (key, name, _text(start)))
+        definitions[key] = keys_of[protocol]
+        if removed:
+            whole.removed[key] = True
+    for code, text in old.execute("SELECT code, json FROM measurements ORDER BY rowid"):
+        whole.measurements[code] = json.decode(text, type=Measurement)
+    new.execute("UPDATE cases SET start = ? WHERE key = ?", (_text(whole), WHOLE_STUDY))
+    return definitions
+
+
+def _facts(old: ScanFacts, scan: Path) -> ScanFacts:
+    if not old.checksum or scan.suffix.lower() not in (".mhd", ".nhdr"):
+        return old
+    with suppress(FacemarkError, OSError):
+        if scan.exists():
+            return dataclasses.replace(old, checksum=migrated_checksum(scan, old.checksum))
+    return dataclasses.replace(old, unmigrated=True)
+
+
+def _copy_predictions(old: sqlite3.Connection, new: sqlite3.Connection) -> dict[int, Origin]:
+    origins = {}
+    for number, text, heat in old.execute("SELECT id, json, heat FROM predictions"):
+        fields = json.decode(text)
+        origin = Origin(Maker.MODEL, model_title(fields["model"], fields["model_checksum"]))
+        stored = convert(fields["points"], dict[str, _OldPoint])
+        points = {code: _point(point, origin) for code, point in stored.items()}
+        prediction = convert(fields | {"points": {}}, Prediction)
+        guessed = prediction.unit not in (None, Unit.MM)
+        prediction = replace(prediction, points=points, unit_guessed=guessed)
+        new.execute("INSERT INTO predictions VALUES (?, ?, ?)", (number, _text(prediction), heat))
+        origins[number] = origin
+    return origins
+
+
+def _copy_edits(
+    old: sqlite3.Connection,
+    new: sqlite3.Connection,
+    definitions: dict[int, dict[str, str]],
+    models: dict[int, Origin],
+) -> None:
+    replays: dict[tuple[int, str], _Replay] = {}
+    for number, key, observer, author, time, word, text, detail, prediction in old.execute(
+        "SELECT id, case_key, observer, author, time, action, changes, detail, prediction"
+        " FROM edits ORDER BY id"
+    ):
+        replay = replays.setdefault((key, observer), _Replay(State(parts={0: PartState(key)})))
+        state, action, target = replay.state, Action(word), None
+        if action is Action.UNDO:
+            replay.redoable.append(replay.undoable.pop())
+            target, changes = replay.redoable[-1][0], replay.redoable[-1][1].reversed()
+        elif action is Action.REDO:
+            replay.undoable.append(replay.redoable.pop())
+            target, changes = replay.undoable[-1]
+        else:
+            stored, points = json.decode(text, type=_OldChanges), {}
+            for code, (_, after) in stored.points.items():
+                origin = models.get(prediction) or _origin(action, author, after, state, code)
+                points[code] = _point(after, origin, action, definitions[key].get(code, ""))
+            settings = {_SETTINGS[name]: pair[1] for name, pair in stored.settings.items()}
+            part = replace(state.parts[0], **settings)
+            part = replace(part, prediction=prediction or part.prediction)
+            changes = state.changes_to(points=points, parts={0: part})
+            replay.undoable.append((number, changes))
+            replay.redoable.clear()
+        state.apply(changes)
+        new.execute(
+            "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (number, key, observer, author, time, word, _text(changes), detail, target),
+        )
+
+
+_SETTINGS = {"mm_per_unit": "scale", "threshold": "threshold"}
+
+
+def _origin(action: Action, author: str, point: _OldPoint, state: State, code: str) -> Origin:
+    if action in (Action.CONFIRM, Action.CONFIRM_ALL):
+        return state.points[code].origin
+    if action is Action.IMPORT:
+        maker = maker_of(point.status, by_model=point.uncertainty_mm is not None)
+        return Origin(maker, file=UNRECORDED)
+    return Origin(Maker.MIRRORING if action is Action.MIRROR else Maker.PERSON, author)
+
+
+def _point(
+    old: _OldPoint, origin: Origin, action: Action | None = None, definition: str = ""
+) -> Point:
+    review = review_of(old.status)
+    if old.settled and old.status is not Status.IMPORTED:
+        review = Review.ACCEPTED_IN_BULK if action is Action.CONFIRM_ALL else Review.ACCEPTED
+    return Point(origin, review, old.position, 0, old.uncertainty_mm, definition=definition)
+
+
+def _text(value: object) -> str:
+    return json.encode(value).decode()

@@ -1,0 +1,159 @@
+"""One scan of a case: where its file lies, how it is read, and where it belongs."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from msgspec import json, structs
+
+from facemark.anatomy.space import MIRROR_X
+from facemark.anatomy.surface import Layer
+from facemark.errors import FacemarkError
+from facemark.study.edits import Action, Edit, PartState
+from facemark.study.log import Context, Log
+from facemark.study.prediction import Prediction, unpack_heat
+from facemark.study.source import ScanFacts, Source, found_at, stored_paths
+
+_UNIT_NOTE = "states no unit"
+_RIGID_TOLERANCE = 1e-6
+
+
+class Part:
+    """Where its file lies and what the file holds are facts, not edits, so they are not logged."""
+
+    def __init__(self, context: Context, log: Log, number: int, layer: Callable[[], Layer]) -> None:
+        self.number, self._context, self._log, self._layer = number, context, log, layer
+        self._scan, self._database = self.state.scan, context.database
+        self._predictions: dict[int, Prediction] = {}
+        query = "SELECT path, relative_path, facts FROM scans WHERE id = ?"
+        with self._database.decoding():
+            ((path, relative, facts),) = self._database.read(query, self._scan)
+            self.facts = json.decode(facts, type=ScanFacts)
+        self.path = found_at(path, relative, self._database.path)
+
+    @property
+    def state(self) -> PartState:
+        return self._log.state.parts[self.number]
+
+    @property
+    def source(self) -> Source:
+        facts, state = self.facts, self.state
+        return Source(
+            *(self.path, self._layer(), facts.checksum, facts.series),
+            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated),
+        )
+
+    @property
+    def mm_per_unit(self) -> float | None:
+        unit = self.facts.unit or (self.prediction.unit if self.prediction else None)
+        return self.state.scale or (unit.millimetres if unit else None)
+
+    @property
+    def unit_guessed(self) -> bool:
+        """Whether the unit is a model's doubtful guess, which no person has confirmed."""
+        return not self.state.scale and self.prediction is not None and self.prediction.unit_guessed
+
+    @property
+    def handedness(self) -> np.ndarray:
+        """(3,) factors between the file's coordinates and the specimen's, either way."""
+        return MIRROR_X if self.state.mirrored else np.ones(3)
+
+    @property
+    def transform(self) -> np.ndarray:
+        """(4, 4) rigid motion in millimetres, from the part as it is read to its place."""
+        rows = self.state.transform
+        return np.vstack([np.reshape(rows, (3, 4)), [0, 0, 0, 1]]) if rows else np.eye(4)
+
+    @property
+    def prediction(self) -> Prediction | None:
+        if (number := self.state.prediction) is None:
+            return None
+        if number not in self._predictions:
+            with self._database.decoding():
+                text = self._stored_prediction("json")
+                self._predictions[number] = json.decode(text, type=Prediction)
+        return self._predictions[number]
+
+    def heat(self, code: str) -> tuple[np.ndarray, np.ndarray] | None:
+        """(N, 3) points on the scan as it is read, and their (N,) heat for one landmark."""
+        prediction = self.prediction
+        if prediction and code in prediction.points and prediction.mirrored == self.state.mirrored:
+            points, heat = unpack_heat(self._stored_prediction("heat"))
+            return points, heat[:, list(prediction.points).index(code)]
+        return None
+
+    def notes(self) -> list[str]:
+        """Sentences on how the scan was read."""
+        notes, state = list(self.facts.notes), self.state
+        if state.threshold is not None:
+            notes.append(f"The {self._layer()} threshold was set to {state.threshold:g}.")
+        if state.scale:
+            notes.append(f"One unit of the scan was set to {state.scale:.8g} mm.")
+        if state.mirrored:
+            notes.append("The scan's file holds a mirror image, which was put right by negating x.")
+        return notes
+
+    def model_notes(self) -> list[str]:
+        """What the model said of the scan. Its guess at the unit holds until a person has said."""
+        notes = self.prediction.notes if self.prediction else ()
+        return [note for note in notes if self.unit_guessed or _UNIT_NOTE not in note]
+
+    def set_scale(self, mm_per_unit: float, how: str = "") -> Edit | None:
+        """`how` says for the log how it was found."""
+        if not 0 < mm_per_unit < math.inf:
+            raise FacemarkError("A scale is a number of millimetres above zero.")
+        return self._change(Action.SCALE, how or f"to {mm_per_unit:g} mm", scale=float(mm_per_unit))
+
+    def set_threshold(self, value: float) -> Edit | None:
+        return self._change(Action.THRESHOLD, f"to {value:g}", threshold=float(value))
+
+    def move(self, transform: np.ndarray) -> Edit | None:
+        """Give it another `transform`. Its annotations go with it, and none is rewritten."""
+        rows = np.asarray(transform, float)[:3]
+        turn = rows[:, :3]
+        is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=_RIGID_TOLERANCE)
+        if not (is_rigid and np.isfinite(rows).all() and np.linalg.det(turn) > 0):
+            raise FacemarkError("A part can only be turned and shifted.")
+        return self._change(Action.MOVE_PART, "", transform=tuple(rows.ravel().tolist()))
+
+    def learn(self, facts: ScanFacts) -> None:
+        """Keep what reading the scan has told."""
+        if facts != self.facts:
+            self._store("facts = ?", json.encode(facts).decode())
+            self.facts = facts
+            self._context.changed()
+
+    def relocate(self, path: Path) -> None:
+        if path != self.path:
+            self._store("path = ?, relative_path = ?", *stored_paths(path, self._database.path))
+            self.path = path
+            self._context.changed()
+
+    def _change(self, action: Action, detail: str, **values: object) -> Edit | None:
+        state = structs.replace(self.state, **values)
+        return self._log.change(action, detail, parts={self.number: state})
+
+    def _store(self, columns: str, *values: str) -> None:
+        if not self._database.read_only:
+            self._database.write(f"UPDATE scans SET {columns} WHERE id = ?", *values, self._scan)
+
+    def _stored_prediction(self, column: str) -> bytes:
+        query = f"SELECT {column} FROM predictions WHERE id = ?"
+        return self._database.read(query, self.state.prediction)[0][0]
+
+
+def store_scan(context: Context, path: Path, facts: ScanFacts) -> int:
+    return context.database.write(
+        "INSERT INTO scans (path, relative_path, facts) VALUES (?, ?, ?)",
+        *(*stored_paths(path, context.database.path), json.encode(facts).decode()),
+    )
+
+
+def into_case(part: Part, first: Part) -> np.ndarray:
+    """(4, 4) from a part's file to its case's coordinates: the first part's, as that is read."""
+    mirroring = np.diag([*part.handedness, 1])
+    if part is first:
+        return mirroring
+    here, there = (each.transform * [*[each.mm_per_unit or 1] * 3, 1] for each in (part, first))
+    return np.linalg.solve(there, here @ mirroring)
