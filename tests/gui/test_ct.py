@@ -126,7 +126,7 @@ def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_p
     ct.double_click(ct.view.camera.project(FRONT))
     assert list(ct.session.sheet.points) == ["front"]  # and not the next landmark too
     ct.press("P")
-    axial, aim = ct.window.viewer.slices.views[0], ct.session.position - (0, 6, 0)
+    axial, aim = ct.window.viewer.slices.views[0], ct.session.position - (0, 3, 0)
     screen = axial.camera.project(aim).round()
     ct.double_click(screen, on=axial)
     assert len(ct.session.sheet.log.edits) == 2
@@ -137,7 +137,7 @@ def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_p
     with ct.answering(str(tmp_path / "out.pdf")):
         ct.press("Ctrl+P")
     gap = re.search(r"front: ([\d.]+) mm off the surface", text_in(tmp_path / "out.pdf"))
-    assert float(gap[1]) == pytest.approx(6, abs=0.6)
+    assert float(gap[1]) == pytest.approx(3, abs=0.6)
     while ct.session.off_surface():
         ct.press("Ctrl+Z")
     assert cells_of(ct.window.landmarks.list)[0][2] == "manual"

@@ -5,8 +5,11 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+CIRCLE = "No imports run in a circle"  # which an import that runs the wrong way may break too
 PLANTS = {
     "Imports run one way": ("facemark/anatomy", "facemark.geometry"),
+    CIRCLE: ("facemark_gui/panels", "facemark_gui.window"),
+    "The window and the commands are siblings": ("facemark_gui", "facemark.cli.failures"),
     "The core imports no Qt": ("facemark/study", "qtpy"),
     "The window's process imports no torch": ("facemark_gui", "facemark.placing.model_file"),
     "Networks, placing and training import no VTK or ITK": ("facemark/training", "pyvista"),
@@ -31,6 +34,13 @@ def test_each_contract_fails_on_a_planted_import(tmp_path):
 
     for contract, (package, module) in PLANTS.items():
         plant = tmp_path / package / "planted.py"
-        plant.write_text(f"import {module}\n")
-        assert broken_contracts(tmp_path) == {contract}
+        plant.write_text(f"import typing\nif typing.TYPE_CHECKING:\n    import {module}\n")
+        broken = broken_contracts(tmp_path)
+        assert broken - {CIRCLE} == {contract} - {CIRCLE}
+        assert contract != CIRCLE or CIRCLE in broken
         plant.unlink()
+
+
+def test_the_window_truly_starts_without_torch():
+    script = "import sys, facemark_gui.window; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

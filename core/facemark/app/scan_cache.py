@@ -21,7 +21,6 @@ from typing import Any
 
 import numpy as np
 
-import facemark
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Layer, Surface
@@ -133,7 +132,7 @@ def _key(scan: Path, progress: Progress = silent) -> bytes:
 @cache
 def _code() -> str:
     """Another Facemark may read a scan differently, and a checkout changes under one version."""
-    sources = Path(facemark.__file__).parent.rglob("*.py")
+    sources = Path(__file__).parents[1].rglob("*.py")
     return f"{version('facemark')} {sum(file.stat().st_mtime_ns for file in sources)}"
 
 
