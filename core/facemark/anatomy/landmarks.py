@@ -39,6 +39,7 @@ class LandmarkSet:
     scale: float | None = None  # millimetres to one unit, set from a known distance; beats `unit`
     unit_guessed: bool = False  # only the specimen's size speaks for `unit`, and not plainly
     contacts: dict[str, Contacts] = field(default_factory=dict)  # by the measurement's code
+    curves: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the codes along each
 
     @property
     def mm_per_unit(self) -> float | None:
@@ -66,6 +67,22 @@ class LandmarkSet:
             positions=np.vstack([self.positions, np.full(3, np.nan)])[rows],
             statuses=tuple(statuses[row] for row in rows),
             uncertainties_mm=np.append(self.uncertainties_mm, np.nan)[rows],
+            curves={name: run for name, run in self.curves.items() if set(run) <= set(codes)},
+        )
+
+    def without_curves(self) -> Self:
+        along = {code for run in self.curves.values() for code in run}
+        return self.select([code for code in self.codes if code not in along]) if along else self
+
+    def renamed(self, codes: Sequence[str]) -> Self:
+        """The same points under other codes, with all that is kept by code."""
+        new = dict(zip(self.codes, codes, strict=True))
+        return replace(
+            self,
+            codes=tuple(codes),
+            descriptions={new[old]: text for old, text in self.descriptions.items() if old in new},
+            reasons={new[old]: text for old, text in self.reasons.items() if old in new},
+            curves={name: tuple(new.get(c, c) for c in run) for name, run in self.curves.items()},
         )
 
     def in_frame(self, frame: Frame) -> Self:
@@ -75,5 +92,8 @@ class LandmarkSet:
 
     def in_unit(self, unit: Unit) -> Self:
         """The same points in `unit`. Coordinates of unknown unit are taken to be in it."""
-        scale = (self.unit or unit).millimetres / unit.millimetres
-        return replace(self, positions=self.positions * scale, unit=unit)
+        factor = (self.mm_per_unit or unit.millimetres) / unit.millimetres
+        guessed = self.unit_guessed and not self.scale
+        return replace(
+            self, positions=self.positions * factor, unit=unit, scale=None, unit_guessed=guessed
+        )

@@ -3,10 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import lru_cache
 
+import numpy as np
+
+from facemark.anatomy import cranial_names
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.protocol import Protocol
+from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 
 SIDES = {"l": "l", "left": "l", "r": "r", "right": "r"}
@@ -46,6 +50,7 @@ def is_numbered(codes: Sequence[str]) -> bool:
     )
 
 
+@lru_cache(4096)
 def _spelling(label: str) -> tuple[str, ...]:
     """What `po_L`, `PO l` and `left po` have in common."""
     words = re.findall(r"[^\W_]+'*", label.casefold())
@@ -56,13 +61,41 @@ def _spelling(label: str) -> tuple[str, ...]:
     return ("".join(words),)
 
 
-def _codes_by_spelling(protocol: Protocol) -> dict[tuple[str, ...], str]:
-    candidates: dict[tuple[str, ...], set[str]] = {}
-    for landmark in protocol.landmarks:
-        code = _spelling(landmark.code)
-        for spelling in (code, _spelling(landmark.name)[:1] + code[1:]):
-            candidates.setdefault(spelling, set()).add(landmark.code)
-    return {key: codes.pop() for key, codes in candidates.items() if len(codes) == 1 and key[0]}
+class _Vocabulary:
+    """The spellings of a protocol's landmarks."""
+
+    def __init__(self, landmarks: tuple[Landmark, ...], layer: Layer) -> None:
+        # By code: the full name as `_spelling` has it, with the code's side.
+        self.names = {
+            each.code: _spelling(each.name)[:1] + _spelling(each.code)[1:] for each in landmarks
+        }
+        candidates: dict[tuple[str, ...], set[str]] = {}
+        for code, name in self.names.items():
+            for spelling in (_spelling(code), name):
+                candidates.setdefault(spelling, set()).add(code)
+        self.codes = {
+            key: each.pop() for key, each in candidates.items() if len(each) == 1 and key[0]
+        }
+        cranial = self.names if layer is Layer.BONE else {}
+        self.usual = {code: cranial_names.usual_position(*name) for code, name in cranial.items()}
+
+    def code(self, label: str) -> str | None:
+        return label if label in self.names else self.codes.get(_spelling(label))
+
+    def synonym(self, label: str) -> str | None:
+        stem, *side = _spelling(label)
+        return self.codes.get((cranial_names.SYNONYMS.get(stem, ""), *side)) if self.usual else None
+
+    def meanings(self, label: str) -> tuple[str, ...]:
+        """The two names that a label may stand for, if this protocol would take it for either."""
+        stem, *side = _spelling(label)
+        names = () if side or not self.usual else cranial_names.HOMONYMS.get(stem, ())
+        code = self.code(label)
+        is_meant = self.names[code][0] in names if code else any((n,) in self.codes for n in names)
+        return names if is_meant else ()
+
+
+_vocabulary = lru_cache(8)(_Vocabulary)
 
 
 def in_protocol_codes(
@@ -73,20 +106,67 @@ def in_protocol_codes(
     With `by_order`, merely numbered points are taken in order if there are as many as it has.
     """
     labels, known = landmarks.codes, set(protocol.codes)
-    if known.issuperset(labels):
+    if known == set(labels):
         return landmarks, []
-    if by_order and len(labels) == len(known) and is_numbered(labels):
+    fixed = landmarks.without_curves().codes
+    if by_order and len(fixed) == len(known) and is_numbered(fixed) and not known >= set(fixed):
         note = f"The points have no names, and were taken in the order of {protocol.name}."
-        return replace(landmarks, codes=protocol.codes), [note]
+        in_order = dict(zip(fixed, protocol.codes, strict=True))
+        return landmarks.renamed([in_order.get(label, label) for label in labels]), [note]
 
-    spellings = _codes_by_spelling(protocol)
-    codes = tuple(
-        label if label in known else spellings.get(_spelling(label), label) for label in labels
-    )
+    found, unsettled = _recognise(landmarks, _vocabulary(protocol.landmarks, protocol.layer))
+    codes = [code or label for code, label in zip(found, labels, strict=True)]
     if twice := [code for code, count in Counter(codes).items() if count > 1]:
         raise FacemarkError(f"{landmarks.specimen} has more than one point for {twice[0]}.")
     renamed = [f"{old} to {new}" for old, new in zip(labels, codes, strict=True) if old != new]
-    return replace(landmarks, codes=codes), _listed("Renamed", renamed)
+    notes = _listed("Renamed", renamed)
+    notes += _listed("Not matched, since the name may mean another landmark", unsettled)
+    return landmarks.renamed(codes), notes
+
+
+def _recognise(landmarks: LandmarkSet, words: _Vocabulary) -> tuple[list[str | None], list[str]]:
+    """The code that each label means, if any, and the labels whose meaning stays open."""
+    labels = landmarks.codes
+    homonyms = {row: names for row, label in enumerate(labels) if (names := words.meanings(label))}
+    codes = [None if row in homonyms else words.code(label) for row, label in enumerate(labels)]
+    for row, label in enumerate(labels):
+        if not codes[row] and (code := words.synonym(label)) not in codes:
+            codes[row] = code
+    usual = np.array([words.usual.get(code or "", [np.nan] * 3) for code in codes]).reshape(-1, 3)
+
+    # Other fields use the same letters: Ms is a molar to an orthodontist, not mastoidale.
+    unsettled = []
+    abbreviated = [
+        row
+        for row, code in enumerate(codes)
+        if code and labels[row] != code and _spelling(labels[row]) != words.names[code]
+    ]
+    if abbreviated:
+        elsewhere = cranial_names.lie_elsewhere(landmarks.positions, usual)
+        for row in filter(elsewhere.__getitem__, abbreviated):
+            codes[row], usual[row] = None, np.nan
+            unsettled.append(labels[row])
+
+    taken = {words.names[code][0] for code in codes if code}
+    meanings = {
+        row: [name for name in names if name not in taken] for row, names in homonyms.items()
+    }
+    fitting = cranial_names.meanings_that_fit(landmarks.positions, usual, meanings)
+    tradition = cranial_names.tradition({_spelling(label)[0] for label in labels}, taken)
+    if tradition is None:  # where one of these letters is settled, the others follow it
+        settled = {homonyms[row].index(each[0]) for row, each in fitting.items() if len(each) == 1}
+        tradition = settled.pop() if len(settled) == 1 else None
+    for row, names in fitting.items():
+        is_code = labels[row] in words.names
+        if len(names) == 2 and tradition is not None:
+            names = [names[tradition]]
+        if len(names) == 1 and (code := words.codes.get((names[0],))):
+            codes[row] = code
+        elif len(names) == 1 and is_code:  # it must not pass for the landmark of that code
+            codes[row] = names[0]
+        elif not is_code and len(names) != 1:
+            unsettled.append(labels[row])
+    return codes, unsettled
 
 
 def match_protocol(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facemark.analysis.measuring import measure_specimen
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.landmarks import Status as Status
 from facemark.anatomy.protocol import Kind, user_measurement
@@ -21,7 +22,6 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans import table as scan_table
 from facemark.geometry.measurements import Reading
 from facemark.placing.options import Device, Method
-from facemark.study.measuring import measure_specimen
 from facemark_resources import EXAMPLE as EXAMPLE
 
 if TYPE_CHECKING:
@@ -128,5 +128,5 @@ def write_measurements(
 ) -> None:
     """Write one specimen or many as .csv or .xlsx."""
     specimens = [measurements] if isinstance(measurements, Measurements) else measurements
-    table = [(each.specimen, list(each.readings.values())) for each in specimens]
+    table = [(each.specimen, list(each.readings.values()), each.notes) for each in specimens]
     measurement_table.write_measurements(table, output_path(path))

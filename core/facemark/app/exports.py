@@ -9,6 +9,7 @@ from typing import TypeVar
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
+from facemark.formats.measurement_table import MeasuredSpecimen
 from facemark.geometry.measurements import Reading, measure
 from facemark.geometry.orientation import oriented
 from facemark.study.case import Case
@@ -53,9 +54,9 @@ def readings(case: Case, observer: str = MAIN) -> list[Reading]:
     return measure(case.landmarks(observer), case.measurements, _scale(case))
 
 
-def measured(case: Case, observer: str = MAIN) -> tuple[str, list[Reading]]:
+def measured(case: Case, observer: str = MAIN) -> MeasuredSpecimen:
     """The case's rows of a table of measurements."""
-    return specimen(case, observer), readings(case, observer)
+    return specimen(case, observer), readings(case, observer), case.landmarks(observer).notes
 
 
 def live_readings(case: Case, landmarks: LandmarkSet) -> list[Reading]:

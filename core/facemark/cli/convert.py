@@ -73,7 +73,7 @@ def convert(
                 say(f"{each.specimen}: {note}")
     if sets:
         with wrong_call("--output"):
-            refuse_inputs(table.landmark_files([each.specimen for each in sets], output), inputs)
+            refuse_inputs(table.possible_outputs([each.specimen for each in sets], output), inputs)
         for note in table.write_landmarks(sets, output):
             say(note)
     failures.finish()

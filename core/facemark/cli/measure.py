@@ -31,12 +31,12 @@ def measure(
     ] = None,
 ) -> None:
     """Take the standard measurements, and your own, from landmark files."""
+    from facemark.analysis.measuring import measure_specimen
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
     from facemark.formats.measurement_table import write_measurements
     from facemark.formats.protocols import shipped_protocol
     from facemark.formats.spreadsheet import check_table_ending
-    from facemark.study.measuring import measure_specimen
 
     failures = Failures()
     files = landmark_files(landmarks, failures)
@@ -58,7 +58,7 @@ def measure(
             readings, notes = measure_specimen(
                 each, known or standard, wanted, units, by_order=bool(protocol or known)
             )
-            table.append((each.specimen, readings))
+            table.append((each.specimen, readings, notes))
             for note in notes:
                 say(f"{each.specimen}: {note}")
     if table:

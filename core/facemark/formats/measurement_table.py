@@ -4,17 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import nan
 from pathlib import Path
 
-from facemark.formats.spreadsheet import Cell, write_table
+from facemark.formats.spreadsheet import NOTE_SEPARATOR, Cell, write_table
 from facemark.geometry.measurements import Reading
 
 HEADER = (
     *("specimen", "measurement", "value_mm", "status"),
     *("name", "definition", "landmarks", "value_degrees", "flag"),
+    *("uncertainty_mm", "uncertainty_degrees", "reason", "notes"),
 )
-Specimen = tuple[str, Sequence[Reading]]
+# A name, its readings, and the sentences that limit how far they can be trusted.
+MeasuredSpecimen = tuple[str, Sequence[Reading], Sequence[str]]
 
 
-def write_measurements(specimens: Iterable[Specimen], path: Path) -> None:
+def write_measurements(specimens: Iterable[MeasuredSpecimen], path: Path) -> None:
     write_table(_rows(specimens), path, "Measurements")
 
 
@@ -24,13 +26,17 @@ def flag(reading: Reading) -> str:
     return ""
 
 
-def _rows(specimens: Iterable[Specimen]) -> Iterator[Sequence[Cell]]:
+def _rows(specimens: Iterable[MeasuredSpecimen]) -> Iterator[Sequence[Cell]]:
     yield HEADER
-    for specimen, readings in specimens:
+    for specimen, readings, notes in specimens:
+        said = NOTE_SEPARATOR.join(notes)  # in every row, so that no filter parts it from a value
         for reading in readings:
             what, value = reading.measurement, round(reading.value, 3)
             length, angle = (nan, value) if reading.is_angle else (value, nan)
+            radius = round(reading.uncertainty, 2)
             yield (
                 *(specimen, what.code, length, str(reading.status)),
                 *(what.name, what.definition, " ".join(what.points), angle, flag(reading)),
+                *((nan, radius) if reading.is_angle else (radius, nan)),
+                *(reading.reason, said),
             )

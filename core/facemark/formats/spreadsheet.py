@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
 from pathlib import Path
+from unicodedata import normalize
 
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
@@ -13,8 +14,9 @@ from facemark.files import atomic_write
 Cell = str | float  # NaN is an empty cell
 Row = tuple[int, list[str]]  # number, counted from 1, and cells
 
-MAX_CELLS = 25_000_000
+MAX_CELLS = 50_000_000
 MAX_XLSX_ROWS = 2**20  # Excel's own limit
+NOTE_SEPARATOR = " | "  # between the sentences in one cell
 SEPARATORS = ("\t", ";", ",", "|", " ")
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -33,9 +35,14 @@ def write_table(rows: Iterable[Sequence[Cell]], path: Path, title: str) -> None:
         draft.write_bytes(data)
 
 
+def plain_text(text: str) -> str:
+    """So that names that look the same are the same, whichever system typed them."""
+    return normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def as_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if FORMULA.match(text) else text
+    return f"'{text}" if text and FORMULA.match(text) else text
 
 
 def from_text(cell: str) -> str:
@@ -58,10 +65,17 @@ def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
 
 def csv_rows(text: str, separator: str) -> Iterator[Row]:
     """The rows that hold something, their cells stripped. Raises csv.Error."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines = map(str.rstrip, _lines(text)) if separator == " " else _lines(text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    has_apostrophes = "'" in text
     for cells in reader:
-        if any(stripped := [from_text(cell.strip()) for cell in cells]):
-            yield reader.line_num, stripped
+        if any(stripped := list(map(str.strip, cells))):
+            yield reader.line_num, list(map(from_text, stripped)) if has_apostrophes else stripped
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One by one, so that a look at a large table's first rows copies none of the rest."""
+    return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
 def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
@@ -100,6 +114,8 @@ def xlsx_sheets(data: bytes) -> Iterator[list[Row]]:
         for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
             if (spanned := spanned + len(row)) > MAX_CELLS or number > MAX_XLSX_ROWS:
                 raise OverflowError
-            if any(cells := ["" if cell is None else str(cell).strip() for cell in row]):
+            if any(
+                cells := ["" if cell is None else plain_text(str(cell)).strip() for cell in row]
+            ):
                 rows.append((number, cells))
         yield rows

@@ -65,7 +65,11 @@ def fit_to_scan(landmarks: LandmarkSet, scan: Scan, protocol: Protocol | None = 
         positions=landmarks.positions * _factors(turned, scale),
         frame=scan.frame,
         unit=scan.unit,
+        scale=landmarks.scale and landmarks.scale / scale,
+        unit_guessed=False,
     )
+    if landmarks.unit_guessed and not scan.unit and scale == 1:  # the scan settles nothing
+        fitted = replace(fitted, unit=landmarks.unit, unit_guessed=True)
     if sides_swapped(fitted, protocol.plane if protocol else FRANKFORT):
         notes.append("Left and right seem exchanged, or the scan is mirrored: check the sides.")
     return Fit(fitted, tuple(notes), far)

@@ -20,6 +20,10 @@ TABLE = (
 )
 READ_ONLY = {
     ".tsv": TABLE.replace(",", "\t"),
+    ".ckpt": (
+        "Version 6\nStratovan Checkpoint (TM)\n[Landmarks]\nNumberOfPoints: 1\nUnits: mm\n"
+        '0: 0 N 0x48 1 2 3 0 -1 0 "n" 0 1\n'
+    ),
     ".pts": "Version 1.0\n2\nS000 1 2 3\nS001 4 5 6\n",
     ".landmarkAscii": (
         'define Markers 2\nUnits { Coordinates "nm" }\nMarkers { float[3] Coordinates } @1\n'

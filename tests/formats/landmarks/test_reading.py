@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import numpy as np
@@ -8,12 +9,18 @@ from facemark.anatomy.landmarks import Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.points import MAX_BYTES
-from facemark.formats.landmarks.table import read_landmarks
+from facemark.formats.landmarks.table import read_landmarks, write_landmarks
 
 CLEAN = "specimen,landmark,x,y,z\nMüller,n,1.5,-2.25,1200.5\nMüller,ba,,,\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 POINTS = [[1.5, -2.25, 1200.5], [np.nan] * 3]
 FCSV = "# Markups fiducial file version = 5.2\n# CoordinateSystem = 0\n"
+CHECKPOINT = (
+    "Version 6\nStratovan Checkpoint (TM)\n\n[Landmarks]\nNumberOfPoints: 2\nUnits: um\n"
+    '0: 0 N 0x48 1500 -2250 1200500 0 -1 0 "nasion" 0 1\n'
+    '1: 0 M 0x48 7 7 7 1 0 0 "left porion" 0 2\n'
+    "[Curves]\nNumberOfCurves: 1\n0: 0 1\n"
+)
 FCSV_ROWS = "1,1.5,-2.25,1200.5,0,0,0,1,1,1,0,n,,\r,2,0\n2,7,7,7,0,0,0,1,1,1,0,ba,,,0,0\n"
 
 
@@ -36,6 +43,7 @@ def read(tmp_path):
         GERMAN.replace("1200", "1.200"),
         CLEAN.replace("1200.5", '"1,200.5"').replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("ü", "u\N{COMBINING DIAERESIS}", 1).replace("5", "\N{FULLWIDTH DIGIT FIVE}"),
         CLEAN.replace("\n", ",,\r\n,,,,\r\n"),
         "sep=;\nSkulls, 2024\n\n" + GERMAN,
         CLEAN.replace("specimen,landmark,x,y,z", "Specimen ID, Landmark, X (mm), Y (mm), Z (mm)"),
@@ -65,6 +73,8 @@ def test_tables_as_people_save_them_read_like_the_clean_one(read, content):
         (".TPS", "lm=2 A\n3 -4,5 2401\n-1 -1 -1\nscale=0.5\n"),
         (".tps", "LM3=1\n1.5 -2.25 1.2005e+003\nCURVES=1\nPOINTS=1\nNA NA NA\nID=A\n"),
         (".nts", "'note\n1 2L 3 1 777 dim=3\nn ba\n1.5 -2.25\n1200.5 777 777 777\n"),
+        (".ckpt", CHECKPOINT),
+        (".dta", "1 1L 6 1 9999 Dim=3\n\nskull 7 left\n\n1.5 -2.25 1200.5\n9999 9999 9999\n"),
         (".pts", "Version 1.0\n2\nS000 1.5 -2.25 1200.5\nS001 9999 9999 9999\n"),
         (
             ".json",
@@ -76,6 +86,47 @@ def test_tables_as_people_save_them_read_like_the_clean_one(read, content):
 )
 def test_other_programs_ways_of_writing_a_point_and_a_gap(read, ending, content):
     np.testing.assert_allclose(read(content, ending)[0].positions, POINTS)
+    np.testing.assert_allclose(read(content, ".txt")[0].positions, POINTS)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ('"x" "y" "z"\n"left po" 1.5 -2.25 1200.5\n"ba" NA NA NA\n', "left po"),
+        ('"V1" "V2" "V3"\n"1" 1.5 -2.25 1200.5\n"2" NA NA NA\n', "1"),
+        ('"x" "y" "z" \n"n" 1.5 -2.25 1200.5 \n"ba" NA NA NA \n', "n"),
+        ("V1 V2 V3\n1.5 -2.25 1200.5\nNA NA NA\n", "1"),
+        ("x\ty\tz\nn\t1.5\t-2.25\t1200.5\nba\tNA\tNA\tNA\n", "n"),
+        ('"";"V1";"V2";"V3"\n"n";1,5;-2,25;1200,5\n"ba";NA;NA;NA\n', "n"),
+        ('"V1" "V2" "V3" "V4"\n"1" "n" 1.5 -2.25 1200.5\n"2" "ba" NA NA NA\n', "n"),
+        ("name x y z\n1 n 1.5 -2.25 1200.5\n2 ba NA NA NA\n", "n"),
+        ('"n.X" "n.Y" "n.Z" "b.X" "b.Y" "b.Z"\n"A" 1.5 -2.25 1200.5 NA NA NA\n', "n"),
+        ("     [,1]  [,2]   [,3]\n[1,]  1.5 -2.25 1200.5\n[2,]   NA    NA     NA\n", "[1,]"),
+        (",0,1,2\n0,1.5,-2.25,1200.5\n1,,,\n", "0"),
+        ("left porion 1.5 -2.25 1200.5\nbasion NA NA NA\n", "left porion"),
+        ("name x y z\nleft upper molar 1.5 -2.25 1200.5\nright po - - -\n", "left upper molar"),
+        ("Version 1.0\n2\nleft M 2 1.5 -2.25 1200.5\nba 9999 9999 9999\n", "left M 2"),
+    ],
+)
+def test_tables_from_r_and_names_with_spaces(read, content, first):
+    [each] = read(content, ".txt")
+    assert each.codes[0] == first
+    np.testing.assert_array_equal(each.positions, POINTS)
+
+
+def test_curves_follow_the_points_and_are_written_as_curves(read, tmp_path):
+    def markup(kind, *places, **more):
+        controls = [{"label": f"F-{n}", "position": [at] * 3} for n, at in enumerate(places, 1)]
+        return {"type": kind, "controlPoints": controls, **more}
+
+    markups = [markup("Fiducial", 0, 1), markup("Curve", 2, 3, 4, coordinateSystem="RAS")]
+    [each] = read(json.dumps({"markups": [*markups, markup("Line", 5, 6)]}), ".json")
+    assert "were left out" in each.notes[0]
+    for ending in (".mrk.json", ".csv", ".tps"):
+        write_landmarks([each], tmp_path / f"out{ending}")
+        [again] = read_landmarks(tmp_path / f"out{ending}")
+        assert again.without_curves().codes == ("F-1", "F-2")
+        assert again.observed(again.curves["curve 1"])[:, 0].tolist() == [-2, -3, -4]
 
 
 def test_frames_and_units_are_read_from_headings(read):
@@ -114,6 +165,11 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         (".csv", "a,b\n1,2\n", "no row of headings"),
         (".csv", "1.5,2,3,4\n", "no row of headings"),
         (".csv", "name,x,y,z\nn,1,5,2,5,3,5\n", "line 2 has more cells"),
+        (".txt", "name x y z\nn 1 2 3 0.9\nb 1 2 3 0.8\n", "line 2 has more cells"),
+        (".txt", "x y z\n5 2 3 0.9\n7 2 3 0.8\n", "line 2 has more cells"),
+        (".csv", "name,x,y,z,mm_per_unit\nn,1,2,3,0\n", "one mm_per_unit, above zero"),
+        (".tps", "LM3=1\n1 2 3\nCOMMENT=facemark:{`rows", "status is damaged"),
+        (".ckpt", CHECKPOINT[:120], "cut short"),
         (".csv", "name,x,y,z\nn,1,,3\n", "line 2 gives only some"),
         (".csv", "name,x,y,z\nn,1,inf,3\n", "line 2 has 'inf'"),
         (".csv", "name;x;y;z\nn;1.5;1,200;3.5\n", "'1,200' in line 2 is ambiguous"),
@@ -148,7 +204,7 @@ def test_files_past_the_limit_are_refused_unread(tmp_path):
         archive.writestr("sheet", "x")
         archive.getinfo("sheet").file_size = MAX_BYTES + 1
     for name in ("big.csv", "big.xlsx"):
-        with pytest.raises(FacemarkError, match="limit of 128 MB"):
+        with pytest.raises(FacemarkError, match="limit of 1 GB"):
             read_landmarks(tmp_path / name)
 
 

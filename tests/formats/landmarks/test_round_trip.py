@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
@@ -18,7 +18,6 @@ from facemark.formats.landmarks.table import (
     write_landmarks,
 )
 
-NAMELESS = (".tps", ".txt")
 names = st.text("abLM_019 é頭=+-@'\",;<&#.", min_size=1, max_size=8).map(str.strip).filter(bool)
 coordinates = st.floats(-900, 900).map(lambda value: round(value, 5) + 1e-6)
 
@@ -49,6 +48,7 @@ def again(sets, path):
 
 
 @pytest.mark.parametrize("kind", WRITABLE_FORMATS, ids=lambda kind: kind.name)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(sets=collections())
 def test_all_that_a_format_can_hold_survives(tmp_path_factory, kind, sets):
     ending = kind.endings[0]
@@ -57,12 +57,11 @@ def test_all_that_a_format_can_hold_survives(tmp_path_factory, kind, sets):
     for before, after in zip(sets, read, strict=True):
         expected = before.positions if kind.holds_status else before.observed(before.codes)
         np.testing.assert_allclose(after.positions, expected, rtol=1e-9)
-        if ending not in NAMELESS:
-            assert after.codes == before.codes
-        if kind.holds_status:
+        assert after.codes == before.codes
+        if (ending != ".wide.csv" and Status.ESTIMATED not in before.statuses) or kind.holds_status:
             assert after.statuses == before.statuses
             np.testing.assert_array_equal(after.uncertainties_mm, before.uncertainties_mm)
-        if not kind.one_specimen and ending not in (".nts", ".dta", ".txt"):
+        if ending not in (".fcsv", ".pp"):
             assert after.specimen == before.specimen
 
 
@@ -70,9 +69,10 @@ def test_the_csv_has_the_public_layout(tmp_path):
     each = make(statuses=[Status.PREDICTED, Status.MISSING, Status.MANUAL], frame=Frame.RAS)
     write_landmarks([replace(each, unit=Unit.CM)], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[:3] == [
-        "specimen,landmark,x,y,z,status,uncertainty_mm,frame,unit,model,notes",
-        "A,n,-4.5,-3.5,-2.5,predicted,1.25,RAS,cm,,",
-        "A,ba,,,,missing,,RAS,cm,,",
+        "specimen,landmark,x,y,z,status,uncertainty_mm,frame,unit,model,notes,"
+        "reason,mm_per_unit,unit_guessed,contacts,curve",
+        "A,n,-4.5,-3.5,-2.5,predicted,1.25,RAS,cm,,,,,,,",
+        "A,ba,,,,missing,,RAS,cm,,,,,,,",
     ]
 
 

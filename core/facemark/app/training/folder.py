@@ -106,7 +106,7 @@ def _only_set(files: list[Path]) -> LandmarkSet:
     sets = read_landmarks(files[0])
     if len(sets) > 1:
         raise FacemarkError(f"{files[0].name} holds {len(sets)} specimens, and should hold one.")
-    return sets[0]
+    return sets[0].without_curves()
 
 
 def _respelled(labels: LandmarkSet, longest: Protocol) -> LandmarkSet:

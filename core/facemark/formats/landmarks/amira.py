@@ -19,6 +19,10 @@ DECLARATION = re.compile(r"float\[3\] +Coordinates\d? *\} *=? *(@\d+)", re.IGNOR
 UNIT = re.compile(r'Coordinates\s+"(\w+)"', re.IGNORECASE)
 
 
+def recognises(start: str) -> bool:
+    return bool(re.match(r"(?i)#\s*(AmiraMesh|HyperMesh|Avizo)\b", start))
+
+
 def read(text: str, name: str) -> list[LandmarkSet]:
     markers, declared = MARKERS.search(text), dict.fromkeys(DECLARATION.findall(text))
     if not markers or not declared:

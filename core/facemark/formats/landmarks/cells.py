@@ -3,13 +3,22 @@
 import re
 from dataclasses import replace
 from enum import StrEnum
+from itertools import chain
+from math import nan
+from operator import itemgetter
 from typing import TypeVar
 
+import msgspec
+import numpy as np
+
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks.columns import Columns
 from facemark.formats.landmarks.points import (
     BLANKS,
+    MAX_COORDINATE,
+    MISSING_CODES,
     NOWHERE,
     MalformedError,
     Point,
@@ -18,14 +27,14 @@ from facemark.formats.landmarks.points import (
     point,
     quoted,
 )
-from facemark.formats.spreadsheet import MAX_CELLS, Row
+from facemark.formats.spreadsheet import MAX_CELLS, NOTE_SEPARATOR, Row
 
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
-NOTE_SEPARATOR = " | "
 THOUSANDS = {  # by decimal mark
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' \u202f]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' \u202f]\d{3})+(,\d*)?"),
 }
+PLAIN_DIGITS = re.compile(r"[-+.0-9eE]*")
 Word = TypeVar("Word", bound=StrEnum)
 
 
@@ -55,10 +64,13 @@ def sets_in(rows: list[Row], columns: Columns, start: int, name: str) -> list[La
 
 def _without_trimmings(columns: Columns, body: list[Row], width: int) -> tuple[Columns, list[Row]]:
     """The rows of data at full width, without a row of units, totals or a line of remarks."""
-    data = []
+    data, first = [], columns.coordinates[0]
     named_by = columns.roles.get("specimen" if columns.is_wide else "landmark")
     for line, written in body:
-        cells = written + [""] * (width - len(written))
+        cells = written if len(written) >= width else written + [""] * (width - len(written))
+        if cells[first][-1:].isdecimal() and cells[0].lower() != "total":  # nearly every row
+            data.append((line, cells))
+            continue
         values = {cells[column].strip("()[]").lower() for column in columns.coordinates}
         unnamed = named_by is not None and not cells[named_by]
         if len(values) == 1 and values <= set(Unit):
@@ -91,6 +103,9 @@ class _Table:
 
     def __init__(self, columns: Columns, body: list[Row]) -> None:
         self.columns = columns
+        self.mark, self._triples = ".", itemgetter(*columns.coordinates)
+        if not any("," in "".join(self._triples(row)) for _, row in body):
+            return
         cells = [(line, row[column]) for line, row in body for column in columns.coordinates]
         marked = {
             mark: [(line, cell) for line, cell in cells if cell.rfind(mark) > cell.rfind(other)]
@@ -122,6 +137,37 @@ class _Table:
             )
         return choice
 
+    def column(self, rows: list[Row], role: str) -> list[str]:
+        place = self.columns.roles.get(role)
+        return [""] * len(rows) if place is None else [cells[place] for _, cells in rows]
+
+    def words(self, rows: list[Row], role: str, choices: type[Word]) -> list[Word | None]:
+        cells = self.column(rows, role)
+        meanings = {
+            cell: self.word(rows[cells.index(cell)], role, choices) for cell in dict.fromkeys(cells)
+        }
+        return [meanings[cell] for cell in cells]
+
+    def numbers(self, rows: list[Row], role: str) -> list[float]:
+        cells = self.column(rows, role)
+        if (plain := _plain_numbers(cells)) is not None:
+            return list(plain.tolist())
+        return [number(cell, f"line {row[0]}") for cell, row in zip(cells, rows, strict=True)]
+
+    def points(self, rows: list[Row]) -> np.ndarray:
+        """All the points (N, 3) of the rows. Only odd cells are looked at one by one."""
+        cells = list(chain.from_iterable(self._triples(cells) for _, cells in rows))
+        plain = _plain_numbers(cells) if self.mark == "." else None
+        if plain is not None and "defined" not in self.columns.roles:
+            points = plain.reshape(-1, 3)
+            blank = np.isnan(points)
+            if (blank == blank[:, :1]).all() and not set(MISSING_CODES) & set(
+                points[:, 0].tolist()
+            ):
+                return points
+        triples = self.columns.triples.values()
+        return np.array([self.point(row, triple) for row in rows for triple in triples])
+
     def point(self, row: Row, triple: list[int]) -> Point:
         if self.cell(row, "defined").lower() in ("0", "false"):
             return NOWHERE
@@ -132,35 +178,82 @@ class _Table:
         return cell.replace(grouped[1][0], "") if grouped else cell
 
     def space(self, rows: list[Row]) -> tuple[Frame | None, Unit | None]:
-        frames = {self.word(row, "frame", Frame) for row in rows} | {self.columns.frame}
-        units = {self.word(row, "unit", Unit) for row in rows} | {self.columns.unit}
+        frames = {*self.words(rows, "frame", Frame), self.columns.frame}
+        units = {*self.words(rows, "unit", Unit), self.columns.unit}
         if len(frames - {None}) > 1 or len(units - {None}) > 1:
             raise MalformedError(f"the specimen from line {rows[0][0]} mixes frames or units")
         return next(filter(None, frames), None), next(filter(None, units), None)
 
     def wide_set(self, row: Row, name: str) -> LandmarkSet:
-        triples = self.columns.triples
-        points = [self.point(row, triple) for triple in triples.values()]
-        specimen = self.cell(row, "specimen") or name
-        return landmark_set(specimen, points, list(triples), (), *self.space([row]))
+        specimen, labels = self.cell(row, "specimen") or name, list(self.columns.triples)
+        landmarks = landmark_set(specimen, self.points([row]), labels, (), *self.space([row]))
+        return self._with_size(landmarks, [row])
 
     def long_set(self, specimen: str, rows: list[Row]) -> LandmarkSet:
-        labels = [self.cell(row, "landmark") for row in rows]
+        labels = self.column(rows, "landmark")
         seen = set()
         for (line, _), label in zip(rows, labels, strict=True):
             if label and label in seen:
                 raise MalformedError(f"line {line} gives {quoted(label)} of {specimen} again")
             seen.add(label)
-        remarks = [
-            (
-                self.word(row, "status", Status) or Status.IMPORTED,
-                number(self.cell(row, "uncertainty"), f"line {row[0]}"),
-            )
-            for row in rows
-        ]
-        points = [self.point(row, self.columns.triples[""]) for row in rows]
-        landmarks = landmark_set(specimen, points, labels, remarks, *self.space(rows))
-        notes = [note for row in rows for note in self.cell(row, "notes").split(NOTE_SEPARATOR)]
+        statuses = [status or Status.IMPORTED for status in self.words(rows, "status", Status)]
+        remarks = list(zip(statuses, self.numbers(rows, "uncertainty"), strict=True))
+        landmarks = landmark_set(specimen, self.points(rows), labels, remarks, *self.space(rows))
+        notes = NOTE_SEPARATOR.join(self._stated(rows, "notes")).split(NOTE_SEPARATOR)
+        curves: dict[str, tuple[str, ...]] = {}
+        for code, curve in self._by_code(landmarks, rows, "curve").items():
+            curves[curve] = (*curves.get(curve, ()), code)
         return replace(
-            landmarks, model=self.cell(rows[0], "model"), notes=tuple(filter(None, notes))
+            self._with_size(landmarks, rows),
+            model=next(iter(self._stated(rows, "model")), ""),
+            notes=tuple(filter(None, notes)),
+            reasons=self._by_code(landmarks, rows, "reason"),
+            contacts=self._contacts(rows),
+            curves=curves,
         )
+
+    def _stated(self, rows: list[Row], role: str) -> list[str]:
+        """The different things that a column says. R writes NA where it read an empty cell."""
+        return [cell for cell in dict.fromkeys(self.column(rows, role)) if cell not in ("", "NA")]
+
+    def _by_code(self, landmarks: LandmarkSet, rows: list[Row], role: str) -> dict[str, str]:
+        cells = zip(landmarks.codes, self.column(rows, role), strict=True)
+        return {code: cell for code, cell in cells if cell and cell != "NA"}
+
+    def _with_size(self, landmarks: LandmarkSet, rows: list[Row]) -> LandmarkSet:
+        where = f"the specimen from line {rows[0][0]}"
+        scales = {
+            number(cell, where)
+            for cell in self._stated(rows, "scale")
+            if cell.lower() not in BLANKS
+        }
+        if len(scales) > 1 or min(scales, default=1) <= 0:
+            raise MalformedError(f"{where} does not have one mm_per_unit, above zero")
+        guessed = {cell.lower() for cell in self._stated(rows, "guessed")} - {
+            "no",
+            "false",
+            "0",
+            *BLANKS,
+        }
+        if not scales and not guessed:
+            return landmarks
+        return replace(landmarks, scale=min(scales, default=None), unit_guessed=bool(guessed))
+
+    def _contacts(self, rows: list[Row]) -> dict[str, Contacts]:
+        """Other tables may have a column of that name, and what rests on these is only missing."""
+        try:
+            cell = next(iter(self._stated(rows, "contacts")), "{}")
+            return msgspec.json.decode(cell, type=dict[str, Contacts])
+        except ValueError:
+            return {}
+
+
+def _plain_numbers(cells: list[str]) -> np.ndarray | None:
+    """The numbers (N,), if every cell is empty or holds one as programs write it."""
+    if not PLAIN_DIGITS.fullmatch("".join(cells)):
+        return None
+    try:
+        values = np.array([float(cell) if cell else nan for cell in cells])
+    except ValueError:
+        return None
+    return None if (abs(values) > MAX_COORDINATE).any() else values

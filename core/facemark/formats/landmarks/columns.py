@@ -20,6 +20,11 @@ HEADINGS = {
     "unit": ("unit", "units"),
     "model": ("model",),
     "notes": ("notes",),
+    "reason": ("reason",),
+    "scale": ("mmperunit",),
+    "guessed": ("unitguessed",),
+    "contacts": ("contacts",),
+    "curve": ("curve",),
 }  # fmt: skip
 AXES = {"xyz": None, "lps": Frame.LPS, "ras": Frame.RAS}
 UNIT_SUFFIX = re.compile(r"[ _]?[(\[](mm|cm|m)[)\]]$|(?<=^[xyz])[ _](mm|cm|m)$", re.IGNORECASE)

@@ -3,35 +3,36 @@
 import csv
 import re
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
+from math import isnan
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     NOWHERE,
     MalformedError,
     Point,
     check_count,
     count,
-    landmark_set,
     lines_of,
     one_line,
     point,
     quoted,
 )
-from facemark.formats.landmarks.slicer import described, read_remark, remarks, slicer_frame
+from facemark.formats.landmarks.slicer import remarks, slicer_frame, slicer_record, slicer_set
 from facemark.formats.spreadsheet import csv_text, from_text
 
 COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 LABEL, DESCRIPTION, STATUS = 11, 12, 14
 DEFINED, MISSING = "2", "3"
 UNPLACED = ("0", "1", MISSING)
+LONGEST_COMMENT = 900  # Slicer stops reading at a line of 1,024 characters
 SETTING = re.compile(r"#([^=]*)=([^,;]*)")  # a spreadsheet pads these lines with separators
 
 
-def recognises(text: str) -> bool:
-    return text.startswith("# Markups fiducial file")
+def recognises(start: str) -> bool:
+    return start.lstrip('"').startswith(("# Markups fiducial file", "# Fiducial List file"))
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -58,14 +59,10 @@ def read(text: str, name: str) -> list[LandmarkSet]:
         check_count(len(rows), count(settings["numpoints"], "the header"), "points")
     points = [_position(cells, where) for where, cells in rows]
     descriptions = [cells[DESCRIPTION] if modern else "" for _, cells in rows]
-    landmarks = landmark_set(
-        name,
-        points,
-        [cells[LABEL if modern else 0] for _, cells in rows],
-        list(map(read_remark, descriptions, points)),
-        slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS")),
-    )
-    return [described(landmarks, descriptions)]
+    labels = [cells[LABEL if modern else 0] for _, cells in rows]
+    frame = slicer_frame(settings.get("coordinatesystem", "LPS" if modern else "RAS"))
+    landmarks = replace(slicer_set(name, points, labels, descriptions), frame=frame)
+    return [record.restore(landmarks, record.in_comments("\n".join(comments)))]
 
 
 def _position(cells: list[str], where: str) -> Point:
@@ -83,10 +80,13 @@ def write(sets: Sequence[LandmarkSet]) -> str:
         "Markups fiducial file version = 5.0",
         "CoordinateSystem = LPS",
         f"columns = {COLUMNS}",
+        *record.as_comments(slicer_record(landmarks), LONGEST_COMMENT),
     ]
+    # Slicer goes by the status. R goes by the numbers alone, and would take zeros for a point.
+    positions = [["NA"] * 3 if isnan(each[0]) else each for each in landmarks.positions.tolist()]
     rows = [
         [
-            *(row + 1, *np.nan_to_num(landmarks.positions[row]), 0, 0, 0, 1, 1, 1, 0),
+            *(row + 1, *positions[row], 0, 0, 0, 1, 1, 1, 0),
             *(one_line(landmarks.codes[row]), remark, ""),
             *(MISSING if landmarks.statuses[row] is Status.MISSING else DEFINED, 0),
         ]

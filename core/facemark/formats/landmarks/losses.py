@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import is_numbered
 from facemark.anatomy.space import Frame, Unit
@@ -17,18 +19,66 @@ def without_estimates(sets: Sequence[LandmarkSet]) -> Prepared:
     estimates = sum(each.statuses.count(Status.ESTIMATED) for each in sets)
     if not estimates:
         return list(sets), []
-    observed = [replace(each, positions=each.observed(each.codes)) for each in sets]
-    return observed, [f"The format cannot mark estimates, so {estimates} are written as missing."]
+    note = f"The format cannot mark estimates, so {estimates} are written as missing."
+    return [_observed(each) for each in sets], [note]
 
 
-def as_one_matrix(sets: Sequence[LandmarkSet]) -> Prepared:
-    """The same landmarks in the same order, frame and unit for every specimen."""
+def _observed(landmarks: LandmarkSet) -> LandmarkSet:
+    positions = landmarks.observed(landmarks.codes)
+    statuses = (Status.MISSING if each is Status.ESTIMATED else each for each in landmarks.statuses)
+    radii = np.where(np.isnan(positions[:, 0]), np.nan, landmarks.uncertainties_mm)
+    return replace(landmarks, positions=positions, statuses=tuple(statuses), uncertainties_mm=radii)
+
+
+def unseen_doubts(sets: Sequence[LandmarkSet]) -> list[str]:
+    """What Facemark will read back from such a format, but no other program."""
+    doubtful = sum(each.statuses.count(Status.DOUBTFUL) for each in sets)
+    unreviewed = doubtful + sum(each.statuses.count(Status.PREDICTED) for each in sets)
+    if not unreviewed:
+        return []
+    return [
+        f"Other programs will not see that {unreviewed} of the points are unreviewed, "
+        f"{doubtful} of them doubtful."
+    ]
+
+
+def without_false_unit(landmarks: LandmarkSet) -> LandmarkSet:
+    """A known distance has shown that the coordinates are not in the unit that they claimed."""
+    is_false = landmarks.scale and landmarks.unit and landmarks.scale != landmarks.unit.millimetres
+    return replace(landmarks, unit=None, unit_guessed=False) if is_false else landmarks
+
+
+def without_scales(sets: Sequence[LandmarkSet]) -> Prepared:
+    if not any(each.scale for each in sets):
+        return list(sets), []
+    note = (
+        "The format cannot hold a scale, so the coordinates are in millimetres "
+        "and do not overlay the scan."
+    )
+    return [each.in_unit(Unit.MM) if each.mm_per_unit else each for each in sets], [note]
+
+
+def unseen_scale(sets: Sequence[LandmarkSet]) -> list[str]:
+    if not any(each.scale for each in sets):
+        return []
+    return [
+        "The coordinates overlay the scan. Facemark applies the scale that was set, "
+        "but other programs will not."
+    ]
+
+
+def as_one_matrix(sets: Sequence[LandmarkSet], *, own_scales: bool) -> Prepared:
+    """The same landmarks in the same order, frame and unit for every specimen.
+
+    With `own_scales`, other programs apply a scale for each specimen.
+    """
     notes = []
     if len({each.frame for each in sets} - {None}) > 1:
         sets = [each.in_frame(Frame.LPS) for each in sets]
         notes.append("The specimens were in different frames, and are all written in LPS.")
-    if len({each.unit for each in sets} - {None}) > 1:
-        sets = [each.in_unit(Unit.MM) for each in sets]
+    is_scaled = own_scales and any(each.scale for each in sets)
+    if len({each.mm_per_unit for each in sets} - {None}) > 1 and not is_scaled:
+        sets = [each.in_unit(Unit.MM) if each.mm_per_unit else each for each in sets]
         notes.append("The specimens were in different units, and are all written in millimetres.")
     first = sets[0]
     if all(each.codes == first.codes for each in sets):
@@ -41,7 +91,7 @@ def as_one_matrix(sets: Sequence[LandmarkSet]) -> Prepared:
         if not odd and len(named) <= 1:
             codes = next(iter(named), first.codes)
             notes.append("Points without names were matched by their order.")
-            return [replace(each, codes=codes) for each in sets], notes
+            return [each.renamed(codes) for each in sets], notes
         raise _unlike(first, odd[0] if odd else numbered[-1])
 
     known = set(first.codes)

@@ -1,23 +1,26 @@
-"""3D Slicer's markups JSON. Each point list is a specimen."""
+"""3D Slicer's markups JSON. Each point list is a specimen, and curves follow its points."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.space import Frame, Unit
+from facemark.anatomy.names import distinct_names
+from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     NOWHERE,
     MalformedError,
     Point,
-    landmark_set,
     point,
     quoted,
     stated_unit,
 )
-from facemark.formats.landmarks.slicer import described, read_remark, remarks, slicer_frame
+from facemark.formats.landmarks.slicer import remarks, slicer_frame, slicer_record, slicer_set
 
 SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
@@ -28,6 +31,11 @@ UNIT_ENTRIES = {
     Unit.CM: ["cm", "UCUM", "centimeter"],
     Unit.M: ["m", "UCUM", "meter"],
 }
+UPRIGHT = np.diag(LPS_RAS_FLIP).ravel().tolist()  # Slicer's default orientation; Morpho needs one
+
+
+def recognises(start: str) -> bool:
+    return start.startswith("{") and "markups" in start
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -35,7 +43,17 @@ def read(text: str, name: str) -> list[LandmarkSet]:
         markups = [each for each in json.loads(text)["markups"] if each.get("controlPoints")]
         lists = [each for each in markups if each.get("type", "Fiducial") == "Fiducial"]
         curves = [each for each in markups if each.get("type") in ("Curve", "ClosedCurve")]
-        return [_point_list(each, name) for each in lists or curves]
+        sets = [_point_list(each, name) for each in lists or curves]
+        for place, curve in enumerate(curves if lists else (), start=1):
+            title, along = str(curve.get("name") or f"curve {place}"), _point_list(curve, name)
+            if len(lists) == 1:
+                sets[0] = _with_curve(sets[0], along, title)
+            else:  # nothing says which specimen it belongs to
+                sets.append(replace(along, specimen=title, curves={title: along.codes}))
+        if others := len(markups) - len(lists) - len(curves):
+            note = f"The file's lines, angles, planes and boxes ({others}) were left out."
+            sets = [replace(each, notes=(*each.notes, note)) for each in sets]
+        return sets
     except json.JSONDecodeError as error:
         raise MalformedError(f"its JSON is damaged or cut short at line {error.lineno}") from error
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
@@ -48,15 +66,31 @@ def _point_list(markup: dict[str, Any], name: str) -> LandmarkSet:
     controls = markup["controlPoints"]
     points = [_position(each, row) for row, each in enumerate(controls, start=1)]
     descriptions = [str(each.get("description", "")) for each in controls]
-    landmarks = landmark_set(
-        str(markup.get("name") or name),
-        np.array(points) * scale,
-        [str(each.get("label", "")) for each in controls],
-        list(map(read_remark, descriptions, points)),
-        slicer_frame(markup.get("coordinateSystem", "LPS")),
-        unit,
+    labels = [str(each.get("label", "")) for each in controls]
+    landmarks = slicer_set(str(markup.get("name") or name), points, labels, descriptions)
+    landmarks = replace(
+        landmarks,
+        positions=landmarks.positions * scale,
+        frame=slicer_frame(markup.get("coordinateSystem", "LPS")),
+        unit=landmarks.unit or (None if landmarks.scale else unit),
     )
-    return described(landmarks, descriptions)
+    return record.restore(landmarks, msgspec.convert(markup.get("facemark", {}), record.Record))
+
+
+def _with_curve(landmarks: LandmarkSet, curve: LandmarkSet, title: str) -> LandmarkSet:
+    curve = curve.in_frame(landmarks.frame or Frame.LPS)
+    if landmarks.unit and curve.unit:
+        curve = curve.in_unit(landmarks.unit)
+    title = distinct_names([*landmarks.curves, title], fold=str)[-1]
+    codes = distinct_names([*landmarks.codes, *curve.codes], fold=str)
+    return replace(
+        landmarks,
+        codes=tuple(codes),
+        positions=np.vstack([landmarks.positions, curve.positions]),
+        statuses=landmarks.statuses + curve.statuses,
+        uncertainties_mm=np.append(landmarks.uncertainties_mm, curve.uncertainties_mm),
+        curves=landmarks.curves | {title: tuple(codes[len(landmarks.codes) :])},
+    )
 
 
 def _position(control: dict[str, Any], row: int) -> Point:
@@ -70,27 +104,33 @@ def _position(control: dict[str, Any], row: int) -> Point:
 
 def write(sets: Sequence[LandmarkSet]) -> str:
     # Always LPS, because SlicerMorph reads the numbers without looking at the frame.
-    markups = [_markup(landmarks.in_frame(Frame.LPS)) for landmarks in sets]
+    landmarks = sets[0].in_frame(Frame.LPS)
+    markups = [_markup(landmarks.without_curves(), "Fiducial", landmarks.specimen)]
+    markups[0]["facemark"] = msgspec.to_builtins(slicer_record(landmarks))
+    markups += [
+        _markup(landmarks.select(run), "Curve", name) for name, run in landmarks.curves.items()
+    ]
     return json.dumps({"@schema": SCHEMA, "markups": markups}, indent=1) + "\n"
 
 
-def _markup(landmarks: LandmarkSet) -> dict[str, Any]:
+def _markup(landmarks: LandmarkSet, kind: str, name: str) -> dict[str, Any]:
     rows = zip(
         landmarks.codes, landmarks.positions, landmarks.statuses, remarks(landmarks), strict=True
     )
     controls = [
-        {"id": str(row), "label": code, "description": remark}
+        {"id": str(row), "label": code, "description": remark, "orientation": UPRIGHT}
         # "undefined" rather than "missing", which Slicer's own schema and Morpho do not know.
+        # Without three nulls, R would make a ragged list of the positions.
         | (
-            {"positionStatus": "undefined"}
+            {"position": [None] * 3, "positionStatus": "undefined"}
             if status is Status.MISSING
             else {"position": (position + 0.0).tolist(), "positionStatus": "defined"}
         )
         for row, (code, position, status, remark) in enumerate(rows, start=1)
     ]
     return {
-        "type": "Fiducial",
-        "name": landmarks.specimen,
+        "type": kind,
+        "name": name,
         "coordinateSystem": "LPS",
         **({"coordinateUnits": UNIT_ENTRIES[landmarks.unit]} if landmarks.unit else {}),
         "fixedNumberOfControlPoints": True,

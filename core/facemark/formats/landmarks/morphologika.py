@@ -1,8 +1,10 @@
 """Morphologika's text file of bracketed sections."""
 
+import re
 from collections.abc import Sequence
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     Line,
     MalformedError,
@@ -16,8 +18,8 @@ from facemark.formats.landmarks.points import (
 )
 
 
-def recognises(text: str) -> bool:
-    return "[individuals]" in text[:10_000].lower()
+def recognises(start: str) -> bool:
+    return "[individuals]" in start.lower()
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -44,18 +46,23 @@ def read(text: str, name: str) -> list[LandmarkSet]:
     names = [content for _, content in sections.get("names", [])]
     names = names or [f"{name}-{index + 1}" for index in range(specimens)]
     check_count(len(names), specimens, "names")
-    return [
+    sets = [
         landmark_set(specimen, points[index * landmarks : (index + 1) * landmarks])
         for index, specimen in enumerate(names)
     ]
+    return record.restore_all(sets, record.in_lines(text))
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
-    # A name must not look like a comment or a section.
+    # A name must not look like a section, or hold what begins a comment.
     names = [one_line(each.specimen) for each in sets]
-    names = [f"_{name}" if name.lstrip().startswith(("'", "[")) else name for name in names]
+    names = [
+        record.plain_name(name) if re.search(r"^\s*\[|[\"']", name) else name for name in names
+    ]
     lines = ["[individuals]", str(len(sets)), "[landmarks]", str(len(sets[0].codes))]
     lines += ["[dimensions]", "3", "[names]", *names, "[rawpoints]"]
     for name, each in zip(names, sets, strict=True):
-        lines += [f"'{name}", *rows_of(each)]
+        # geomorph counts on exactly one comment line before each specimen.
+        comments = record.as_comments(record.of_points(each, named=True))
+        lines += [" ".join([f"'{name}", *comments]), *rows_of(each)]
     return "\n".join(lines) + "\n"

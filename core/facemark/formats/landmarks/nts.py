@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import quote, unquote
 
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     NOWHERE,
     MalformedError,
@@ -26,6 +28,14 @@ HEADER = re.compile(
 NAMES = '"landmarks '  # our comment, which other readers skip
 
 
+def recognises(start: str) -> bool:
+    first = next((content for _, content in lines_of(start) if content[0] not in "\"'"), "")
+    header = HEADER.fullmatch(first)
+    # Four bare numbers may as well be a numbered point.
+    is_plain = header and not re.search("[a-z]", first, re.IGNORECASE) and start[0] not in "\"'"
+    return (bool(header) and not is_plain) or start.startswith(NAMES)
+
+
 def read(text: str, name: str) -> list[LandmarkSet]:
     lines = lines_of(text)
     data = [(line, content) for line, content in lines if content[0] not in "\"'"]
@@ -39,6 +49,10 @@ def read(text: str, name: str) -> list[LandmarkSet]:
     words = [(line, word) for line, content in data[1:] for word in content.split()]
     labelled = rows if header["row_labels"] else 0
     skipped = labelled + (columns if header["column_labels"] else 0)
+    if labelled and len(words) > skipped + rows * columns:  # then each name has a line of its own
+        words = data[1 : 1 + rows] + [
+            (n, word) for n, each in data[1 + rows :] for word in each.split()
+        ]
     check_count(len(words), skipped + rows * columns, "labels and numbers")
     labels = [word for _, word in words[:labelled]]
     code = number(header["missing"] or "", "the header")
@@ -55,10 +69,11 @@ def read(text: str, name: str) -> list[LandmarkSet]:
     if columns == 3 and not codes:
         return [landmark_set(name, points, labels)]
     names = labels or [f"{name}-{row + 1}" if rows > 1 else name for row in range(rows)]
-    return [
+    sets = [
         landmark_set(specimen, block, codes if len(codes) == len(block) else ())
         for specimen, block in zip(names, np.reshape(points, (rows, -1, 3)), strict=True)
     ]
+    return record.restore_all(sets, record.in_lines(text))
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
@@ -71,12 +86,19 @@ def write_dta(sets: Sequence[LandmarkSet]) -> str:
     return _matrix(sets, flag="1 9999", blank="9999")
 
 
+def _record(landmarks: LandmarkSet) -> record.Record:
+    """Without the landmarks' names, which stand once for all specimens."""
+    numbers = tuple(str(row + 1) for row in range(len(landmarks.codes)))
+    return record.of_points(replace(landmarks, codes=numbers), named=True)
+
+
 def _matrix(sets: Sequence[LandmarkSet], flag: str, blank: str) -> str:
     codes = sets[0].codes
     lines = [
         NAMES + " ".join(quote(code, safe="") for code in codes),
+        *(f'"{comment}' for each in sets for comment in record.as_comments(_record(each))),
         f"1 {len(sets)}L {3 * len(codes)} {flag} DIM=3",
-        *(re.sub(r"[\s\"']", "_", each.specimen) for each in sets),
+        *(record.plain_name(each.specimen) for each in sets),
     ]
     for each in sets:
         lines += ["", *rows_of(each, blank)]

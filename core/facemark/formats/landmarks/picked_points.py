@@ -8,8 +8,13 @@ import numpy as np
 from defusedxml import ElementTree as SafeTree
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import NOWHERE, MalformedError, landmark_set, point
 from facemark.formats.spreadsheet import digits
+
+
+def recognises(start: str) -> bool:
+    return start.startswith("<") and "PickedPoints" in start
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -26,7 +31,8 @@ def read(text: str, name: str) -> list[LandmarkSet]:
         else point([element.get(axis) for axis in "xyz" if axis in element.attrib], f"point {row}")
         for row, element in enumerate(elements, start=1)
     ]
-    return [landmark_set(name, points, [element.get("name", "") for element in elements])]
+    landmarks = landmark_set(name, points, [element.get("name", "") for element in elements])
+    return [record.restore(landmarks, record.in_comments(text))]
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
@@ -36,5 +42,7 @@ def write(sets: Sequence[LandmarkSet]) -> str:
         fields["active"] = "0" if np.isnan(position).any() else "1"
         fields["name"] = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", code)  # XML cannot hold these
         ElementTree.SubElement(root, "point", fields)
+    comments = record.as_comments(record.of_points(sets[0]))
+    root.extend(ElementTree.Comment(f" {comment} ") for comment in comments)
     ElementTree.indent(root, " ")
     return f"<!DOCTYPE PickedPoints>\n{ElementTree.tostring(root, encoding='unicode')}\n"

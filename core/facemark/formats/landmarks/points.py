@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import isnan, nan
+from unicodedata import normalize
 
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.space import Frame, Unit
+from facemark.anatomy.space import Frame, Unit, millimetres_in
 from facemark.formats.spreadsheet import digits
 
 Point = tuple[float, ...]
@@ -18,8 +19,7 @@ NOWHERE = (nan, nan, nan)
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "?"}
 MISSING_CODES = (9999, -9999, -999)  # in all three coordinates
 MAX_COORDINATE = 1e12
-SMALL_UNITS_MM = {"um": 1e-3, "nm": 1e-6}
-MAX_BYTES = 128 * 2**20
+MAX_BYTES = 2**30
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 
 
@@ -40,7 +40,7 @@ def lines_of(text: str) -> list[Line]:
 
 def number(word: str, where: str) -> float:
     """A number with a decimal point or comma; NaN for a word that means 'no value'."""
-    plain = word.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    plain = normalize("NFKC", word).strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if plain.lower() in BLANKS:
         return nan
     if len(plain) > 64 or not NUMBER.fullmatch(plain) or abs(float(plain)) > MAX_COORDINATE:
@@ -108,6 +108,8 @@ def landmark_set(
 def _codes(labels: Sequence[str]) -> tuple[str, ...]:
     # Every use of a repeated label is marked, so that neither is measured in place of the other.
     codes = [label.strip() or str(row) for row, label in enumerate(labels, start=1)]
+    if len(set(codes)) == len(codes):
+        return tuple(codes)
     uses = Counter(codes)
     codes = [f"{c} #{row}" if uses[c] > 1 else c for row, c in enumerate(codes, start=1)]
     if len(set(codes)) < len(codes):
@@ -119,11 +121,10 @@ def stated_unit(word: str | None) -> tuple[Unit | None, float]:
     """The unit to keep coordinates in, and the factor that brings them to it."""
     if not word:
         return None, 1.0
-    if word in SMALL_UNITS_MM:
-        return Unit.MM, SMALL_UNITS_MM[word]
-    if word not in tuple(Unit):
+    if (size := millimetres_in(str(word))) is None:
         raise MalformedError(f"its unit {quoted(word)} is not known")
-    return Unit(word), 1.0
+    unit = next((unit for unit in Unit if unit.millimetres == size), Unit.MM)
+    return unit, size / unit.millimetres
 
 
 def rows_of(landmarks: LandmarkSet, blank: str = "NA") -> list[str]:

@@ -1,14 +1,18 @@
 """Landmark tables in CSV and XLSX: long (a row a landmark) and wide (a row a specimen)."""
 
 import csv
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from itertools import islice
+from math import nan
+
+import msgspec
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.formats.landmarks.cells import NOTE_SEPARATOR, TOO_MANY_CELLS, sets_in
+from facemark.formats.landmarks.cells import TOO_MANY_CELLS, sets_in
 from facemark.formats.landmarks.columns import Columns, find_columns
 from facemark.formats.landmarks.points import (
     BLANKS,
@@ -17,6 +21,7 @@ from facemark.formats.landmarks.points import (
     MalformedError,
 )
 from facemark.formats.spreadsheet import (
+    NOTE_SEPARATOR,
     SEPARATORS,
     Cell,
     Row,
@@ -26,8 +31,26 @@ from facemark.formats.spreadsheet import (
     xlsx_sheets,
 )
 
-HEADER = ("specimen", "landmark", "x", "y", "z", "status", "uncertainty_mm", "frame", "unit")
+HEADER = (
+    "specimen",
+    "landmark",
+    "x",
+    "y",
+    "z",
+    "status",
+    "uncertainty_mm",
+    "frame",
+    "unit",
+    "model",
+    "notes",
+    "reason",
+    "mm_per_unit",
+    "unit_guessed",
+    "contacts",
+    "curve",
+)
 TITLE_ROWS = 50  # how far down the header may stand
+DEFAULT_HEADING = re.compile(r"[VX]\d+|\[,\d+\]")  # what R calls a column without a name
 NO_HEADER = "it has no row of headings with x, y and z"
 
 
@@ -35,8 +58,10 @@ def read_csv(text: str, name: str) -> list[LandmarkSet]:
     try:
         for find in (_headed, _bare):
             for separator in SEPARATORS:
-                if found := find(list(islice(csv_rows(text, separator), TITLE_ROWS))):
-                    rows = list(csv_rows(text, separator))
+                first = list(islice(csv_rows(text, separator), TITLE_ROWS))
+                tidy = _tidying(first, separator, is_quoted=text.lstrip().startswith('"'))
+                if found := find(tidy(first)):
+                    rows = tidy(list(csv_rows(text, separator)))
                     if not text.endswith("\n") and len(rows[-1][1]) < min(
                         (len(cells) for _, cells in rows[max(found[1] - 1, 0) : -1]), default=0
                     ):
@@ -45,6 +70,47 @@ def read_csv(text: str, name: str) -> list[LandmarkSet]:
     except csv.Error as error:
         raise MalformedError("it is not a table, or a quotation mark is left open") from error
     raise MalformedError(NO_HEADER)
+
+
+def _tidying(
+    rows: list[Row], separator: str, *, is_quoted: bool
+) -> Callable[[list[Row]], list[Row]]:
+    """What makes a plain table of one that begins with these rows, as R or pandas write it."""
+    if len(rows) < 2:
+        return lambda rows: rows
+    header, body = rows[0][1], [cells for _, cells in rows[1:]]
+    # R leaves out the heading of its row names.
+    has_row_names = {len(cells) for cells in body} == {len(header) + 1} and any(c[-1] for c in body)
+    are_counted = [cells[0] for cells in body] == [str(row + 1) for row in range(len(body))]
+    if has_row_names and not is_quoted:  # it may as well be a last column without a heading
+        is_named = header[0].lower() in ("x", "v1") and not _is_number(body[0][0])
+        has_row_names = separator != "," and (
+            is_named
+            or (are_counted and (header[0].lower() in ("x", "v1") or not _is_number(body[0][1])))
+        )
+    header = ["", *header] if has_row_names else header
+    titles = header[not header[0] :]
+    is_default = all(map(DEFAULT_HEADING.fullmatch, titles))
+    if is_default or (not header[0] and titles == list(map(str, range(len(titles))))):
+        skipped = int(not header[0] and len(titles) % 3 == 1)  # row numbers before the real names
+        return lambda rows: [(line, cells[skipped:]) for line, cells in rows[1:]]
+    if has_row_names:
+        return lambda rows: [(rows[0][0], header), *rows[1:]]
+    if separator == " " and len(header) >= 4 and (len(header) == 4 or _is_number(header[-1])):
+        return lambda rows: [(line, _with_one_name(cells)) for line, cells in rows]
+    return lambda rows: rows
+
+
+def _with_one_name(cells: list[str]) -> list[str]:
+    """`left porion 60 0.1 0.2`, in a table whose cells are parted by spaces."""
+    words, numbers = cells[:-3], cells[-3:]
+    if len(words) > 1 and all(map(_is_number, numbers)) and not any(map(_is_number, words)):
+        return [" ".join(words), *numbers]
+    return cells
+
+
+def _is_number(cell: str) -> bool:
+    return cell.lower() in BLANKS or bool(NUMBER.fullmatch(cell.replace(",", ".")[:64]))
 
 
 def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
@@ -58,7 +124,7 @@ def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
     except Exception as error:  # openpyxl has no error type of its own for damage
         raise MalformedError("it is not an Excel workbook, or is damaged") from error
     if too_large:
-        raise MalformedError(f"it unpacks to more than the limit of {MAX_BYTES // 2**20} MB")
+        raise MalformedError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
     tables = [(rows, found) for rows in sheets if (found := _headed(rows[:TITLE_ROWS]))]
     if not tables:
         raise MalformedError(NO_HEADER)
@@ -95,15 +161,26 @@ def _bare(rows: list[Row]) -> tuple[Columns, int] | None:
 
 
 def _long_rows(sets: Sequence[LandmarkSet]) -> Iterator[Sequence[Cell]]:
-    yield (*HEADER, "model", "notes")
+    yield HEADER
     for each in sets:
-        for row, code in enumerate(each.codes):
+        curve_of = {code: name for name, run in each.curves.items() for code in run}
+        space = str(each.frame or ""), str(each.unit or ""), each.model
+        size = each.scale or nan, "yes" if each.unit_guessed else ""
+        notes = NOTE_SEPARATOR.join(each.notes)
+        contacts = msgspec.json.encode(each.contacts).decode() if each.contacts else ""
+        points = zip(
+            each.codes,
+            each.positions.tolist(),
+            each.statuses,
+            each.uncertainties_mm.tolist(),
+            strict=True,
+        )
+        for code, position, status, radius in points:
             yield (
-                *(each.specimen, code, *each.positions[row].tolist(), str(each.statuses[row])),
-                round(float(each.uncertainties_mm[row]), 4),
-                *(str(each.frame or ""), str(each.unit or ""), each.model),
-                NOTE_SEPARATOR.join(each.notes) if row == 0 else "",
+                *(each.specimen, code, *position, str(status), round(radius, 4), *space, notes),
+                *(each.reasons.get(code, ""), *size, contacts, curve_of.get(code, "")),
             )
+            notes = contacts = ""  # they stand in the first row
 
 
 def write_long(sets: Sequence[LandmarkSet]) -> str:

@@ -3,14 +3,27 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import isclose, isfinite, nan
+from math import inf, isclose, isfinite, nan
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.space import Frame
-from facemark.formats.landmarks.points import NUMBER, MalformedError, Point, quoted, rows_of
+from facemark.anatomy.space import Frame, Unit
+from facemark.formats.landmarks.points import (
+    NUMBER,
+    MalformedError,
+    Point,
+    landmark_set,
+    quoted,
+    rows_of,
+)
+from facemark.formats.landmarks.record import Record, of_specimen
+from facemark.formats.spreadsheet import digits
 
 FRAMES = {"LPS": Frame.LPS, "1": Frame.LPS, "RAS": Frame.RAS, "0": Frame.RAS}
-REMARK = re.compile(rf"({'|'.join(Status)})(?: within (\d{{1,12}}\.\d+) mm)? at (\S+) (\S+) (\S+)")
+REMARK = re.compile(
+    rf"(?P<status>{'|'.join(Status)})(?: within (?P<radius>\d{{1,12}}\.\d+) mm)?"
+    r" at (?P<position>\S+ \S+ [^\s;]+)"
+    rf"(?:; 1 unit is (?P<scale>\S+) mm|; the unit (?P<guess>{'|'.join(Unit)}) is a guess)?"
+)
 
 
 def slicer_frame(word: object) -> Frame:
@@ -20,26 +33,69 @@ def slicer_frame(word: object) -> Frame:
 
 
 def remarks(landmarks: LandmarkSet) -> Iterator[str]:
-    """Each point's status, with the position that it holds for, since Slicer can move points."""
+    """Each point's status, with the position that it holds for, since Slicer can move points.
+
+    They also state the scale, because they are all that Slicer keeps when it saves the file again.
+    """
+    size = (
+        f"; the unit {landmarks.unit} is a guess"
+        if landmarks.unit_guessed and landmarks.unit
+        else ""
+    )
+    size = f"; 1 unit is {digits(landmarks.scale)} mm" if landmarks.scale else size
     rows = zip(landmarks.statuses, landmarks.uncertainties_mm, rows_of(landmarks), strict=True)
     for status, radius, position in rows:
         within = f" within {radius:.4f} mm" if isfinite(radius) else ""
-        yield "" if status is Status.MISSING else f"{status}{within} at {position}"
+        yield "" if status is Status.MISSING else f"{status}{within} at {position}{size}"
 
 
-def described(landmarks: LandmarkSet, descriptions: Sequence[str]) -> LandmarkSet:
-    """With the descriptions that a person wrote, as opposed to `remarks`."""
-    texts = zip(landmarks.codes, map(str.strip, descriptions), strict=True)
-    own = {code: text for code, text in texts if text and not REMARK.fullmatch(text[:200])}
-    return replace(landmarks, descriptions=own)
+def slicer_record(landmarks: LandmarkSet) -> Record:
+    """What neither the file's own fields nor `remarks` hold."""
+    return of_specimen(replace(landmarks, frame=None, scale=None, unit_guessed=False))
 
 
-def read_remark(description: str, position: Point) -> tuple[Status, float]:
-    """The status and uncertainty that `remarks` left, unless the point has moved since."""
-    match = REMARK.fullmatch(description.strip()[:200])
-    if match and all(map(NUMBER.fullmatch, words := match.groups()[2:])):
-        pairs = zip(map(float, words), position, strict=True)
-        unmoved = all(isclose(then, now, rel_tol=1e-5) for then, now in pairs)
-        if unmoved or match[1] == Status.ESTIMATED:  # moved or not, its bone is absent
-            return Status(match[1]), float(match[2] or nan)
-    return Status.IMPORTED, nan
+def slicer_set(
+    name: str, points: Sequence[Point], labels: Sequence[str], descriptions: Sequence[str]
+) -> LandmarkSet:
+    """With what `remarks` left in the descriptions, and those that a person wrote."""
+    found = [REMARK.fullmatch(text.strip()[:300]) for text in descriptions]
+    unmoved = list(map(_is_unmoved, found, points))
+    # A person moves single points. Where all have moved, a program has, and settled no doubt.
+    lasting = (
+        {Status.ESTIMATED}
+        if any(unmoved)
+        else {Status.ESTIMATED, Status.DOUBTFUL, Status.PREDICTED}
+    )
+    statuses = [
+        (Status(remark["status"]), float(remark["radius"] or nan))
+        if remark and (holds or remark["status"] in lasting)
+        else (Status.IMPORTED, nan)
+        for remark, holds in zip(found, unmoved, strict=True)
+    ]
+    landmarks = landmark_set(name, points, labels, statuses)
+    texts = zip(landmarks.codes, map(str.strip, descriptions), found, strict=True)
+    landmarks = replace(
+        landmarks, descriptions={c: text for c, text, ours in texts if text and not ours}
+    )
+    for remark in filter(None, found):
+        if remark["guess"]:
+            return replace(landmarks, unit=Unit(remark["guess"]), unit_guessed=True)
+        if (
+            remark["scale"]
+            and NUMBER.fullmatch(remark["scale"])
+            and 0 < float(remark["scale"]) < inf
+        ):
+            landmarks = replace(landmarks, scale=float(remark["scale"]))
+            return (
+                landmarks
+                if any(unmoved)
+                else replace(landmarks.in_unit(Unit.MM), unit_guessed=True)
+            )
+    return landmarks
+
+
+def _is_unmoved(remark: re.Match[str] | None, position: Point) -> bool:
+    if not remark or not all(map(NUMBER.fullmatch, words := remark["position"].split())):
+        return False
+    pairs = zip(map(float, words), position, strict=True)
+    return all(isclose(then, now, rel_tol=1e-5, abs_tol=1e-9) for then, now in pairs)

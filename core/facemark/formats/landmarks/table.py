@@ -1,16 +1,20 @@
 """The landmark formats, and reading and writing by file ending."""
 
 import re
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
+from functools import partial
 from pathlib import Path
 
-from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import distinct_names
+from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
-from facemark.files import atomic_write
+from facemark.files import atomic_write, remove_file
 from facemark.formats.landmarks import (
     amira,
+    checkpoint,
     fcsv,
     idav,
     losses,
@@ -18,15 +22,29 @@ from facemark.formats.landmarks import (
     morphologika,
     nts,
     picked_points,
+    record,
     sheets,
     tps,
 )
 from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
+from facemark.formats.spreadsheet import plain_text
 
 Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for text without a byte-order mark
 EACH_SPECIMEN = "{specimen}"  # in a file name, asks for one file a specimen
 WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$)", re.IGNORECASE)
+RECORD_ENDING = ".record"  # of the file beside a table that has no room for a comment
+# Whatever a text file is called, its opening says more surely what it is.
+RECOGNISED = (markups, picked_points, amira, checkpoint, idav, fcsv, nts, morphologika, tps)
+OPENING = 10_000  # characters
+
+
+class Scaling(Enum):
+    """Who can read a scale that was set from a known distance."""
+
+    ANYONE = "anyone"
+    FACEMARK = "Facemark"
+    NOBODY = "nobody"
 
 
 @dataclass(frozen=True)
@@ -35,9 +53,11 @@ class Format:
     endings: tuple[str, ...]  # the first is the usual one
     read: Reader
     write: Callable[[Sequence[LandmarkSet]], str | bytes] | None = None
-    holds_status: bool = False
+    holds_status: bool = False  # where other programs show it, and not only in a `record`
     one_specimen: bool = False
     one_matrix: bool = False  # every specimen has the same landmarks
+    scaling: Scaling = Scaling.FACEMARK
+    record_beside: bool = False
 
 
 def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
@@ -47,35 +67,48 @@ def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
         text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
         if "\0" in text:
             raise MalformedError("it is not a text file")
-        text = text.replace("\N{NO-BREAK SPACE}", " ")
+        text = plain_text(text)
         # Beside line feeds a carriage return ends no line: real fcsv files have them mid-row.
-        return parse(text.replace("\r", "" if "\n" in text else "\n"), name)
+        text = text.replace("\r", "" if "\n" in text else "\n")
+        opening = text[:OPENING].lstrip()
+        known = next((module.read for module in RECOGNISED if module.recognises(opening)), parse)
+        return known(text, name)
 
     return read
 
 
-def _read_plain(text: str, name: str) -> list[LandmarkSet]:
-    """Files ending in .txt, .csv or .tsv hold more than tables, so their content decides."""
-    for module in (morphologika, fcsv):
-        if module.recognises(text):
-            return module.read(text, name)
-    return sheets.read_csv(text, name)
-
-
+_table = _text(sheets.read_csv)
 FORMATS = (
-    Format("CSV", (".csv",), _text(_read_plain), sheets.write_long, holds_status=True),
-    Format("Wide CSV", (".wide.csv",), _text(_read_plain), sheets.write_wide, one_matrix=True),
-    Format("Excel", (".xlsx",), sheets.read_xlsx, sheets.write_xlsx, holds_status=True),
-    Format("Slicer markups", (".mrk.json", ".json"), _text(markups.read), markups.write, True),
+    Format("CSV", (".csv",), _table, sheets.write_long, True, scaling=Scaling.ANYONE),
+    Format(
+        "Wide CSV",
+        (".wide.csv",),
+        _table,
+        sheets.write_wide,
+        one_matrix=True,
+        scaling=Scaling.NOBODY,
+        record_beside=True,
+    ),
+    Format("Excel", (".xlsx",), sheets.read_xlsx, sheets.write_xlsx, True, scaling=Scaling.ANYONE),
+    # SlicerMorph reads only the first specimen of a file.
+    Format(
+        "Slicer markups",
+        (".mrk.json", ".json"),
+        _text(markups.read),
+        markups.write,
+        True,
+        one_specimen=True,
+    ),
     Format("Slicer fiducials", (".fcsv",), _text(fcsv.read), fcsv.write, True, one_specimen=True),
-    Format("TPS", (".tps",), _text(tps.read), tps.write, one_matrix=True),
+    Format("TPS", (".tps",), _text(tps.read), tps.write, one_matrix=True, scaling=Scaling.ANYONE),
     Format("NTS", (".nts",), _text(nts.read), nts.write, one_matrix=True),
     Format("IDAV DTA", (".dta",), _text(nts.read), nts.write_dta, one_matrix=True),
-    Format("Morphologika", (".txt",), _text(_read_plain), morphologika.write, one_matrix=True),
+    Format("Morphologika", (".txt",), _table, morphologika.write, one_matrix=True),
     Format("MeshLab", (".pp",), _text(picked_points.read), picked_points.write, one_specimen=True),
-    Format("Tab-separated table", (".tsv",), _text(_read_plain)),
+    Format("Tab-separated table", (".tsv",), _table),
     Format("IDAV", (".pts",), _text(idav.read)),
     Format("Amira", (".landmarkAscii",), _text(amira.read)),
+    Format("Checkpoint", (".ckpt",), _text(checkpoint.read)),
 )
 WRITABLE_FORMATS = tuple(each for each in FORMATS if each.write)
 LANDMARK_ENDINGS = tuple(ending for each in FORMATS for ending in each.endings)
@@ -111,14 +144,16 @@ def bare_name(path: Path) -> str:
 
 def read_landmarks(path: Path) -> list[LandmarkSet]:
     """Every specimen in the file: at least one, each with a name of its own."""
-    reader = _format(path, FORMATS, "reads landmarks from").read
+    chosen = _format(path, FORMATS, "reads landmarks from")
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise MalformedError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")
+            raise MalformedError(f"it is larger than the limit of {MAX_BYTES // 2**30} GB")
         if not (data := path.read_bytes()):
             raise MalformedError("it is empty")
-        if not (sets := reader(data, bare_name(path) or path.name)):
+        if not (sets := chosen.read(data, bare_name(path) or path.name)):
             raise MalformedError("it holds no landmarks")
+        if chosen.record_beside and (beside := _record_file(path)).is_file():
+            sets = record.restore_all(sets, record.in_json(beside.read_bytes()))
     except OSError as error:
         raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
     except MalformedError as error:
@@ -136,37 +171,86 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     assert chosen.write
     if not sets:
         raise FacemarkError(f"{path.name} was not written: there are no landmarks.")
-    sets = _named_apart(sets)
-    notes: list[str] = []
-    if not chosen.holds_status:
-        sets, notes = losses.without_estimates(sets)
-    if (pattern := _pattern(sets, path)) != path:
+    sets, notes = _prepared(_named_apart(sets), chosen)
+    pattern = _pattern(len(sets), path)
+    if pattern != path:
         notes.append(f"The format holds one specimen, so each was written to {pattern.name}.")
-    if chosen.one_matrix:
-        sets, matched = losses.as_one_matrix(sets)
-        notes += matched
-
     contents = [[each] for each in sets] if EACH_SPECIMEN in pattern.name else [sets]
-    for target, content in zip(
-        landmark_files([each.specimen for each in sets], path), contents, strict=True
-    ):
+    targets = landmark_files([each.specimen for each in sets], path)
+    for target, content in zip(targets, contents, strict=True):
         data = chosen.write(content)
-        with atomic_write(target) as draft:
-            draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+        data = data.encode(errors="replace") if isinstance(data, str) else data
+        if len(data) > MAX_BYTES:
+            raise FacemarkError(
+                f"{target.name} would be over the {MAX_BYTES // 2**30} GB that Facemark reads; "
+                f"put {EACH_SPECIMEN} in its name."
+            )
+        if chosen.record_beside and any(map(_needs_record, content)):
+            _write(record.as_json(content), _record_file(target))
+        _write(data, target)
+        if chosen.record_beside and not any(map(_needs_record, content)):
+            remove_file(_record_file(target))
+    if chosen.record_beside and any(map(_needs_record, sets)):
+        notes.append(
+            f"Keep {_record_file(pattern).name} beside the table: it holds the points' status."
+        )
     return notes
 
 
+def _prepared(sets: list[LandmarkSet], chosen: Format) -> losses.Prepared:
+    steps: list[Callable[[list[LandmarkSet]], losses.Prepared]] = []
+    if not chosen.holds_status:
+        steps.append(losses.without_estimates)
+    if chosen.scaling is Scaling.NOBODY:
+        steps.append(losses.without_scales)
+    if chosen.one_matrix:
+        steps.append(partial(losses.as_one_matrix, own_scales=chosen.scaling is Scaling.ANYONE))
+    sets, notes = list(map(losses.without_false_unit, sets)), []
+    for step in steps:
+        sets, said = step(sets)
+        notes += said
+    if not chosen.holds_status:
+        notes += losses.unseen_doubts(sets)
+    if chosen.scaling is Scaling.FACEMARK:
+        notes += losses.unseen_scale(sets)
+    return sets, notes
+
+
+def _needs_record(landmarks: LandmarkSet) -> bool:
+    """Whether the coordinates alone would give other measurements, or surer ones."""
+    is_unreviewed = {Status.PREDICTED, Status.DOUBTFUL} & set(landmarks.statuses)
+    is_sized = landmarks.unit_guessed or landmarks.unit not in (None, Unit.MM)
+    return bool(is_unreviewed or is_sized or landmarks.contacts)
+
+
+def _record_file(table: Path) -> Path:
+    return table.with_name(table.name + RECORD_ENDING)
+
+
+def _write(data: bytes, path: Path) -> None:
+    with atomic_write(path) as draft:
+        draft.write_bytes(data)
+
+
+def possible_outputs(specimens: Sequence[str], path: Path) -> list[Path]:
+    """Every path that writing these specimens may replace, even if all but one of them fail."""
+    files = landmark_files(specimens, path) + ([] if EACH_SPECIMEN in path.name else [path])
+    if output_format(path).record_beside:
+        files += [_record_file(file) for file in files]
+    return list(dict.fromkeys(files))
+
+
 def landmark_files(specimens: Sequence[str], path: Path) -> list[Path]:
-    """The files that `write_landmarks` writes for specimens of these names."""
-    pattern = _pattern(specimens, path)
+    """The landmark files that `write_landmarks` writes for specimens of these names."""
+    pattern = _pattern(len(specimens), path)
     if EACH_SPECIMEN not in pattern.name:
         return [path]
     names = file_stems(distinct_names(specimens, fold=str))
     return [pattern.with_name(pattern.name.replace(EACH_SPECIMEN, name)) for name in names]
 
 
-def _pattern(sets: Sized, path: Path) -> Path:
-    if output_format(path).one_specimen and len(sets) > 1 and EACH_SPECIMEN not in path.name:
+def _pattern(specimens: int, path: Path) -> Path:
+    if output_format(path).one_specimen and specimens > 1 and EACH_SPECIMEN not in path.name:
         return path.with_name(f"{bare_name(path)}-{EACH_SPECIMEN}{_ending(path)}")
     return path
 

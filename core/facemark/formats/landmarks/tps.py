@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from math import isclose
 from pathlib import PureWindowsPath
 
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     Line,
     MalformedError,
@@ -19,8 +22,13 @@ from facemark.formats.landmarks.points import (
     quoted,
     rows_of,
 )
+from facemark.formats.spreadsheet import digits
 
 KEY = re.compile(r"([a-z][a-z0-9]*)\s*=\s*(.*)", re.IGNORECASE)
+
+
+def recognises(start: str) -> bool:
+    return bool(re.search(r"(?im)^[ \t]*LM3?[ \t]*=[ \t]*\d", start))
 
 
 def read(text: str, name: str) -> list[LandmarkSet]:
@@ -61,11 +69,19 @@ def _specimen(block: list[Line], fallback_name: str) -> LandmarkSet:
         raise MalformedError(f"line {line} has the scale {quoted(word)}, not a number above zero")
     image = PureWindowsPath(fields.get("IMAGE", (0, ""))[1]).stem
     name = fields.get("ID", (0, ""))[1] or "".join(title) or image or fallback_name
-    return landmark_set(name, points * scale)
+    recorded = record.in_comments("\n".join(text for _, text in block if "COMMENT" in text.upper()))
+    landmarks = record.restore(landmark_set(name, points), recorded)
+    if "SCALE" not in fields or isclose(scale, landmarks.mm_per_unit or 0, rel_tol=1e-8):
+        return landmarks  # the coordinates of our own files go on overlaying their scan
+    return replace(landmarks, positions=points * scale, unit=None, scale=None)
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
-    return "".join(
-        "\n".join([f"LM3={len(each.codes)}", *rows_of(each), f"ID={one_line(each.specimen)}", ""])
-        for each in sets
-    )
+    is_scaled = any(each.scale for each in sets)  # geomorph wants a SCALE for all or for none
+    lines = []
+    for each in sets:
+        lines += [f"LM3={len(each.codes)}", *rows_of(each), f"ID={one_line(each.specimen)}"]
+        if is_scaled:
+            lines.append(f"SCALE={digits(each.mm_per_unit or 1)}")
+        lines += [f"COMMENT={comment}" for comment in record.as_comments(record.of_points(each))]
+    return "\n".join(lines) + "\n"

@@ -25,7 +25,10 @@ def measure_specimen(
     *,
     by_order: bool,
 ) -> tuple[list[Reading], list[str]]:
-    """The protocol's readings, if the points are its points, then the user's own; and notes."""
+    """The protocol's readings, if the points are its points, then the user's own.
+
+    The notes are the specimen's own, and what was assumed of its names and unit.
+    """
     name, labels = landmarks.specimen, landmarks.codes
     landmarks, notes = in_protocol_codes(landmarks, protocol, by_order=by_order)
     code_of = dict(zip(labels, landmarks.codes, strict=True))
@@ -34,7 +37,7 @@ def measure_specimen(
     if unknown := [code for each in own for code in each.points if code not in known]:
         raise FacemarkError(f"{name} has no landmark {unknown[0]}.")
 
-    doubt = _why_not(landmarks.codes, protocol)
+    doubt = _why_not(landmarks.without_curves().codes, protocol)
     insisted = by_order and not set(protocol.codes).isdisjoint(landmarks.codes)
     standard = protocol.measurements if insisted or not doubt else ()
     if not standard and not own:
@@ -43,12 +46,20 @@ def measure_specimen(
             "points are that protocol's, or --distance for lengths of your own."
         )
 
-    if unit and landmarks.unit not in (None, unit):
-        notes.append(f"The file says {landmarks.unit}, but --units says {unit}, which was used.")
-    mm_per_unit = (unit or landmarks.unit or Unit.MM).millimetres
-    readings = measure(landmarks, [*standard, *own], mm_per_unit)
-    size = size_against_reference(readings)
-    if not unit:
+    notes = [*landmarks.notes, *notes]
+    if landmarks.scale:
+        notes.append(f"A known distance set the scale to {landmarks.scale:.6g} mm a unit.")
+        if unit:
+            notes.append("That scale was used, and not --units.")
+    elif unit:
+        if landmarks.unit not in (None, unit):
+            notes.append(
+                f"The file says {landmarks.unit}, but --units says {unit}, which was used."
+            )
+        landmarks = replace(landmarks, unit=unit, unit_guessed=False)
+    readings = measure(landmarks, [*standard, *own], landmarks.mm_per_unit or 1.0)
+    if not unit and not landmarks.scale:
+        size = size_against_reference(readings)
         if not isnan(size) and not PLAUSIBLE_SIZES[0] < size < PLAUSIBLE_SIZES[1]:
             raise FacemarkError(
                 f"In {landmarks.unit or Unit.MM}, {name} would be {size:.2g} times the size of "
