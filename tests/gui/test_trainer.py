@@ -118,7 +118,7 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     info = describe_model(cases[3].model)
     assert info.card.terms == describe_model("skull").card.terms
     assert "on 2 specimens" in info.card.training
-    assert "widened" in info.card.measured  # most labels are the base's own points
+    assert "set wide" in info.card.measured  # most labels are the base's own points
     assert "case-00" not in info.card.text()
     user.open_tab("Workbench")
     user.press("Shift+A")  # the last case has the old model's points, and no brow

@@ -85,6 +85,16 @@ def test_the_model_knows_its_pairs_and_how_it_was_calibrated(trained):
     assert "On 3 specimens kept out of training" in model.card.measured
 
 
+def test_labels_that_a_model_placed_do_not_flatter_the_card(trained):
+    model = load_model(trained)
+    start = prepared([example(seed) for seed in (100, 101)], model)
+    for unscored, words in ((CODES[:1], "of 12 labelled points"), (CODES, "Nothing")):
+        from_model = {specimen.name: unscored for specimen in start.training}
+        result = calibrated(start.model, start.training, start.training, from_model)
+        assert words in result.card.measured
+        assert result.uncertainty_scale > 2
+
+
 def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, tmp_path):
     path = tmp_path / "model.safetensors"
     checkpoint, call = checkpoint_path(path), ("train", training_folder, "-o", path)

@@ -1,5 +1,6 @@
 """Scaling a model's doubt so that nine errors in ten fall within it."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from facemark.training.scoring import Outcome, outcome_of, score
 from facemark.training.specimens import Specimen
 
 _FEWEST_POINTS = 10
+_FEWEST_SPECIMENS = 3  # fewer say too little of how the next may differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Trial:
     familiarity: float
 
 
-def try_on(specimen: Specimen, model: Model) -> Trial:
+def try_on(specimen: Specimen, model: Model, unscored: Collection[str] = ()) -> Trial:
     """On the samples alone, which is quick: the points are not projected onto the mesh."""
     count, size_mm = len(specimen.labels), model.shape.size_mm
     positions, doubts_mm, familiar = np.full((count, 3), np.nan), np.full(count, np.nan), 0.0
@@ -29,21 +31,29 @@ def try_on(specimen: Specimen, model: Model) -> Trial:
         positions, doubts_mm, familiar = verdict.positions, verdict.doubts_mm, familiarity(estimate)
     placed_mm, labels_mm = positions * size_mm, specimen.labels * size_mm
     outcome = outcome_of(specimen.name, model.protocol, placed_mm, labels_mm, doubts_mm)
-    return Trial(outcome, familiar)
+    return Trial(outcome.only(~np.isin(model.protocol.codes, list(unscored))), familiar)
 
 
 def calibrated(
-    model: Model, training: list[Specimen], held_out: list[Specimen], cautious: bool = False
+    model: Model,
+    training: list[Specimen],
+    held_out: list[Specimen],
+    from_model: Mapping[str, Collection[str]] | None = None,
 ) -> Model:
-    """Set the scale from the held-out specimens, and tell the card how it was found."""
-    trials = [try_on(specimen, model) for specimen in held_out]
+    """Set the scale from the held-out specimens, and tell the card how it was found.
+
+    `from_model` has each specimen's labels that a model placed. They are easy for that model's
+    heir, so they are not scored.
+    """
+    unscored = [(from_model or {}).get(specimen.name, ()) for specimen in held_out]
+    trials = [try_on(s, model, codes) for s, codes in zip(held_out, unscored, strict=True)]
     outcomes = [trial.outcome for trial in trials]
     result = score(outcomes) if outcomes else None
     if result is None or result.points < _FEWEST_POINTS:
         scale = _cautious_scale(len(training))
         measured = (
-            "Nothing: too few specimens could be kept out of training. The uncertainties are "
-            "not calibrated, and are set wide to be cautious."
+            "Nothing: too few labels that could test it were kept out of training. The "
+            "uncertainties are not calibrated, and are set wide to be cautious."
         )
     else:
         level = 0.9 + 0.1 / (len(trials) + 1)  # a few specimens understate how the next may differ
@@ -51,13 +61,17 @@ def calibrated(
         scale = float(np.nanquantile(ratios, level))
         labelled = sum(outcome.labelled.sum() for outcome in outcomes)
         measured = (
-            f"On {len(held_out)} specimens kept out of training, {result.points} of {labelled} "
-            f"labelled points were placed, a mean {result.mean_mm:.3g} mm from their "
-            "labels. The uncertainties are calibrated on those points."
+            f"On {len(held_out)} specimen{'s' * (len(held_out) > 1)} kept out of training, "
+            f"{result.points} of {labelled} labelled points were placed, a mean "
+            f"{result.mean_mm:.3g} mm from their labels. The uncertainties are calibrated on "
+            "those points."
         )
-        if cautious and scale < _cautious_scale(len(training)):
+        is_weak = any(unscored) or len(held_out) < _FEWEST_SPECIMENS
+        if is_weak and scale < _cautious_scale(len(training)):
             scale = _cautious_scale(len(training))
             measured += " They are then widened, since those points are weak evidence."
+    if any(unscored):
+        measured += " Labels that a model had placed are not counted."
     # A model finds the specimens that taught it more familiar than it will any other.
     usual = [trial.familiarity for trial in trials] or [
         0.7 * try_on(training[0], model).familiarity

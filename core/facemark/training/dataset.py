@@ -69,7 +69,8 @@ class Example(Generic[S]):
         return replace(scan, name=self.name, unit=Unit.MM), self.labels
 
     def without(self, codes: Collection[str]) -> Self:
-        return replace(self, points=self.points | dict.fromkeys(self.points.keys() & set(codes)))
+        points = self.points | dict.fromkeys(self.points.keys() & set(codes))
+        return replace(self, points=points, from_model=self.from_model.difference(codes))
 
 
 @dataclass(frozen=True)

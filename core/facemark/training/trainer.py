@@ -1,7 +1,7 @@
 """The one trainer: it makes the shipped models and users' own."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -27,7 +27,6 @@ from facemark.training.view_pool import ViewPool
 _ROUND_SECONDS = 20.0  # between checkpoints
 _COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
 _SAMPLING_SHARE = 0.3  # of the budget, at most
-_FEWEST_TO_CALIBRATE = 3  # specimens; fewer say too little of how the next may differ
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,7 @@ def train(
     torch.manual_seed(run.seed)
     prepared = _prepared(dataset, settings, run, base, guard)
     run = replace(run, held_out=tuple(specimen.name for specimen in prepared.held_out))
+    from_model = {example.name: example.from_model for example in dataset.examples}
     model, seed = prepared.model, [run.seed, int(run.spent_seconds)]
 
     def loop_on(device: torch.device) -> Loop:
@@ -95,9 +95,10 @@ def train(
         if time.monotonic() > learning_ends - 1:
             break
         losses = {name: _number(stage.loss) for name, stage in loop.stages.items()}
-        report(RoundReport(run.spent_seconds, run.budget_seconds, losses, _held_out_mm(prepared)))
+        error_mm = _held_out_mm(prepared, from_model)
+        report(RoundReport(run.spent_seconds, run.budget_seconds, losses, error_mm))
 
-    model = calibrated(model, prepared.training, prepared.held_out, _is_weak(dataset, prepared))
+    model = calibrated(model, prepared.training, prepared.held_out, from_model)
     summary = _summary(prepared, dataset, run, device) + f" {FELL_BACK}" * fell_back
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()
@@ -139,23 +140,17 @@ def _inherit_terms(card: Card, base: Model | None) -> Card:
     )
 
 
-def _held_out_mm(prepared: Prepared) -> float | None:
-    outcomes = [try_on(specimen, prepared.model).outcome for specimen in prepared.held_out[:1]]
-    return _number(score(outcomes).mean_mm) if outcomes else None
+def _held_out_mm(prepared: Prepared, from_model: Mapping[str, Collection[str]]) -> float | None:
+    """On the first specimen with a label that no model placed, and on such labels alone."""
+    for specimen in prepared.held_out:
+        unscored = from_model[specimen.name]
+        if np.isfinite(specimen.labels[:, 0]).sum() > len(unscored):
+            return _number(score([try_on(specimen, prepared.model, unscored).outcome]).mean_mm)
+    return None
 
 
 def _number(value: float) -> float | None:
     return value if np.isfinite(value) else None
-
-
-def _is_weak(dataset: Dataset, prepared: Prepared) -> bool:
-    """Whether the held-out labels are too few, or too kind, to justify narrow uncertainties.
-
-    A label that a model placed is easy for that model's heir.
-    """
-    names = {specimen.name for specimen in prepared.held_out}
-    kind = any(each.from_model for each in dataset.examples if each.name in names)
-    return kind or len(names) < _FEWEST_TO_CALIBRATE
 
 
 def _summary(prepared: Prepared, dataset: Dataset, run: RunState, device: torch.device) -> str:
