@@ -4,3 +4,4 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 EXAMPLE = FOLDER / "example" / "skull.ply"  # a population average, in LPS millimetres
+SUTURE_WEIGHTS = FOLDER / "sutures.safetensors"

@@ -15,13 +15,17 @@ LONGEST_REACH_MM = 40.0  # further than this, a vault curves out of one view
 class SuturePoint:
     """Where three or four sutures meet, or where one crosses the midline or an edge of the bone.
 
-    One suture has two `arms`. The point then slides from the estimate, square to the suture.
+    One suture has two `arms`, the first on the side that is in plain view. The point then slides
+    from the estimate, square to the suture, and follows it to where it reaches farthest
+    `toward` a direction, if one is given.
     """
 
     code: str
     facing: Direction  # the way that the bone faces there
     arms: tuple[Direction, ...]  # the ways in which sutures leave the point
     reach_mm: float = 15.0  # how far from the networks' estimate the point may lie
+    midline: bool = False  # so it lies near the estimate's sagittal plane
+    toward: Direction | None = None
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.arms) <= 4:

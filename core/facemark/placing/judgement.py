@@ -8,6 +8,7 @@ from facemark.placing.definitions import finish
 from facemark.placing.locating import Estimate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
+from facemark.placing.sutures.stage import SutureEvidence
 
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _SURE_PRESENCE = 0.9
@@ -26,10 +27,16 @@ class Verdict:
     uncertainties_mm: np.ndarray  # (L,)
 
 
-def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Verdict:
+def judge(
+    estimate: Estimate,
+    model: Model,
+    method: Method = Method.FULL,
+    sutures: SutureEvidence | None = None,
+) -> Verdict:
+    sutures = sutures or SutureEvidence.none(estimate)
     view, heat, size_mm = estimate.view, estimate.heat, model.shape.size_mm
     present = _found(estimate, model)
-    finished = finish(view, estimate.fusion.positions, present, model.protocol, size_mm)
+    finished = finish(view, sutures.positions, present, model.protocol, size_mm)
     positions = {
         Method.FULL: finished.positions,
         Method.HEATMAP: heat.positions,
@@ -40,22 +47,25 @@ def judge(estimate: Estimate, model: Model, method: Method = Method.FULL) -> Ver
     detours = np.hypot(detours, finished.gains.clip(min=0))
     radii = np.hypot(model.uncertainty_scale * doubts, detours)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
+    has_rival = heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks)
     doubts_by_reason = {
         "the bone ends or is broken here": finished.undecided,
         "it may be absent or damaged": estimate.detections.presence < _SURE_PRESENCE,
         "hidden, or off the surface": _gaps(estimate, model) > _LARGEST_GAP,
         "the bone stands out more than expected": finished.gains > _LARGEST_GAIN,
-        "the surface does not show it": floors > 0,
-        "it could be in two places": heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks),
-        "the surface fixes it only loosely": radii > _DOUBTFUL_RADIUS,
+        **{reason: sutures.reasons == reason for reason in set(sutures.reasons) - {""}},
+        "the surface does not show it": (floors > 0) & ~sutures.is_read,
+        "it could be in two places": has_rival & ~sutures.is_read,
+        "the surface fixes it only loosely": (radii > _DOUBTFUL_RADIUS) & ~sutures.is_read,
     }
     reasons = np.select(list(doubts_by_reason.values()), list(doubts_by_reason), "")
     millimetres = np.where(present, size_mm / view.pose.scale, np.nan)
+    unread_mm = np.where(sutures.is_read & present, 0, np.maximum(radii * millimetres, floors))
     return Verdict(
         np.where(present[:, None], view.pose.inverse()(positions), np.nan),
         tuple(np.where(present, reasons, "").tolist()),
         doubts * millimetres,
-        np.maximum(radii * millimetres, floors),
+        np.maximum(unread_mm, sutures.uncertainties_mm),
     )
 
 

@@ -16,6 +16,7 @@ from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.recognition import recognised
 from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
+from facemark.placing.sutures.stage import suture_evidence
 from facemark.placing.view import SPACING
 
 _USUAL_SCALES = (0.82, 1.3)
@@ -50,7 +51,10 @@ def place(
 
 def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
     unit, sampled, estimate = _recognise(scan, model, stated)
-    verdict, back = judge(estimate, model, method), estimate.view.pose.inverse()
+    sutures = None
+    if method is Method.FULL:
+        sutures = suture_evidence(scan, sampled, estimate, model.protocol, unit.millimetres)
+    verdict, back = judge(estimate, model, method, sutures), estimate.view.pose.inverse()
     positions, reasons = verdict.positions.copy(), np.array(verdict.reasons, object)
     present = np.isfinite(positions[:, 0])
     flat_areas = np.zeros(len(present))

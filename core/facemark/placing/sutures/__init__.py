@@ -1,0 +1,1 @@
+"""Reading suture points from the density, relief or colour of the bone."""

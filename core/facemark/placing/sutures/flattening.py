@@ -1,0 +1,218 @@
+"""The bone about a point, seen from outside as pictures in which sutures are dark lines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft, ndimage
+
+from facemark.anatomy.surface import Surface
+from facemark.anatomy.volume import Volume
+from facemark.geometry.depth_image import depth_image
+
+PIXEL_MM = 0.5
+_SLIT_PIXELS = 7  # a gap narrower than this is an open suture, and a wider one a hole
+_SLIT_DEPTH_MM = 0.6  # deeper tells no more, and would drown the closed stretches
+_LEAST_FACING = 0.45  # cosine of the steepest slope that is still seen well
+_OUTER_TABLE_MM = (
+    -0.4,
+    0.4,
+    1.2,
+    2.0,
+)  # depths at which a suture is darker than the bone beside it
+_DETAIL_MM = 2.5  # anything much broader is the shape of the bone, or shading
+_TERRACE_MM = 1.5  # smoothing that takes the voxels' steps out of the surface
+_RIPPLE_MM = 4.0  # over which the voxels' ripple keeps its strength
+_CELL_MM = 6.0  # of the grid that finds the triangles in a window
+_GRID = 64
+
+# Contrast below these is no evidence, however clean the scan: mm, then shares of the mean.
+LEAST_RELIEF, LEAST_DENSITY, LEAST_COLOUR = 0.012, 0.008, 0.008
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A square parallel view. Its pixels are (row, column), and rows run against `axes[1]`."""
+
+    centre: np.ndarray  # (3,) in the scan's coordinates
+    axes: np.ndarray  # (3, 3) unit rows: to the right, upward, and toward the eye
+    half_width_mm: float
+    mm_per_unit: float
+
+    @property
+    def size(self) -> int:
+        """Pixels along a side. The network halves it three times."""
+        return 8 * int(np.ceil(self.half_width_mm / PIXEL_MM / 4))
+
+    def to_mm(self, points: np.ndarray) -> np.ndarray:
+        """Points (N, 3) of the scan along the axes, from the centre."""
+        return (points - self.centre) @ (self.axes.T * self.mm_per_unit)
+
+    def to_scan(self, pixels: np.ndarray, heights_mm: np.ndarray) -> np.ndarray:
+        """The points (..., 3) at pixels (..., 2) and heights (...)."""
+        down, right = np.moveaxis(pixels - (self.size - 1) / 2, -1, 0) * PIXEL_MM
+        return self.centre + np.stack([right, -down, heights_mm], -1) @ self.axes / self.mm_per_unit
+
+    def holds(self, points: np.ndarray, margin_mm: float) -> np.ndarray:
+        """A mask (N,) of the points in view. Bone falls away from the eye more than it rises."""
+        right, up, height = self.to_mm(points).T
+        half = self.size * PIXEL_MM / 2
+        within = np.maximum(np.abs(right), np.abs(up)) < half + margin_mm
+        return within & (height < half / 3 + margin_mm) & (height > -0.8 * half - margin_mm)
+
+
+def parts_in(surface: Surface, windows: list[Window]) -> list[np.ndarray]:
+    """The rows of the triangles that each window may show, from one pass over the mesh."""
+    centres = np.array([window.centre for window in windows])
+    reach = 2 * max(each.half_width_mm / each.mm_per_unit for each in windows)
+    cell = max(
+        _CELL_MM / windows[0].mm_per_unit, (np.ptp(centres, axis=0).max() + 2 * reach) / _GRID
+    )
+    corner = centres.min(0) - reach
+    keys = np.zeros(len(surface.vertices), np.int32)
+    for values, start in zip(surface.vertices.T, corner, strict=True):
+        steps = (values - values.dtype.type(start)).astype(np.float32) / np.float32(cell)
+        keys = keys * _GRID + steps.clip(0, _GRID - 1).astype(np.int32)
+    keys = keys.take(surface.triangles[:, 0])
+    used = np.zeros(_GRID**3, bool)
+    used[keys] = True
+    cells = np.flatnonzero(used)
+    middles = corner + (np.column_stack(np.unravel_index(cells, (_GRID,) * 3)) + 0.5) * cell
+    shown = np.zeros((len(windows), _GRID**3), bool)
+    for row, window in zip(shown, windows, strict=True):
+        row[cells] = window.holds(middles, cell * window.mm_per_unit)
+    rows = np.flatnonzero(shown.any(0).take(keys))
+    keys = keys[rows]
+    return [rows[row.take(keys)] for row in shown]
+
+
+class FlatBone:
+    """What a window shows of a mesh. Every picture is (S, S), and NaN where no bone is seen."""
+
+    def __init__(self, surface: Surface, rows: np.ndarray, window: Window, fineness: int) -> None:
+        """`rows` are the triangles to draw. A pixel is the mean of `fineness` squared samples."""
+        self.window, self._surface, self._rows, self._fineness = window, surface, rows, fineness
+        triangles = surface.triangles.take(rows, 0)
+        used = np.zeros(len(surface.vertices), bool)
+        used[triangles] = True
+        self._vertex_rows = np.flatnonzero(used)
+        numbers = np.empty(len(used), np.int32)
+        numbers[self._vertex_rows] = np.arange(len(self._vertex_rows))
+        self._triangles = numbers.take(triangles)
+        self._points = window.to_mm(surface.vertices.take(self._vertex_rows, 0))
+        self._points[:, :2] *= np.array([1, -1]) * fineness / PIXEL_MM
+        self._points[:, :2] += (window.size * fineness - 1) / 2
+        floor = -2 * window.half_width_mm
+        self._samples = depth_image(self._points, self._triangles, window.size * fineness)
+        heights = self._samples.clip(floor)
+        bridged = ndimage.grey_closing(heights, _SLIT_PIXELS * fineness)
+        self.heights = self._shrunk(np.maximum(heights, bridged - _SLIT_DEPTH_MM))
+        bridged = self._shrunk(bridged)
+        faces_eye = (bridged > floor) & (_normals(bridged)[2] > _LEAST_FACING)
+        self.seen = ndimage.binary_opening(faces_eye, iterations=2)
+
+    def relief(self) -> np.ndarray:
+        """Heights in mm above the bone's own shape. They come from slopes, which ignore edges."""
+        size, normals = self.window.size, _normals(self.heights)
+        down, right = (
+            np.where(self.seen, each - _smoothed(each, self.seen, 1.3 * _DETAIL_MM), 0)
+            for each in normals[:2]
+        )
+        bend = np.gradient(down, PIXEL_MM, axis=0) + np.gradient(right, PIXEL_MM, axis=1)
+        waves = (np.pi * np.arange(size, dtype=np.float32) / (size * PIXEL_MM)) ** 2
+        damped = waves[:, None] + waves + _DETAIL_MM**-2
+        return np.where(self.seen, fft.idctn(fft.dctn(bend) / damped), np.nan)
+
+    def density(self, volume: Volume) -> np.ndarray:
+        """The grey value of the outer table, as a share of the usual one above air."""
+        smooth = _smoothed(self.heights, self.seen, _TERRACE_MM)
+        down, right, out = _normals(smooth)[:, self.seen]
+        outward = np.column_stack([right, -down, out]) @ self.window.axes / self.window.mm_per_unit
+        points = self.window.to_scan(np.argwhere(self.seen), smooth[self.seen])
+        values = volume.sample(points - np.multiply.outer(_OUTER_TABLE_MM, outward)).mean(0)
+        outside = np.median(volume.sample((points + 3 * outward)[::16]))
+        picture = np.full(self.seen.shape, np.nan, np.float32)
+        picture[self.seen] = values / max(np.median(values) - outside, 1e-6)
+        # Interpolation leaves a ripple that is in step with the voxels along each of their axes.
+        wave = np.zeros_like(picture)
+        detail = picture - _blurred(picture, self.seen, _DETAIL_MM)
+        for phase in 2 * np.pi * volume.to_index(points).T.astype(np.float32):
+            for values in (np.cos(phase), np.sin(phase)):
+                wave[self.seen] = values
+                wave -= _blurred(wave, self.seen, _DETAIL_MM)
+                power = _blurred(wave**2, self.seen, _RIPPLE_MM) + 0.05
+                ripple = wave * _blurred(detail * wave, self.seen, _RIPPLE_MM) / power
+                picture, detail = picture - ripple, detail - ripple
+        return picture
+
+    def colour(self) -> np.ndarray | None:
+        """The logarithm of the brightness, or None where the bone has no colour."""
+        grey = np.full(self._samples.shape, np.nan, np.float32)
+        if (colours := self._surface.colours) is not None:
+            corners = colours.take(self._vertex_rows, 0).mean(1).take(self._triangles)
+            grey = self._painted(self._in_front, corners[self._in_front])
+        for texture in self._surface.textures:
+            places = np.full(len(self._surface.triangles), -1, np.int32)
+            places[texture.triangles] = np.arange(len(texture.triangles))
+            places = places[self._rows]
+            drawn = self._in_front & (places >= 0)
+            u, v = (self._painted(drawn, texture.uv[places[drawn], :, axis]) for axis in (0, 1))
+            here, (height, width) = np.isfinite(u), texture.image.shape[:2]
+            texels = (-v[here] * height).astype(int) % height, (u[here] * width).astype(int) % width
+            grey[here] = texture.image[texels].mean(1)
+        known = np.isfinite(grey)
+        if not known.any() or np.ptp(grey[known]) < 1:
+            return None
+        grey = self._shrunk(np.where(known, grey, _blurred(grey, known, 2 * PIXEL_MM)))
+        return np.where(self.seen, np.log(grey + 20), np.nan)  # 20 keeps black from counting double
+
+    @cached_property
+    def _in_front(self) -> np.ndarray:
+        """A mask of the triangles that no other hides."""
+        column, row, height = self._points[self._triangles].mean(1).T
+        lowest = ndimage.minimum_filter(self._samples, 3)
+        return (
+            height > ndimage.map_coordinates(lowest, [row, column], order=0, mode="nearest") - 0.5
+        )
+
+    def _painted(self, drawn: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The samples of `values` (n, 3), given at the corners of the `drawn` triangles."""
+        if not drawn.any():
+            return np.full(self._samples.shape, np.nan, np.float32)
+        corners = self._points[self._triangles[drawn].ravel()]
+        corners[:, 2] = values.ravel()
+        samples = depth_image(corners, np.arange(len(corners)).reshape(-1, 3), len(self._samples))
+        return np.where(np.isfinite(samples), samples, np.nan)
+
+    def _shrunk(self, samples: np.ndarray) -> np.ndarray:
+        size, fineness = self.window.size, self._fineness
+        return samples.reshape(size, fineness, size, fineness).mean((1, 3))
+
+
+def contrast(picture: np.ndarray, least: float) -> np.ndarray:
+    """The network's input (2, S, S): fine detail against the noise about it, and what is seen."""
+    seen = np.isfinite(picture)
+    detail = np.where(seen, picture - _blurred(picture, seen, _DETAIL_MM), 0)
+    # A mean of roots, which the sutures themselves raise little.
+    noise = _blurred(np.sqrt(np.abs(detail)), seen, 2 * _DETAIL_MM) ** 2
+    return np.array([np.arcsinh(detail / (2 * np.hypot(noise, least))), seen], np.float32)
+
+
+def _blurred(picture: np.ndarray, known: np.ndarray, sigma_mm: float) -> np.ndarray:
+    """A Gaussian mean over the `known` pixels alone."""
+    steps = np.arange(len(picture), dtype=np.float32) * np.float32(PIXEL_MM / sigma_mm)
+    bell = np.exp(-0.5 * np.minimum((steps[:, None] - steps) ** 2, 40))
+    weights = bell @ known.astype(np.float32) @ bell
+    return bell @ np.where(known, picture, 0).astype(np.float32) @ bell / (weights + 1e-20)
+
+
+def _smoothed(picture: np.ndarray, known: np.ndarray, sigma_mm: float) -> np.ndarray:
+    """A blur that keeps slopes at an edge, and does not shrink a dome."""
+    smooth = _blurred(picture, known, sigma_mm)
+    return smooth + _blurred(picture - smooth, known, sigma_mm)
+
+
+def _normals(heights: np.ndarray) -> np.ndarray:
+    """Unit normals (3, S, S): down the rows, along the columns, and toward the eye."""
+    down, right = np.gradient(heights, PIXEL_MM)
+    return np.array([-down, -right, np.ones_like(down)]) / np.sqrt(1 + down**2 + right**2)

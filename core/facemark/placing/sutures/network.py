@@ -1,0 +1,59 @@
+"""A small U-Net that tells sutures from noise, terraces, facets, pores and vessels' grooves."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from facemark_resources import SUTURE_WEIGHTS
+
+STRIDE = 2  # input pixels to one of the output
+
+
+class SutureNetwork(nn.Module):
+    """From `contrast` (B, 2, S, S) to logits (B, 2, S/2, S/2): a suture's course, a junction."""
+
+    def __init__(self, widths: tuple[int, int, int] = (32, 48, 64)) -> None:
+        super().__init__()
+        fine, middle, coarse = widths
+        self.down = nn.ModuleList(
+            [
+                nn.Sequential(_layer(2, fine, 6, STRIDE), _layer(fine, fine)),
+                nn.Sequential(_layer(fine, middle, 2, 2), _layer(middle, middle)),
+                nn.Sequential(
+                    _layer(middle, coarse, 2, 2), *(_layer(coarse, coarse) for _ in range(3))
+                ),
+            ]
+        )
+        self.narrow = nn.ModuleList([nn.Conv2d(coarse, middle, 1), nn.Conv2d(middle, fine, 1)])
+        self.up = nn.ModuleList([_layer(middle, middle), _layer(fine, fine)])
+        self.head = nn.Conv2d(fine, 2, 3, padding=1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        skips = []
+        for level in self.down:
+            skips.append(features := level(features))
+        for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
+            features = up(skip + interpolate(narrow(features), scale_factor=2))
+        return self.head(features)
+
+
+def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+@cache
+def _trained() -> SutureNetwork:
+    network = SutureNetwork()
+    network.load_state_dict(load_file(SUTURE_WEIGHTS))
+    return network.eval()
+
+
+@torch.inference_mode()
+def detect(contrasts: np.ndarray) -> np.ndarray:
+    """Chances (B, 2, S/2, S/2) for pictures (B, 2, S, S)."""
+    return _trained()(torch.from_numpy(contrasts)).sigmoid().numpy()

@@ -1,0 +1,173 @@
+"""Read a protocol's suture points on the scan, or say why they cannot be read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.suture import SuturePoint
+from facemark.geometry.sampling import unit
+from facemark.placing.sutures import flattening
+from facemark.placing.sutures.flattening import FlatBone, Window, contrast, parts_in
+from facemark.placing.sutures.network import STRIDE, detect
+from facemark.placing.sutures.tracing import Candidate, crossings, junctions
+
+UNSEEN = "no suture can be seen"
+FAINT = "the sutures are faint"
+AMBIGUOUS = "an ossicle or a fracture gives two places"
+THICK_SLICES = "the slices are too thick to show sutures"
+
+_ARM_MM = (5, 14)  # the shortest and longest stretch of each suture that is followed
+_MARGIN_MM = 8  # the least that the network needs to see about a point
+_THICKEST_SLICES_MM = 2.6
+_OFF_MIDLINE_MM = 10.0  # the sagittal suture wanders less than this
+# Strengths. The network gives a perfectly plain suture about 0.8.
+_PLAIN, _LIKELY, _NOTICED = 0.5, 0.38, 0.25
+_RIVAL_ODDS = 0.25  # against the best place
+_SAME_PLACE_MM = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class SutureReading:
+    """A point was read if it has no `reason`. One that has may still have a likelier position."""
+
+    reason: str = ""
+    position: np.ndarray | None = None  # (3,) in the scan's coordinates
+    uncertainty_mm: float = 0.0  # holds the truth 9 times in 10; with a reason, the least it can be
+
+
+def read_sutures(
+    scan: Scan,
+    points: Sequence[SuturePoint],
+    estimates: Mapping[str, np.ndarray],
+    upright: np.ndarray,
+    mm_per_unit: float,
+) -> dict[str, SutureReading]:
+    """A reading for each of the `points` that has an estimate (3,), in the scan's coordinates.
+
+    `upright` (3, 3) turns the scan's axes into the protocol's.
+    """
+    points = [point for point in points if point.code in estimates]
+    if not points or not len(scan.surface.triangles):
+        return {point.code: SutureReading(UNSEEN) for point in points}
+    windows = [_window(point, estimates[point.code], upright, mm_per_unit) for point in points]
+    return {
+        point.code: _read(scan, point, window, rows, upright)
+        for point, window, rows in zip(
+            points, windows, parts_in(scan.surface, windows), strict=True
+        )
+    }
+
+
+def _read(
+    scan: Scan, point: SuturePoint, window: Window, rows: np.ndarray, upright: np.ndarray
+) -> SutureReading:
+    if (grain_mm := _grain_mm(scan, window)) > _THICKEST_SLICES_MM:
+        return SutureReading(THICK_SLICES)
+    if not len(rows):
+        return SutureReading(UNSEEN)
+    # A mesh that no voxels made may hold lines much finer than a pixel.
+    bone = FlatBone(scan.surface, rows, window, fineness=1 if scan.from_voxels else 2)
+    if not bone.seen.any():
+        return SutureReading(UNSEEN)
+    maps = detect(_pictures(bone, scan)).max(0)
+    arms = np.array(point.arms) @ upright @ window.axes.T
+    ways, arm_mm = np.arctan2(arms[:, 1], arms[:, 0]), _arm_mm(point)
+    if len(ways) > 2:
+        candidates = junctions(maps, ways, arm_mm)
+    else:
+        candidates = crossings(maps[0], ways, arm_mm, point.reach_mm, point.toward is None)
+
+    toward = None if point.toward is None else unit(np.array(point.toward) @ upright)
+    found = []
+    for candidate in candidates:
+        if candidate.strength > _NOTICED:
+            position = _position(bone, maps[0], candidate.place, toward)
+            offset_mm = upright @ (position - window.centre) * window.mm_per_unit
+            if odds := _prior(point, offset_mm) * candidate.strength**2:
+                found.append(_Place(candidate, position, offset_mm, odds))
+    return _choose(found, grain_mm)
+
+
+@dataclass(frozen=True, eq=False)
+class _Place:
+    candidate: Candidate
+    position: np.ndarray  # (3,) in the scan's coordinates
+    offset_mm: np.ndarray  # (3,) from the estimate
+    odds: float
+
+
+def _choose(places: list[_Place], grain_mm: float) -> SutureReading:
+    if not any(place.candidate.strength > _LIKELY for place in places):
+        return SutureReading(UNSEEN)
+    best = max(places, key=lambda place: place.odds)
+    candidate = best.candidate
+    if candidate.strength < _LIKELY:
+        return SutureReading(FAINT)
+    rivals = [place for place in places if place.odds > _RIVAL_ODDS * best.odds]
+    spread_mm = max(float(np.linalg.norm(each.offset_mm - best.offset_mm)) for each in rivals)
+    if spread_mm > _SAME_PLACE_MM or candidate.overrun > _LIKELY:
+        return SutureReading(AMBIGUOUS, best.position, spread_mm)
+    if min(candidate.strength, candidate.support) < _PLAIN:
+        return SutureReading(FAINT, best.position, float(np.linalg.norm(best.offset_mm)))
+    return SutureReading("", best.position, float(np.hypot(1.2 / candidate.strength, grain_mm / 2)))
+
+
+def _prior(point: SuturePoint, offset_mm: np.ndarray) -> float:
+    """How usual it is, from 0 to 1, for the point to lie so far from its estimate."""
+    share = float(np.linalg.norm(offset_mm)) / point.reach_mm
+    is_aside = point.midline and abs(offset_mm[0]) > _OFF_MIDLINE_MM
+    return float(np.exp(-2 * share**2)) if share <= 1 and not is_aside else 0.0
+
+
+def _position(
+    bone: FlatBone, courses: np.ndarray, place: np.ndarray, toward: np.ndarray | None
+) -> np.ndarray:
+    """The point (3,) of the bone at a place, or the end of the suture there; NaN off the bone."""
+    window, pixel = bone.window, place * STRIDE + (STRIDE - 1) / 2
+    pixels = np.argwhere(bone.seen)
+    gaps_mm = np.linalg.norm(pixels - pixel, axis=1) * flattening.PIXEL_MM
+    near = gaps_mm < (1.5 if toward is None else 4)
+    if not near.any():
+        return np.full(3, np.nan)
+    pixels, heights = pixels[near], bone.heights[bone.seen][near]
+    if toward is None:
+        return window.to_scan(pixel, np.median(heights))
+    points = window.to_scan(pixels, heights)
+    on_suture = ndimage.map_coordinates(courses, (pixels.T - (STRIDE - 1) / 2) / STRIDE, order=1)
+    # Where the bone is flatter than a radius of 8 mm, the estimate decides.
+    scores = (points - window.centre) @ toward * window.mm_per_unit - gaps_mm[near] ** 2 / 16
+    return np.average(points, 0, on_suture**6 * np.exp((scores - scores.max()) / 0.3) + 1e-30)
+
+
+def _arm_mm(point: SuturePoint) -> int:
+    return int(np.clip(0.7 * point.reach_mm, *_ARM_MM))
+
+
+def _window(
+    point: SuturePoint, estimate: np.ndarray, upright: np.ndarray, mm_per_unit: float
+) -> Window:
+    eye = unit(np.array(point.facing, float))
+    right = unit(np.cross([0, -1, 0] if abs(eye[2]) > 0.9 else [0, 0, 1], eye))
+    axes = np.array([right, np.cross(eye, right), eye]) @ upright
+    return Window(estimate, axes, point.reach_mm + _MARGIN_MM, mm_per_unit)
+
+
+def _grain_mm(scan: Scan, window: Window) -> float:
+    """The longest side of the voxels at the window's middle; 0 without voxels."""
+    if (volume := scan.volume) is None:
+        return 0.0
+    gap = volume.gaps.take(int(volume.to_index(window.centre)[0]), mode="clip")
+    return float(max(gap, *volume.spacing[1:]) * window.mm_per_unit)
+
+
+def _pictures(bone: FlatBone, scan: Scan) -> np.ndarray:
+    """The network's inputs (B, 2, S, S), one for each kind of evidence that the scan holds."""
+    if scan.volume is not None:
+        return contrast(bone.density(scan.volume), flattening.LEAST_DENSITY)[None]
+    pictures = [contrast(bone.relief(), flattening.LEAST_RELIEF)]
+    if (colour := bone.colour()) is not None:
+        pictures.append(contrast(colour, flattening.LEAST_COLOUR))
+    return np.array(pictures)

@@ -1,0 +1,86 @@
+"""Finding a suture point on the network's maps.
+
+Places are (row, column), a millimetre apart. Ways are angles from the right toward the top.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+_FAN = np.radians(np.arange(-50, 51, 5))  # how far a suture may stray from its usual way
+_NARROW_FAN = _FAN[np.abs(_FAN) < np.radians(21)]
+_FREE_ANGLE = np.radians(55)  # a line this far from every arm is none of them
+_FAINTEST_PEAK = 0.05
+_MOST_JUNCTIONS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    place: np.ndarray  # (2,)
+    peak: float  # the network's chance of a junction there, or of a suture for a crossing
+    support: float  # the mean chance of a suture along the faintest arm
+    overrun: float = 0.0  # the same where a line runs on past the point, as no suture should
+
+    @property
+    def strength(self) -> float:
+        return float(np.sqrt(self.peak * self.support))
+
+
+def junctions(maps: np.ndarray, ways: np.ndarray, arm_mm: int) -> list[Candidate]:
+    """The peaks of `maps` (2, S, S), each tried for arms that leave in the `ways` (A,)."""
+    courses, heat = maps
+    peaks = np.argwhere((heat == ndimage.maximum_filter(heat, 5)) & (heat > _FAINTEST_PEAK))
+    onward = [way + np.pi for way in ways if np.cos(way + np.pi - ways).max() < np.cos(_FREE_ANGLE)]
+    candidates = []
+    for peak in peaks[np.argsort(-heat[tuple(peaks.T)])][:_MOST_JUNCTIONS]:
+        near = peak + np.mgrid[-2:3, -2:3].reshape(2, -1).T
+        place = np.average(near, 0, _at(heat, near) ** 3)
+        support = min(_follow(courses, place, way + _FAN, arm_mm) for way in ways)
+        overruns = [_follow(courses, place, way + _NARROW_FAN, arm_mm) for way in onward]
+        candidates.append(Candidate(place, heat[tuple(peak)], support, max(overruns, default=0)))
+    return candidates
+
+
+def crossings(
+    courses: np.ndarray, ways: np.ndarray, arm_mm: int, reach_mm: float, both_arms: bool
+) -> list[Candidate]:
+    """Where a suture crosses the line through the middle of `courses` (S, S) that is square to it.
+
+    Without `both_arms`, the second may pass out of sight over an edge.
+    """
+    first, second = _steps(ways)
+    along = (first - second) / np.linalg.norm(first - second)
+    slides = np.arange(-reach_mm - 1, reach_mm + 1, 0.25)[:, None] * [-along[1], along[0]]
+    line = (len(courses) - 1) / 2 + slides
+    # Beside the line, because another suture may run along it, or the bone may end there.
+    asides = [1.5 * first, 1.5 * second] if both_arms else [0.5 * first, 2 * first]
+    profile = np.mean([_at(courses, line + aside) for aside in asides], 0)
+    profile = ndimage.gaussian_filter1d(profile, 1.5)
+    is_peak = (profile == ndimage.maximum_filter1d(profile, 13)) & (profile > _FAINTEST_PEAK)
+    candidates = []
+    for row in np.flatnonzero(is_peak[1:-1]) + 1:
+        supports = [
+            _follow(courses, line[row], way + _FAN, arm_mm) for way in ways[: 1 + both_arms]
+        ]
+        candidates.append(Candidate(line[row], profile[row], min(supports)))
+    return candidates
+
+
+def _follow(courses: np.ndarray, start: np.ndarray, fan: np.ndarray, length_mm: int) -> float:
+    """The mean chance along the likeliest path outward through a fan of ways."""
+    radii = np.arange(2, length_mm + 1)
+    totals = _at(courses, start + radii[:, None, None] * _steps(fan))
+    # From one radius to the next, a path moves little more than a millimetre sideways.
+    turns = np.abs(fan[:, None] - fan) * radii[:, None, None] <= 1.5
+    for ring in range(len(radii) - 2, -1, -1):
+        totals[ring] += (turns[ring] * totals[ring + 1]).max(1)
+    return float(totals[0].max()) / len(radii)
+
+
+def _steps(ways: np.ndarray) -> np.ndarray:
+    return np.stack([-np.sin(ways), np.cos(ways)], -1)
+
+
+def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return ndimage.map_coordinates(values, np.moveaxis(places, -1, 0).astype(float), order=1)

@@ -1,0 +1,1 @@
+"""How the suture network is made. It learns from drawings alone."""
