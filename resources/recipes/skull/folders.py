@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 
 import numpy as np
@@ -19,15 +19,17 @@ from recipes.skull.marks import HERE, MISSING, Marks, read_marks, write_marks
 from recipes.skull.meshes import joined
 from recipes.skull.registration import Registration
 from recipes.skull.template import Template, load_template
+from recipes.skull.train import HELD_OUT
 from recipes.skull.warp import Warp
 
 COMPOSED = 58
+DRY_STRIDE = 6  # one cranium in so many lends its shape to dry bone, whose rims a mask blunts
 OPENINGS_DEGREES = (0, 0, 2, 8, None, 0, 1, 16, 0, 4, None)  # None leaves the jaw out
 WHOLE = ("visible-human-female", "c023", "artisynth")  # real skulls that lend their parts
 SHRUNKEN = ("0522c0125", "0522c0147")  # mandibles too thin to be given teeth
 TOOTHED = ("c013", "c085", "c089", "t053", "t076", "c018", "c066", "c082", "t039", "t099")
 
-Example = tuple[str, Surface, Marks]
+MadeCase = tuple[str, Surface, Marks]
 
 
 def remodelled(template: Template, warp: Warp, is_jaw: bool) -> Piece:
@@ -38,7 +40,7 @@ def remodelled(template: Template, warp: Warp, is_jaw: bool) -> Piece:
     return replace(skull.jaw if is_jaw else skull.cranium, surface=bone.mesh)
 
 
-def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[Example]:
+def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[MadeCase]:
     """What the data lacks: whole skulls, teeth, dry bone. Only training skulls go into them."""
     template = load_template(data)
     registration = Registration(template)
@@ -64,8 +66,12 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     nothing = dict.fromkeys(labels[cases[0].name], MISSING)
     for number, jaw in enumerate(jaws[::2]):
         yield f"jaw-{number}", jaw.surface, nothing | jaw.labels
-    for number, cranium in enumerate(dry):
-        pieces = (cranium, seated(template, jaws[number], cranium.carried, 0))[: 2 - number % 2]
+    others = [warps[case.name] for case in crania if case.name not in HELD_OUT + TOOTHED]
+    bare = (remodelled(template, warp, False) for warp in others[::DRY_STRIDE])
+    for number, cranium in enumerate(chain(dry, bare)):
+        pieces = [cranium]
+        if number < len(dry) and number % 2 == 0:
+            pieces.append(seated(template, jaws[number], cranium.carried, 0))
         placed = {code: point for piece in pieces for code, point in piece.labels.items()}
         yield f"dry-{number}", joined([piece.surface for piece in pieces]), nothing | placed
 
