@@ -39,7 +39,7 @@ class RunChoices(Observable):
     @property
     def base(self) -> LibraryModel | None:
         if self.chosen_base is None:
-            return (protocol := self.protocol) and self._listing.suited_to(protocol)
+            return self._listing.suited_to(protocol) if (protocol := self.protocol) else None
         return next((each for each in self._listing.models if each.key == self.chosen_base), None)
 
     @property
@@ -53,7 +53,7 @@ class RunChoices(Observable):
 
     def plan(self, checked: Checked) -> TrainingPlan:
         base, data = self.base, self._data
-        dataset = to_teach(checked.usable, base and base.info.protocol)
+        dataset = to_teach(checked.usable, base.info.protocol if base else None)
         name = self._free(" ".join(self.typed_name.split()) or self.usual_name)
         labels = provenance(dataset, from_folder=bool(data.folder), imported=data.imported)
         return TrainingPlan(name, dataset, self.minutes, self.held_out, self.device, labels)

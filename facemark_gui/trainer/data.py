@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.space import Unit
+from facemark.app.library import key_of
 from facemark.app.training.checking import CasesCheck, Checked, FolderCheck
 from facemark.app.training.folder import quick_stamps
 from facemark.app.training.gathering import case_behind, gather, setup_for, take_labels
@@ -132,8 +133,7 @@ class TrainingData(Observable):
             return FolderCheck(folder, self.protocol, self.unit, quick_stamps(folder), models)
         if not ((labels := self.study_labels) and labels.examples and labels.protocol):
             return None
-        model = self._listing.suited_to(labels.protocol)
-        return CasesCheck(labels, model and model.key)
+        return CasesCheck(labels, key_of(self._listing.suited_to(labels.protocol)))
 
     def _forget_study(self) -> None:
         if not self.folder:

@@ -11,7 +11,7 @@ from facemark.anatomy.protocol import Landmark, Measurement
 from facemark_gui import widgets
 from facemark_gui.table import Index
 
-E = TypeVar("E", Landmark, Measurement)
+E = TypeVar("E", bound=Landmark | Measurement)
 _TEXTS = ("code", "name", "definition")
 _CODE, _DEFINITION, _LAST = 0, 2, 3
 _LOCKED = "The study has points under this code, so it cannot change."

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from facemark.app.assigning import adopt_model
-from facemark.app.library import Library, LibraryModel
+from facemark.app.library import Library, LibraryModel, key_of
 from facemark.app.training.comparison import Comparison
 from facemark.app.training.plan import TrainingPlan
 from facemark.app.training.stored_run import StoredRun
@@ -80,7 +80,7 @@ class Training(Observable):
 
     def begin(self, plan: TrainingPlan, base: LibraryModel | None) -> None:
         with self._changing():
-            self.run.begin(plan, base and base.key)
+            self.run.begin(plan, key_of(base))
         self.resume()
 
     def resume(self) -> None:

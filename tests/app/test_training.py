@@ -8,23 +8,26 @@ import numpy as np
 import pytest
 import torch
 
-from facemark.anatomy.protocol import Landmark
+from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.surface import Layer
 from facemark.app.assigning import follow_edit
 from facemark.app.library import Library, LibraryModel, suited_model
 from facemark.app.training.comparison import Comparison
 from facemark.app.training.gathering import case_behind, gather
+from facemark.app.training.job import TrainingJob
 from facemark.app.training.plan import TrainingPlan, to_teach
 from facemark.app.training.stored_run import StoredRun
 from facemark.app.training.tasks import memory_explained
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import WRITABLE_FORMATS, write_landmarks
 from facemark.formats.protocols import import_protocol, shipped_protocol, shipped_protocol_names
+from facemark.formats.scans.table import write_surface
 from facemark.placing.library import describe_model
 from facemark.study.source import Source
 from facemark.study.study import Study
 from facemark.training.checkpoint import RoundReport
 from facemark.training.scoring import Outcome
+from tests.shapes import CODES, knobbly
 from tests.study.studies import POSITIONS, PROTOCOL, imported, place_all, predict
 from tests.training.heads import HEAD, heads
 
@@ -40,7 +43,7 @@ def comparison(from_model=(0, 0, 0, 1, 1)):
     """The old model lacks `b`, and placed `d` and `e` itself. The new one does not find `c`."""
     new = outcome([1, 2, NAN, 0.25, 0.75], [1] * 5)
     old = outcome([3, NAN, 1, 0, 0], [1, 0, 1, 1, 1])
-    return Comparison(tuple("abcde"), np.array([from_model], bool), (new,), (old,), "ours", "skull")
+    return Comparison(tuple("abcde"), np.array([from_model], bool), (new,), (old,), "skull")
 
 
 def test_only_what_a_person_placed_or_confirmed_is_a_label(study, case):
@@ -91,15 +94,29 @@ def test_a_redefined_landmark_is_neither_taught_nor_claimed_until_it_is_reviewed
     assert to_teach(gather(study, new), old).protocol == new
 
 
+def test_a_script_trains_on_a_study_as_the_window_does(study, tmp_path):
+    scan, labels = knobbly(2)
+    write_surface(scan.surface, tmp_path / "k.ply")
+    case = study.add(tmp_path / "k.ply", (Protocol("knobs", tuple(map(Landmark, CODES))), ""))
+    job = TrainingJob(study.path, tmp_path / "model", minutes=0.01)
+    with pytest.raises(FacemarkError, match="no point that a person placed"):
+        job.run()
+    for code, position in zip(CODES, labels.positions, strict=True):
+        case.sheet().place(code, position)
+    model = job.run()
+    assert model.protocol == case.protocol
+    assert model.card.labels.startswith("Placed or confirmed by a person")
+
+
 def test_the_comparison_leads_with_the_points_that_a_person_placed():
     result = comparison()
     assert result.headline() == (
-        "Mean error of ours at the 3 points that a person placed, on 1 case kept out of "
-        "training: 1.50 mm (1 not found)."
+        "The new model's mean error is 1.50 mm (1 not found) on 3 points that a person placed, "
+        "in 1 case kept out of training."
     )
     against_old, _, accepted, _ = result.notes()
-    assert "its error is 2.00 mm, and that of ours is 1.00 mm (1 not found)" in against_old
-    assert accepted.endswith("0.50 mm.")
+    assert "its error is 2.00 mm, and the new model's is 1.00 mm (1 not found)" in against_old
+    assert "a mean 0.50 mm from the 2 " in accepted
     assert result.overall().change_mm == -2
     assert [row.name for row in result.by_landmark()] == ["c", "b", "a", "e", "d"]
     only_accepted = comparison([1] * 5)

@@ -105,7 +105,7 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     judge = window.trainer_tab.judge
     assert judge.isVisible()
     assert [row[0] for row in cells_of(judge.by_case)] == [e.name for e in training.plan.judged]
-    assert "the 1 point that a person placed" in judge.summary.text()
+    assert "on 1 point that a person placed" in judge.summary.text()
     assert "0.00 mm" not in judge.summary.text() + judge.notes.text()
     brow, *accepted = cells_of(judge.by_landmark)
     assert (brow[:3], bool(brow[3])) == (["brow", "1", ""], True)

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from facemark.anatomy.names import partner
 from facemark.training.checks import check_labels, scarcity
 from facemark.training.problems import Remedy, cleaned
 from facemark.training.split import held_out
-from tests.training.heads import Unread, heads
+from tests.training.heads import SPOTS, Unread, heads
 
 
 def faults(dataset):
@@ -38,6 +39,12 @@ def test_each_fault_is_named_once(spoil, codes, words, leave_out, seed):
     assert (fault.specimen, fault.codes) == ("h0", codes)
     assert fault.remedy is (Remedy.LEAVE_OUT if leave_out else Remedy.KEEP)
     assert words in fault.text
+
+
+def test_a_model_shows_exchanged_sides_that_every_specimen_shares():
+    sound, other_way = heads(3), {code: SPOTS[partner(code) or code] for code in SPOTS}
+    assert not check_labels(sound, {}, (), SPOTS)[1]
+    assert not cleaned(*check_labels(sound, {}, (), other_way)).examples
 
 
 def test_a_landmark_that_is_mostly_off_the_surface_is_learned_in_the_air():

@@ -33,6 +33,17 @@ def test_a_person_settles_what_the_files_leave_open(tmp_path):
     assert example.labels.positions == pytest.approx(knobbly(2)[1].positions, abs=0.01)
 
 
+def test_a_mask_without_a_voxel_size_asks_for_it(tmp_path):
+    mask = np.linalg.norm(np.indices((24, 24, 24)) - 12, axis=0) < 10
+    header = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 24 24 24\nencoding: raw\n\n"
+    (tmp_path / "a.nrrd").write_bytes(header.encode() + mask.tobytes())
+    on_ball = 24 + 19 * np.vstack([np.eye(3), -np.eye(3), [[0.6, 0.8, 0]]])
+    write_landmarks([replace(knobbly(2)[1], positions=on_ball)], tmp_path / "a.csv")
+    assert "--voxel-size" in check_folder(tmp_path).problems[-1].text
+    (example,) = check_folder(tmp_path, voxel_size=(2, 2, 2)).usable.examples
+    assert np.ptp(example.read()[0].surface.vertices, axis=0) == pytest.approx(39, abs=2)
+
+
 def test_a_fault_is_left_out_unless_a_person_keeps_it(tmp_path):
     for seed in range(2, 6):
         write_in_units(tmp_path, f"k{seed}", seed, *MIXES["plain"])

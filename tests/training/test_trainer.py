@@ -12,7 +12,7 @@ import torch
 
 from facemark.anatomy.landmarks import Status
 from facemark.app.training.evaluating import evaluate_folder
-from facemark.app.training.from_folder import FolderTraining
+from facemark.app.training.job import TrainingJob
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import write_landmarks
 from facemark.formats.scans.table import read_scan, write_surface
@@ -116,14 +116,14 @@ def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, t
 
     # Other settings start afresh, and cost no checkpoint.
     checkpoint.write_bytes(saved)
-    other = FolderTraining(training_folder, path, minutes=0.01)
+    other = TrainingJob(training_folder, path, minutes=0.01)
     assert other.run().card.training.startswith("0.01 minutes")
     assert other.outputs[-1].read_bytes() == saved
 
     # Unless asked to resume, as a released checkpoint must be: it has no fingerprint.
     released = {"budget_seconds": 1.2, "spent_seconds": 1, "plasticity": 1, "seed": 0}
     save_model(load_model(other.outputs[-1]), checkpoint, released)
-    resumed = FolderTraining(training_folder, path, resume=True).run()
+    resumed = TrainingJob(training_folder, path, resume=True).run()
     assert resumed.card.training.startswith("0.02 minutes")
 
 

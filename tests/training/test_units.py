@@ -57,7 +57,9 @@ def test_an_arbitrary_scale_is_left_out_and_moves_no_other(unit, known):
 
 def test_an_infant_and_another_animal_keep_their_size():
     assert units(evidence((2.0, ()), (1.0, ()), (1.0, ()))) == [1, 1, 1]
-    assert units(evidence((5.0, (1.0,)), (5.0, (1.0,))), SPOTS) == [1, 1]
+    small = evidence((5.0, (1.0,)), (5.0, (1.0,)))
+    assert units(small, SPOTS) == [1, 1]
+    assert "0.2 times what the model knows" in settle_units(small, SPOTS)[1][0].text
 
 
 def test_a_person_or_a_ct_is_never_overruled():

@@ -111,6 +111,10 @@ def suited_model(
     return best and best[0]
 
 
+def key_of(model: LibraryModel | None) -> str | None:
+    return model.key if model else None
+
+
 def free_name(wanted: str, taken: Iterable[str]) -> str:
     """`wanted`, or else `wanted 2`, `wanted 3`..."""
     folded = {name.casefold() for name in taken}

@@ -8,6 +8,7 @@ import typer
 
 from facemark.anatomy.space import Unit
 from facemark.cli.failures import Failures, say
+from facemark.cli.options import VoxelSizeOption, voxel_size_in
 from facemark.cli.problems import prepare_outputs, tell
 from facemark.errors import FacemarkError
 from facemark.placing.options import Device, Method
@@ -34,6 +35,7 @@ def evaluate(
     units: Annotated[
         Unit | None, typer.Option(help="The unit of meshes that state none.", case_sensitive=False)
     ] = None,
+    voxel_size: VoxelSizeOption = None,
 ) -> None:
     """Score a model against a folder's landmarks."""
     from facemark.app.training.evaluating import evaluate_folder, plot_path
@@ -42,7 +44,15 @@ def evaluate(
     if output:
         prepare_outputs([output, plot_path(output)], folder, [model_path(model)], _require_csv)
     failures, pose_seed = Failures(), seed if random_pose else None
-    result = evaluate_folder(folder, model, method, unit=units, pose_seed=pose_seed, device=device)
+    result = evaluate_folder(
+        folder,
+        model,
+        method,
+        unit=units,
+        voxel_size=voxel_size_in(voxel_size),
+        pose_seed=pose_seed,
+        device=device,
+    )
     for problem in result.problems:
         tell(problem, failures)
     if not result.outcomes:

@@ -25,15 +25,16 @@ def tell(problem: "Problem", failures: Failures) -> None:
 
 def prepare_outputs(
     outputs: Sequence[Path],
-    folder: Path,
+    labelled: Path,
     models: Sequence[Path],
     check_ending: Callable[[Path], object] = lambda _: None,
 ) -> None:
-    from facemark.app.training.folder import input_files, would_join
+    from facemark.app.training.folder import inputs_in, would_join
 
-    inputs = [*input_files(folder), *models]
-    for output in outputs:
-        prepare_output(output, inputs, check_ending if output is outputs[0] else lambda _: None)
+    output, *also = outputs
+    is_folder = labelled.is_dir()
     with wrong_call("--output"):
-        if would_join(folder, outputs[0]):
-            raise FacemarkError(f"{outputs[0].name} would be taken for an input of {folder.name}.")
+        if is_folder and not output.exists() and would_join(labelled, output):
+            raise FacemarkError(f"{output.name} would be taken for an input of {labelled.name}.")
+    inputs = inputs_in(labelled) if is_folder else [labelled]
+    prepare_output(output, [*inputs, *models], check_ending, also)

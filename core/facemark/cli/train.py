@@ -8,6 +8,7 @@ import typer
 
 from facemark.anatomy.space import Unit
 from facemark.cli.failures import Failures, say
+from facemark.cli.options import VoxelSizeOption, voxel_size_in
 from facemark.cli.problems import prepare_outputs, tell
 from facemark.placing.options import Device
 
@@ -18,7 +19,9 @@ _MOST_MINUTES = 7 * 24 * 60
 
 
 def train(
-    folder: Annotated[Path, typer.Argument(help="Scans, each with a landmark file of its name.")],
+    folder: Annotated[
+        Path, typer.Argument(help="Scans, each with a landmark file of its name; or a study.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The model file.")],
     minutes: Annotated[
         float, typer.Option(min=0.05, max=_MOST_MINUTES, help="The time for everything.")
@@ -38,6 +41,7 @@ def train(
     units: Annotated[
         Unit | None, typer.Option(help="The unit of meshes that state none.", case_sensitive=False)
     ] = None,
+    voxel_size: VoxelSizeOption = None,
     hold_out: Annotated[
         int | None, typer.Option(min=0, help="How many specimens to keep out of training.")
     ] = None,
@@ -47,10 +51,11 @@ def train(
 ) -> None:
     """Learn a folder's landmarks. Repeating a run that was cut off goes on with it."""
     started = time.monotonic()
-    from facemark.app.training.from_folder import FolderTraining
+    from facemark.app.training.job import TrainingJob
 
-    training = FolderTraining(
-        folder, output, minutes, base, protocol, units, seed, hold_out, keep_all, device, resume
+    training = TrainingJob(
+        *(folder, output, minutes, base, protocol, units, voxel_size_in(voxel_size)),
+        *(seed, hold_out, keep_all, device, resume),
     )
     prepare_outputs(training.outputs, folder, training.models)
     failures = Failures()

@@ -17,7 +17,7 @@ from facemark.geometry.alignment import (
 )
 from facemark.geometry.orientation import sides_swapped
 from facemark.geometry.symmetry import MIRROR
-from facemark.training.dataset import Dataset, S
+from facemark.training.dataset import Dataset, Labels, S, landmark_set
 from facemark.training.problems import Problem, Remedy, cleaned
 
 ENOUGH_CASES = 8
@@ -30,12 +30,16 @@ _TRIALS = 40  # with a third of the points wrong, all but surely one triple is s
 
 
 def check_labels(
-    dataset: Dataset[S], off_surface: Mapping[str, Sequence[str]], found: Sequence[Problem] = ()
+    dataset: Dataset[S],
+    off_surface: Mapping[str, Sequence[str]],
+    found: Sequence[Problem] = (),
+    known_mm: Labels | None = None,
 ) -> tuple[Dataset[S], list[Problem]]:
     """The problems already `found`, and those of the rest. The dataset's units must be settled.
 
     `off_surface` has each specimen's codes that miss its scan. A landmark that misses most scans
-    is meant to, and the dataset's protocol comes back saying so.
+    is meant to, and the dataset's protocol comes back saying so. `known_mm` is the mean shape of
+    a model, which shows exchanged sides even if every specimen has them.
     """
     in_air = _in_air(dataset, off_surface)
     if protocol := dataset.protocol:
@@ -52,7 +56,7 @@ def check_labels(
         if code not in in_air
     ]
     problems += _listed("Off the surface in most cases, so learned as points in the air", in_air)
-    problems += _odd_shapes(cleaned(dataset, problems))
+    problems += _odd_shapes(cleaned(dataset, problems), known_mm or {})
     return dataset, sorted(problems, key=lambda problem: problem.specimen)
 
 
@@ -85,13 +89,15 @@ def _repeats(dataset: Dataset) -> Iterator[Problem]:
             yield Problem(f"It is the same scan as {first}.", each.name, remedy=Remedy.KEEP)
 
 
-def _odd_shapes(dataset: Dataset) -> Iterator[Problem]:
+def _odd_shapes(dataset: Dataset, known_mm: Labels) -> Iterator[Problem]:
     codes, swapped = dataset.codes, "Left and right are swapped, or the scan is mirrored."
     plane, shapes = dataset.protocol.plane if dataset.protocol else FRANKFORT, {}
+    known = landmark_set("", known_mm).observed(codes)
     for each in dataset.examples:
-        if sides_swapped(labels := each.labels, plane):
+        shape = (labels := each.labels).observed(codes)
+        if sides_swapped(labels, plane) or _is_mirrored(shape, known):
             yield Problem(swapped, each.name, remedy=Remedy.LEAVE_OUT)
-        elif fixes_a_frame(shape := labels.observed(codes)):
+        elif fixes_a_frame(shape):
             shapes[each.name] = shape
     if len(shapes) < _FEWEST_TO_COMPARE:
         return
@@ -103,16 +109,21 @@ def _odd_shapes(dataset: Dataset) -> Iterator[Problem]:
     spreads = _median([_gaps(fit(shapes[name]), typical) for name, fit in fits.items()])
     limits = np.fmax(_FAR * size, _USUAL_SPREADS * spreads)
     for name, fit in fits.items():
-        aligned, mirror = fit(shapes[name]), shapes[name] * MIRROR
-        gap = np.nanmean(_gaps(aligned, typical))
-        if gap > _FAR * size and gap > _MIRROR_GAIN * np.nanmean(
-            _gaps(_fit(mirror, typical)(mirror), typical)
-        ):
+        if _is_mirrored(shapes[name], typical, fit):
             yield Problem(swapped, name, remedy=Remedy.LEAVE_OUT)
         else:
-            yield from _odd_points(
-                name, codes, aligned / fit.scale, typical / fit.scale, limits / fit.scale
-            )
+            own_mm = (each / fit.scale for each in (fit(shapes[name]), typical, limits))
+            yield from _odd_points(name, codes, *own_mm)
+
+
+def _is_mirrored(shape: np.ndarray, typical: np.ndarray, fit: Similarity | None = None) -> bool:
+    """Whether a shape (L, 3) fits the typical one badly, and its mirror image well."""
+    if not fixes_a_frame(shape + 0 * typical):
+        return False
+    gap, mirror = np.nanmean(_gaps((fit or _fit(shape, typical))(shape), typical)), shape * MIRROR
+    return gap > _FAR * rms_radius(typical) and gap > _MIRROR_GAIN * np.nanmean(
+        _gaps(_fit(mirror, typical)(mirror), typical)
+    )
 
 
 def _odd_points(

@@ -98,6 +98,12 @@ def settle_units(
             said = "Its files state another unit" if each.evidence.stated else "It states no unit"
             text = f"{said}, but its size shows that the scan is in {_name(unit)}."
             problems.append(Problem(text, example.name))
+    if known_size and usual_mm != known_size:
+        text = (
+            f"The size is {usual_mm / known_size:.2g} times what the model knows, and no unit "
+            "explains that. Unless this is another species, the scale is wrong."
+        )
+        problems += [Problem(text, example.name) for example in examples]
     if not (known_size or problems or any(each.stated for each in evidence)):
         span = max(np.nanmax(pdist(each.labels.positions), initial=0) for each in examples)
         sizes = f", in which the landmarks span {span:.3g} mm" if span else ""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DOTS_AN_INCH = 100
-_ERROR = "Mean error on a case kept out of training, in mm"
+_ERROR = "Mean error in mm at a person's points, on a case kept out of training"
 _UNJUDGED = "No case is kept out, so there is no error to show"
 # What each network is learning. Its loss has no unit that means anything to a user.
 _STAGES = {
@@ -81,7 +81,7 @@ def _plot(
     titles = dict(_STAGES)
     titles["error"] = _ERROR if is_judged else _UNJUDGED
     if is_judged and curve and curve[-1].held_out_mm is None:
-        titles["error"] += " (the model finds no point on it yet)"
+        titles["error"] += " (none to measure yet)"
     times = [report.spent_seconds / 60 for report in curve]
     for name, axes in panels.items():
         values = np.array(lines[name], float)

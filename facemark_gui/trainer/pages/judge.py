@@ -25,8 +25,8 @@ class JudgePage(Page):
         self.summary, self.notes = widgets.label(_WAITING, "heading"), widgets.label()
         self._legend = widgets.label(role="quiet")
         self.by_landmark, self.by_case = (
-            Table((first, *_HEADERS), _cells, stretched=0, right=range(1, 6))
-            for first in ("Landmark", "Case")
+            Table((first, *_HEADERS), cells, stretched=0, right=range(1, 6))
+            for first, cells in (("Landmark", self._landmark_cells), ("Case", _cells))
         )
         buttons = widgets.row(
             self._legend,
@@ -43,7 +43,7 @@ class JudgePage(Page):
             for table in tables:
                 table.show_rows(table.rows)
             return
-        self._shown, has_old = result, bool(result and result.old)
+        self._shown, has_old = result, bool(result and result.new and result.overall().old.labels)
         has_accepted = bool(result and result.from_model.any())
         self.summary.setText(result.headline() if result else _WAITING)
         self.notes.setText("\n".join(result.notes()) if result else "")
@@ -54,6 +54,13 @@ class JudgePage(Page):
         for table in tables:
             for column, shown in ((_OLD, has_old), (_CHANGE, has_old), (_ACCEPTED, has_accepted)):
                 table.setColumnHidden(column, not shown)
+
+    def _landmark_cells(self, row: ComparedRow) -> list[Cell | str]:
+        protocol = self._training.plan.dataset.protocol if self._training.plan else None
+        names = (
+            (each.name for each in protocol.landmarks if each.code == row.name) if protocol else ()
+        )
+        return ["   ".join(filter(None, [row.name, *names])), *_cells(row)[1:]]
 
 
 def _cells(row: ComparedRow) -> list[Cell | str]:

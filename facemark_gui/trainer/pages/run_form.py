@@ -12,7 +12,7 @@ from facemark_gui.trainer.data import TrainingData
 from facemark_gui.trainer.listing import Listing
 
 _DEVICES = {
-    Device.AUTO: "Whatever is fastest",
+    Device.AUTO: "The best available",
     Device.CPU: "The processor",
     Device.CUDA: "An NVIDIA graphics card",
     Device.MPS: "Apple graphics",
@@ -41,11 +41,11 @@ class RunForm(QWidget):
         ):
             signal.connect(lambda value, a=attribute, of=value_of: setattr(choices, a, of(value)))
         form = QFormLayout()
-        form.addRow("&Name", self.name)
-        form.addRow("Start &from", self.base)
-        form.addRow("Train f&or", self.minutes)
-        form.addRow("&Keep out to test on", self.held_out)
-        form.addRow("&Run on", self.device)
+        form.addRow("Name", self.name)
+        form.addRow("Start from", self.base)
+        form.addRow("Train for", self.minutes)
+        form.addRow("Keep out to test on", self.held_out)
+        form.addRow("Run on", self.device)
         self.setLayout(widgets.column(form, self._advice))
 
     @property

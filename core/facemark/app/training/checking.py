@@ -11,12 +11,12 @@ import numpy as np
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
-from facemark.app.library import LibraryModel, suited_model
+from facemark.app.library import LibraryModel, key_of, suited_model
 from facemark.app.training.folder import noting_faults, read_labels
 from facemark.app.training.inspection import Inspection, inspect_case, inspect_pair
 from facemark.placing.library import describe_model, model_path, reading_model
 from facemark.progress import Progress, silent
-from facemark.study.source import Source
+from facemark.study.source import Source, VoxelSize
 from facemark.training.checks import check_labels, scarcity
 from facemark.training.dataset import Dataset, Labels
 from facemark.training.problems import Problem, cleaned
@@ -61,7 +61,7 @@ class FolderCheck:
         pairs = read_labels(self.folder, self.protocol)[0]
         codes = dict.fromkeys(code for pair in pairs for code in pair.labels.codes)
         model = suited_model(self.models, self.protocol or Protocol("", (*map(Landmark, codes),)))
-        return check_folder(self.folder, self.protocol, model and model.key, self.unit, progress)
+        return check_folder(self.folder, self.protocol, key_of(model), self.unit, progress)
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,12 @@ def check_folder(
     unit: Unit | None = None,
     progress: Progress = silent,
     *,
+    voxel_size: VoxelSize | None = None,
     deadline: float = np.inf,
     hold: Callable[[str, Scan], object] = lambda name, scan: None,
 ) -> Checked:
-    """`model` tells what size the specimens should have, and `unit` is that of bare meshes.
+    """`model` tells what size the specimens should have. `unit` and `voxel_size` are for
+    scans that state none.
 
     The most complete specimens are read first, until `time.monotonic()` passes `deadline`.
     `hold` is offered each scan, to spare a second reading.
@@ -99,7 +101,7 @@ def check_folder(
             break
         progress(done / len(pairs), f"Checking {pair.name}")
         with noting_faults(pair.name, problems):
-            inspection, scan = inspect_pair(pair, protocol, unit)
+            inspection, scan = inspect_pair(pair, protocol, unit, voxel_size)
             inspections.append(inspection)
             hold(pair.name, scan)
     return check_together(inspections, protocol, model, problems)
@@ -123,10 +125,12 @@ def check_together(
     found: Sequence[Problem],
 ) -> Checked:
     evidence = [each.evidence for each in inspections]
-    examples, of_units = settle_units(evidence, mean_shape_mm(model) if model else None)
+    known_mm = mean_shape_mm(model) if model else None
+    examples, of_units = settle_units(evidence, known_mm)
     found = [*found, *(problem for each in inspections for problem in each.problems), *of_units]
     off_surface = {each.evidence.example.name: each.off_surface for each in inspections}
-    dataset, problems = check_labels(Dataset(tuple(examples), protocol), off_surface, found)
+    dataset = Dataset(tuple(examples), protocol)
+    dataset, problems = check_labels(dataset, off_surface, found, known_mm)
     return Checked(dataset, (*scarcity(cleaned(dataset, problems)), *problems))
 
 

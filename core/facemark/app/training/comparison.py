@@ -50,7 +50,6 @@ class Comparison:
     from_model: np.ndarray  # (N, L) bool: the label lies just where a model put it
     new: tuple[Outcome, ...]
     old: tuple[Outcome, ...]  # empty after training from scratch
-    new_name: str
     old_name: str = ""
 
     def overall(self) -> ComparedRow:
@@ -69,36 +68,36 @@ class Comparison:
 
     def headline(self) -> str:
         if not self.new:
-            return f"{self.new_name} is trained, but untested: no case was kept out of training."
+            return "The new model is trained, but untested: no case was kept out of training."
         if not (own := self.overall().new).labels:
             return (
-                f"{self.new_name} is trained, but untested: the cases kept out of training have "
-                "no point that a person placed."
+                "The new model is trained, but untested: the cases kept out of training have no "
+                "point that a person placed."
             )
-        points = f"the {_counted(own.labels, 'point')} that a person placed"
-        cases = f"{_counted(len(self.new), 'case')} kept out of training"
+        points = (
+            f"{_counted(own.labels, 'point')} that a person placed, in "
+            f"{_counted(len(self.new), 'case')} kept out of training"
+        )
         if own.not_found == own.labels:
-            return f"{self.new_name} finds none of {points} on {cases}."
-        return f"Mean error of {self.new_name} at {points}, on {cases}: {own}."
+            return f"The new model finds none of {points}."
+        return f"The new model's mean error is {own} on {points}."
 
     def notes(self) -> list[str]:
         if not self.new:
             return []
         notes, accepted = [], self.overall().accepted
-        known = self._row(
-            "", np.array([each.labelled for each in self.old]) if self.old else np.False_
-        )
-        if known.new.labels:
+        is_known = np.array([each.labelled for each in self.old]) if self.old else np.False_
+        if (known := self._row("", is_known)).new.labels:
             notes.append(
-                f"{self.old_name} knows {known.new.labels} of those points. There its error is "
-                f"{known.old}, and that of {self.new_name} is {known.new}."
+                f"The old model, {self.old_name}, has a landmark for {known.new.labels} of them. "
+                f"On those its error is {known.old}, and the new model's is {known.new}."
             )
         if known.new.labels and accepted.labels:
             notes.append("People correct a model where it errs, so these show it at its worst.")
         if accepted.labels:
             notes.append(
-                f"A model placed {_counted(accepted.labels, 'label')} itself, which cannot test "
-                f"it. The mean distance of {self.new_name} from these is {accepted}."
+                "Points that were accepted as a model placed them are no test of accuracy. The "
+                f"new model lies a mean {accepted} from the {accepted.labels} of that kind."
             )
         return notes + ["So few cases give only a rough idea."] * (len(self.new) < _FEW_CASES)
 

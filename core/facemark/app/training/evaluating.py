@@ -14,6 +14,7 @@ from facemark.app.training.inspection import inspect_pair
 from facemark.errors import FacemarkError
 from facemark.formats.spreadsheet import write_table
 from facemark.placing.options import Device, Method
+from facemark.study.source import VoxelSize
 from facemark.training.checks import check_labels
 from facemark.training.dataset import Dataset, Example, InMemory
 from facemark.training.problems import Problem
@@ -57,6 +58,7 @@ def evaluate_folder(
     method: Method = Method.FULL,
     *,
     unit: Unit | None = None,
+    voxel_size: VoxelSize | None = None,
     pose_seed: int | None = None,
     device: Device = Device.AUTO,
 ) -> Evaluation:
@@ -73,7 +75,7 @@ def evaluate_folder(
     examples, off_surface, outcomes = list[Example](), {}, []
     for pair in pairs:
         with noting_faults(pair.name, problems):
-            inspection, scan = inspect_pair(pair, loaded.protocol, unit)
+            inspection, scan = inspect_pair(pair, loaded.protocol, unit, voxel_size)
             if set(inspection.evidence.example.placed).isdisjoint(loaded.protocol.codes):
                 raise FacemarkError(f"{pair.name} has none of the model's landmarks.")
             (example,), of_unit = settle_units([inspection.evidence], known_mm)
@@ -86,6 +88,6 @@ def evaluate_folder(
             except FacemarkError:
                 outcomes.append(refused(example, loaded))
                 raise
-    doubts = check_labels(Dataset(tuple(examples), loaded.protocol), off_surface)[1]
+    doubts = check_labels(Dataset(tuple(examples), loaded.protocol), off_surface, (), known_mm)[1]
     problems += [each for each in doubts if each.specimen]
     return Evaluation(loaded.protocol, outcomes, [p.decided(leave_out=False) for p in problems])

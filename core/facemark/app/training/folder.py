@@ -64,10 +64,9 @@ def landmark_files(folder: Path) -> dict[Path, list[Path]]:
     }
 
 
-def input_files(folder: Path) -> list[Path]:
-    """With all that belongs to each scan, such as its slices or textures."""
-    pairs = landmark_files(folder).items()
-    return [file for scan, files in pairs for file in (*sorted(all_files(scan)), *files)]
+def inputs_in(folder: Path) -> list[Path]:
+    """Its scans and their landmark files."""
+    return [path for scan, files in landmark_files(folder).items() for path in (scan, *files)]
 
 
 def would_join(folder: Path, output: Path) -> bool:
@@ -79,7 +78,8 @@ def would_join(folder: Path, output: Path) -> bool:
 
 def stamps(folder: Path) -> tuple[tuple[str, int, int], ...]:
     """Each input's name, size and time, which differ once a file has been corrected."""
-    stats = {file: file.stat() for file in input_files(folder) if file.is_file()}
+    files = sorted({file for path in inputs_in(folder) for file in (path, *all_files(path))})
+    stats = {file: file.stat() for file in files if file.is_file()}
     return tuple((file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())
 
 

@@ -47,11 +47,11 @@ def take_labels(case: Case, example: Example) -> None:
     case.sheet().take_import({code: points[code] for code in example.placed})
 
 
-def provenance(dataset: Dataset, *, from_folder: bool, imported: bool) -> str:
+def provenance(dataset: Dataset, *, from_folder: bool, imported: bool = False) -> str:
     """For the model's card, which may leave the lab and so names no case."""
     text = f"Placed or confirmed by a person in Facemark{', or imported' * imported}."
     text = "Read from a folder of landmark files." if from_folder else text
-    if count := sum(len(each.from_model.intersection(each.placed)) for each in dataset.examples):
+    if count := sum(len(each.from_model) for each in dataset.examples):
         text += f" {count} of them lie just where a model put them."
     return text
 

@@ -13,7 +13,7 @@ from facemark.app.training.folder import LabelledScan
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import rms_radius
 from facemark.geometry.fitting import Fit, fit_to_scan
-from facemark.study.source import Source
+from facemark.study.source import Source, VoxelSize
 from facemark.training.dataset import Example, labels_of, landmark_set
 from facemark.training.problems import Problem
 from facemark.training.units import UnitEvidence
@@ -29,10 +29,11 @@ class Inspection:
 
 
 def inspect_pair(
-    pair: LabelledScan, protocol: Protocol | None, unit: Unit | None
+    pair: LabelledScan, protocol: Protocol | None, unit: Unit | None, voxel_size: VoxelSize | None
 ) -> tuple[Inspection, Scan]:
-    """`unit` is a person's word for a mesh that states none."""
-    scan, source = Source(pair.path, protocol.layer if protocol else Layer.BONE).read()
+    """`unit` and `voxel_size` are a person's word for a scan that states none."""
+    layer = protocol.layer if protocol else Layer.BONE
+    scan, source = Source(pair.path, layer, voxel_size=voxel_size).read()
     labels = pair.labels
     fit = _fit(labels, scan, protocol)
     growth = _growth(labels, fit.landmarks)

@@ -112,5 +112,5 @@ def _compare(run: StoredRun, plan: TrainingPlan, progress: Progress) -> Comparis
                 outcome = refused(held, model)
             results.append(outcome.reordered(model.protocol.codes, codes))
     from_model = np.array([[code in each.from_model for code in codes] for each in judged], bool)
-    names = (model.card.name for model in models)
-    return Comparison(codes, from_model, tuple(outcomes[0]), tuple(outcomes[1]), *names)
+    old_name = "".join(model.card.name for model in models[1:])
+    return Comparison(codes, from_model, tuple(outcomes[0]), tuple(outcomes[1]), old_name)
