@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from facemark.anatomy.names import partner
+from facemark.app.review import Route
 from facemark.geometry.orientation import VIEWS
+from facemark.study.annotations import MarkKind
 from facemark_gui.action import RECENT, Action, Menu, within
 from facemark_gui.commands import review
 from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
+from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
@@ -38,6 +41,12 @@ MOUSE = (
     ("Wheel", "Zoom; in a slice, the next slice"),
 )
 ARROWS = (("Arrows", "Nudge"), ("Shift+arrows", "Nudge four times as far"))
+_MARKS = (
+    (MarkKind.RULER, "R&uler", "Ctrl+1"),
+    (MarkKind.ANGLE, "An&gle", "Ctrl+2"),
+    (MarkKind.OUTLINE, "&Outline, with its area", "Ctrl+3"),
+    (MarkKind.NOTE, "&Note on the bone", "Ctrl+4"),
+)
 _SHOW_KEYS = dict(zip(Show, "LOKBDSHT", strict=True))
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 
@@ -121,12 +130,15 @@ def review_menu(session: Session, opening: Opening, observers: Observers) -> Men
     def chosen() -> object:
         return session.editable and session.selected
 
+    def is_taken(route: Route) -> bool:
+        return session.route is route
+
     def escape() -> None:
         opening.cancel() if session.loading else review.escape(session)
 
     return within(Tab.WORKBENCH, [
-        Action("undo", "&Undo", partial(review.retrace, session, undo=True), "Ctrl+Z", partial(review.log_to, session, undo=True), "undo", repeats=True),
-        Action("redo", "&Redo", partial(review.retrace, session, undo=False), "Ctrl+Shift+Z Ctrl+Y", partial(review.log_to, session, undo=False), "redo", repeats=True),
+        Action("undo", "&Undo", partial(review.retrace, session, undo=True), "Ctrl+Z", lambda: session.sketch.clicks if session.sketch.tool else review.log_to(session, undo=True), "undo", repeats=True),
+        Action("redo", "&Redo", partial(review.retrace, session, undo=False), "Ctrl+Shift+Z Ctrl+Y", lambda: not session.sketch.tool and review.log_to(session, undo=False), "redo", repeats=True),
         None,
         Action("next", "&Next landmark", partial(review.step, session, 1), "N", lambda: session.viewing, repeats=True),
         Action("previous", "&Previous landmark", partial(review.step, session, -1), "P", lambda: session.viewing, repeats=True),
@@ -137,7 +149,10 @@ def review_menu(session: Session, opening: Opening, observers: Observers) -> Men
         Action("mirror", "&Estimate from the other side", partial(review.mirror, session), "E", lambda: chosen() and session.position is None and partner(session.selected or ""), "flip-horizontal"),
         Action("confirm_all", "Confirm &all but the doubtful", partial(review.confirm_all, session), "Ctrl+Return", lambda: session.editable and session.sheet.points, "check-all"),
         None,
+        *(Action(f"route_{route.name.lower()}", route.value, partial(review.take_route, session, route), when=lambda: session.editable and not session.blind, checked=partial(is_taken, route)) for route in Route),
+        None,
         Action("blind", "Landmark &blind as second observer…", observers.toggle_blind, when=lambda: session.blind or session.editable, checked=lambda: session.blind),
+        Action("beside", "Show the &second observers' points", observers.toggle_beside, when=lambda: session.case and session.case.blind_observers and not session.blind, checked=lambda: observers.beside),
         Action("compare", "Compare &observers…", observers.compare, when=lambda: session.study and not session.blind),
     ])
 
@@ -160,12 +175,16 @@ def view_menu(session: Session, viewer: Viewer, reset_layout: Callable[[], objec
     ])
 
 
-def measure_menu(session: Session, measuring: Measuring) -> Menu:
+def measure_menu(session: Session, measuring: Measuring, marks: Marks) -> Menu:
     return within(Tab.WORKBENCH, [
         Action("measurements", "Show the &table", measuring.table_wanted.emit, "Ctrl+T", lambda: session.case),
         Action("add_measurement", "&Add a distance or angle…", measuring.add, when=lambda: session.case and session.writable),
         Action("remove_measurement", "&Remove the selected one", measuring.remove, when=lambda: session.writable and measuring.own_is_selected),
         Action("scale", "Set the &scale…", measuring.set_scale, when=lambda: session.editable and not session.blind and session.shown and not session.shown.scan.volume),
+        None,
+        *(Action(str(kind), text, partial(marks.draw, kind), key, lambda: session.editable) for kind, text, key in _MARKS),
+        Action("describe_mark", "&Describe the chosen mark…", marks.describe, when=lambda: session.writable and marks.is_chosen),
+        Action("erase_mark", "&Erase the chosen mark", marks.erase, when=lambda: session.writable and marks.is_chosen),
     ])
 
 

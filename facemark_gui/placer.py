@@ -1,15 +1,21 @@
 """Auto-placing in a child process, so that neither a crash nor a cancel there costs any work."""
 
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from facemark.app.placing import PlacingRequest, PlacingResult, predict, take_result, warm_up
+from facemark.app.library import Library
+from facemark.app.placing import (
+    PlacingRequest,
+    PlacingResult,
+    is_model,
+    predict,
+    take_result,
+    warm_up,
+)
 from facemark.app.scan_cache import ScanCache
-from facemark.errors import FacemarkError
 from facemark.faults import explain
-from facemark.placing.library import model_path
 from facemark.study.case import Case
 from facemark.workers.worker import CrashError
 from facemark_gui.background import ChildProcess
@@ -19,13 +25,13 @@ from facemark_gui.session import Session
 class Placer(QObject):
     """Works through the session's queue. Its process stays alive, with the model loaded."""
 
-    placed = Signal(object)  # Case
+    placed = Signal(object, bool)  # Case, and whether another model than its own knew the scan
     failed = Signal(object, str)  # Case, a sentence
     progressed = Signal(float, str)
 
-    def __init__(self, session: Session, cache: ScanCache) -> None:
+    def __init__(self, session: Session, cache: ScanCache, library: Library) -> None:
         super().__init__(session)
-        self._session, self._cache = session, cache
+        self._session, self._cache, self._library = session, cache, library
         self.process = ChildProcess(self, self._fail)
         self.process.progressed.connect(self._pass_on)
         session.leaving.connect(self.stop)
@@ -43,20 +49,25 @@ class Placer(QObject):
 
     def warm_up(self, model: str) -> None:
         """Loading a model takes longer than placing, so it is done while the scan is read."""
-        with suppress(FacemarkError):  # no such model: the landmarks are placed by hand
-            model_path(model)
-            if not self.queue:
-                self.process.call(partial(warm_up, model), lambda _: None)
+        if is_model(model) and not self.queue:
+            self.process.call(partial(warm_up, model), lambda _: None)
 
     def stop(self) -> None:
         self.process.stop()
         self._session.being_placed = ()
 
     def _start(self) -> None:
-        if self.queue:
-            request = PlacingRequest.of(self.queue[0], self.queue[0].first_part)
-            self.progressed.emit(0, "Starting")
-            self.process.call(partial(predict, request, scans=self._cache), self._finish)
+        if not self.queue:
+            return
+        session, case = self._session, self.queue[0]
+        is_chosen = case.stored_codes or (session.study and session.study.chosen_setup)
+        others = [] if is_chosen else self._library.model_keys()
+        request, shown = PlacingRequest.of(case, case.first_part, others), session.shown
+        read = (
+            replace(shown.scan, debris=None) if shown and shown.source == request.source else None
+        )
+        self.progressed.emit(0, "Starting")
+        self.process.call(partial(predict, request, scans=self._cache, read=read), self._finish)
 
     def _finish(self, result: PlacingResult) -> None:
         """An error here goes to `_fail`."""
@@ -64,7 +75,7 @@ class Placer(QObject):
         with self._session.together():
             take_result(case, case.first_part, result)
             self._go_on()
-        self.placed.emit(case)
+        self.placed.emit(case, result.model != result.request.model)
 
     def _fail(self, error: Exception) -> None:
         if not self.queue:  # while warming up; a request will meet the fault again

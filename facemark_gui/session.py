@@ -15,6 +15,7 @@ from facemark.anatomy.scan import Scan
 from facemark.app.editing import move_point
 from facemark.app.exports import live_readings
 from facemark.app.record import describe_edit
+from facemark.app.review import Order, Route, by_attention, ordered_codes
 from facemark.errors import FacemarkError
 from facemark.faults import explain
 from facemark.geometry.measurements import Reading
@@ -27,6 +28,7 @@ from facemark.study.source import Source
 from facemark.study.study import Study
 from facemark_gui.mesh import Mesh
 from facemark_gui.observable import Observable, Observed
+from facemark_gui.sketch import Sketch, Tool
 
 
 class Tab(Enum):
@@ -70,6 +72,7 @@ class Session(Observable):
     dragged = Signal()
     stepped = Signal()  # the selection moved by key or list, so the camera should follow
     landmarked = Signal()  # the open case's landmarks came from a model or a file
+    sent_on = Signal(object, str)  # the review goes on in this other Case, at this landmark
     leaving = Signal()  # the study is about to close
     told = Signal(object)  # Message
     cleared = Signal(tuple)  # all messages go, but those on these topics
@@ -82,7 +85,9 @@ class Session(Observable):
     observer = Observed(MAIN)
     selected = Observed[str | None](None)  # a landmark's code
     measured = Observed[str | None](None)  # a measurement's code
-    doubtful_first = Observed(True)
+    sorting = Observed(Order.DOUBT)
+    route = Observed(Route.CASE)
+    case_ranks = Observed[Mapping[Case, int]]({})  # empty for the order in which they were added
     loading = Observed(False)
     being_placed = Observed[tuple[Case, ...]](())  # the first is running
     dragging = Observed(False)
@@ -90,6 +95,9 @@ class Session(Observable):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._drag_position: np.ndarray | None = None
+        self.sketch = Sketch(self)
+        self.sketch.changed.connect(self.announce)
+        self.changed.connect(self.sketch.outdate)
 
     @property
     def sheet(self) -> Sheet:
@@ -117,8 +125,14 @@ class Session(Observable):
         """The codes as they are listed and stepped through."""
         if self.case is None:
             return []
-        by_doubt = self.doubtful_first and not self.blind
-        return list(self.case.review_order() if by_doubt else self.case.protocol.codes)
+        hides_doubt = self.blind and self.sorting is Order.DOUBT
+        return ordered_codes(self.case, Order.PROTOCOL if hides_doubt else self.sorting)
+
+    @property
+    def cases(self) -> list[Case]:
+        """Likewise. Ranks are given once, so that the list holds still during a review."""
+        cases, ranks = self.study.cases if self.study else [], self.case_ranks
+        return sorted(cases, key=lambda case: ranks.get(case, len(ranks))) if ranks else cases
 
     @property
     def landmark(self) -> Landmark | None:
@@ -161,6 +175,7 @@ class Session(Observable):
         self.cleared.emit(())
         with self.together():
             old, self.study, self.observer = self.study, study, MAIN
+            self.case_ranks, self.route = {}, Route.CASE
             self.show(None)
         if study:
             study.changed.connect(self._follow_study)
@@ -174,6 +189,7 @@ class Session(Observable):
         with self.together():
             if case is not self.case:
                 self.selected = self.measured = None
+            self.sketch.begin(None)
             self.case, self.shown = case, shown
             self.dragging, self._drag_position = False, None
 
@@ -183,11 +199,24 @@ class Session(Observable):
     def observe_as(self, observer: str) -> None:
         with self.together():
             self.observer, self.selected, self.measured = observer, None, None
+            self.case_ranks, self.route = {}, Route.CASE
+            self.sketch.begin(None)
+
+    def rank_cases(self, *, worst_first: bool) -> None:
+        cases = by_attention(self.cases, self.observer) if worst_first else []
+        self.case_ranks = {case: rank for rank, case in enumerate(cases)}
+
+    def take_tool(self, tool: Tool) -> None:
+        with self.together():
+            self.select(None)
+            self.sketch.begin(tool)
 
     def select(self, code: str | None, *, follow: bool = False) -> None:
         with self.together():
             self.end_drag(keep=False)
             self.selected = code
+            if code:
+                self.sketch.begin(None)
         if follow and code:
             self.stepped.emit()
 
@@ -250,7 +279,7 @@ class Session(Observable):
         with self.together():
             if self.case and self.case not in self.study.cases:
                 self.show(None)
-            if self.case and self.selected not in self.case.protocol.codes:
+            if self.case and self.selected not in (None, *self.case.protocol.codes):
                 self.select(None)
             self.announce()
 

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QLayout,
+    QLineEdit,
     QProgressBar,
     QPushButton,
     QTreeWidget,
@@ -22,6 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 STRETCH = None  # in a row or column, takes the space that is left
+_ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
 Part = QWidget | QLayout | None
 
 
@@ -83,6 +85,25 @@ def drop_down(options: Sequence[str]) -> QComboBox:
     widget.addItems(list(options))
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return widget
+
+
+class SearchField(QLineEdit):
+    """Keeps Return and Esc from the window's keys, and gives the keyboard back after either."""
+
+    def __init__(self) -> None:
+        super().__init__(placeholderText="Search", clearButtonEnabled=True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.returnPressed.connect(self.clearFocus)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() in _ENDING_KEYS:
+            if event.type() is QEvent.Type.ShortcutOverride:
+                event.accept()
+                return True
+            if event.key() == Qt.Key.Key_Escape:
+                self.clear()
+                self.clearFocus()
+        return super().event(event)
 
 
 class Bar(QProgressBar):

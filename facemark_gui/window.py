@@ -15,6 +15,7 @@ from facemark_gui.background import Background
 from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
+from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
@@ -28,6 +29,7 @@ from facemark_gui.menus import Menus, list_recent
 from facemark_gui.panels.cases import CasesPanel
 from facemark_gui.panels.display import DisplayPanel
 from facemark_gui.panels.landmarks import LandmarksPanel
+from facemark_gui.panels.marks import MarksPanel
 from facemark_gui.panels.measurements import MeasurementsPanel
 from facemark_gui.panels.messages import Messages
 from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
@@ -61,6 +63,7 @@ class Window(QMainWindow):
         for changed in (
             *(self.placing.changed, self.exchange.background.busy_changed),
             *(view.layers.changed, view.cut_changed, self.trainer.changed),
+            *(self.marks.changed, self.observers.changed),
         ):
             changed.connect(self.session.announce)
         self.session.changed.connect(self._refresh)
@@ -124,13 +127,12 @@ class Window(QMainWindow):
         self.files = files = Files(self, preferences)
         self.library = Library(preferences.folder, session.fail)
         self.studies = studies = Studies(session, files, preferences)
-        self.placing = placing = Placing(session, self, preferences, scans.cache)
-        self.opening = opening = Opening(
-            session, studies, scans, placing.placer, files, preferences
-        )
+        self.placing = placing = Placing(session, self, preferences, scans.cache, self.library)
+        self.opening = opening = Opening(session, studies, scans, placing, files, preferences)
         self.exchange = exchange = Exchange(session, files, preferences)
         self.cases = Cases(session, studies, opening, placing, exchange, scans, self.library, files)
         self.measuring, self.observers = Measuring(session, self), Observers(session, files)
+        self.marks = Marks(session, self)
         self.help = Help(self, self.fault_log)
         self.trainer = Trainer(session, self.library, studies, opening, files, preferences.folder)
 
@@ -144,7 +146,7 @@ class Window(QMainWindow):
             "&Case": actions.case_menu(session, cases, opening, placing),
             "&Review": actions.review_menu(session, opening, self.observers),
             "&View": [*actions.view_menu(session, self.viewer, self.reset_layout), dark],
-            "&Measure": actions.measure_menu(session, self.measuring),
+            "&Measure": actions.measure_menu(session, self.measuring, self.marks),
             "&Trainer": trainer_menu(session, self.trainer),
             "&Help": actions.help_menu(self.help, cases, placing, self._show_shortcuts),
         }
@@ -186,11 +188,14 @@ class Window(QMainWindow):
         self.display = DisplayPanel(session, self.viewer, named)
         self.landmarks = LandmarksPanel(session, named)
         self.measurements, self.record = MeasurementsPanel(session, named), RecordPanel(session)
+        self.mark_list = MarksPanel(session, self.marks, named)
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.landmarks, "Landmarks")
         self.tabs.addTab(self.measurements, "Measurements")
+        self.tabs.addTab(self.mark_list, "Marks")
         self.tabs.addTab(self.record, "Record")
+        self.marks.changed.connect(partial(self.tabs.setCurrentWidget, self.mark_list))
         self.measuring.table_wanted.connect(partial(self.tabs.setCurrentWidget, self.measurements))
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
         self._docks = [
@@ -256,6 +261,8 @@ class Window(QMainWindow):
         page: QWidget = self.welcome
         self.tab_bar.setEnabled(not session.blind)
         self._follow_tab()
+        has_marks = bool(session.case and session.sheet.marks)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.mark_list), has_marks)
         if session.tab is Tab.TRAINER:
             page = self.trainer_tab
         elif session.loading:

@@ -69,14 +69,10 @@ class Cases:
             self._add(app.entries_of(folder) or [folder])
 
     def open_example(self) -> None:
-        def begin(case: Case) -> None:
-            if not case.sheet().points:
-                self._placing.queue([case], urgent=True)
-
-        self._opening.open_scan(EXAMPLE, setup=app.setup_of(app.DEFAULT_MODEL), joined=begin)
+        self._opening.open_scan(EXAMPLE, setup=app.setup_of(app.DEFAULT_MODEL))
 
     def neighbour(self, by: int) -> Case | None:
-        cases = self._session.study.cases if self._session.study else []
+        cases = self._session.cases
         place = cases.index(self._session.case) + by if self._session.case in cases else 0
         return cases[place] if 0 <= place < len(cases) else None
 

@@ -1,12 +1,19 @@
 """Blind second observers, and comparing them with the first."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from facemark.app.observers import compare, observers_of, write_comparison
 from facemark.errors import FacemarkError
 from facemark.study.log import MAIN
 from facemark_gui.dialogs import ask, sheets
 from facemark_gui.dialogs.files import Files
+from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import Message, Session, Tone
+from facemark_gui.sketch import Drawing
 
+_COLOUR = "#c9a4ff"
 _WHO = (
     "The second observer places every landmark by hand, and sees neither the model's\n"
     "points nor anyone else's. Giving the same name again resumes their work.\n\n"
@@ -14,9 +21,16 @@ _WHO = (
 )
 
 
-class Observers:
+class Observers(Observable):
+    beside = Observed(False)  # whether their points are drawn beside the case's own
+
     def __init__(self, session: Session, files: Files) -> None:
+        super().__init__(session)
         self._session, self._files, self._parent = session, files, files.parent
+        session.sketch.sources.append(self._drawings)
+
+    def toggle_beside(self) -> None:
+        self.beside = not self.beside
 
     def toggle_blind(self) -> None:
         session = self._session
@@ -48,3 +62,20 @@ class Observers:
         if wanted and (path := self._files.target("Export the comparison", "observers", ".csv")):
             write_comparison(rows, path)
             self._session.tell(f"Wrote {path.name}.")
+
+    def _drawings(self) -> Iterator[Drawing]:
+        """A dot for each of their points, tied to the first observer's."""
+        session, case = self._session, self._session.case
+        if not case or not self.beside or session.blind:
+            return
+        codes, scale = case.protocol.codes, case.mm_per_unit
+        own = case.landmarks().observed(codes)
+        for name in case.blind_observers:
+            for code, first, other in zip(
+                codes, own, case.landmarks(name).observed(codes), strict=True
+            ):
+                if np.isfinite(other[0]):
+                    gap = float(np.linalg.norm(other - first)) * (scale or np.nan)
+                    label = f"{name}  {gap:.1f} mm" if np.isfinite(gap) else name
+                    line = np.array([other, first] if np.isfinite(first[0]) else [other])
+                    yield Drawing(line, other[None], _COLOUR, label * (code == session.selected))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 
 from facemark.app.cases import add_read_scan, follow_move, usual_setup
 from facemark.formats.scans.table import NoVoxelSizeError, list_series
@@ -20,10 +20,10 @@ from facemark.study.source import (
     series_key,
 )
 from facemark_gui.background import Background
+from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask, measures
 from facemark_gui.dialogs.files import Files
-from facemark_gui.placer import Placer
 from facemark_gui.preferences import Preferences
 from facemark_gui.scans import Scans
 from facemark_gui.session import LoadedScan, Message, Session, Tab, Tone
@@ -35,19 +35,21 @@ class Opening(QObject):
         session: Session,
         studies: Studies,
         scans: Scans,
-        placer: Placer,
+        placing: Placing,
         files: Files,
         preferences: Preferences,
     ) -> None:
         super().__init__(session)
         self._session, self._studies, self._scans = session, studies, scans
-        self._placer, self._files, self._preferences = placer, files, preferences
+        self._placing, self._files, self._preferences = placing, files, preferences
         self.background = Background(self, self._failed)
         self.subject = ""  # what is being read
         self._with_voxel_size: Callable[[VoxelSize], object] = lambda _: None  # tries that again
         self.background.busy_changed.connect(self._follow_background)
         session.changed.connect(self._follow_source)
         session.leaving.connect(self.cancel)
+        # Later, so that the view can first take note of how the last case was seen.
+        session.sent_on.connect(self._open_at, Qt.ConnectionType.QueuedConnection)
         studies.resumed.connect(self._resume)
 
     def open_scan(
@@ -71,13 +73,14 @@ class Opening(QObject):
                 self._preferences.remember(path)
             joined(case)
             self._arrive(case, then, shown)
+            self._placing.place_if_new(case)
 
         self._with_voxel_size = lambda size: self.open_scan(
             path, setup=chosen, series=series, voxel_size=size, joined=joined, then=then
         )
         self._read(Source(path, chosen.protocol.layer, series=series, voxel_size=voxel_size), join)
         if not any(case.first_part.path == path and case.sheet().points for case in study.cases):
-            self._placer.warm_up(chosen.model)
+            self._placing.placer.warm_up(chosen.model)
 
     def open_case(
         self, case: Case, path: Path | None = None, then: Callable[[], object] = lambda: None
@@ -96,7 +99,7 @@ class Opening(QObject):
             source = replace(part.source, path=path or part.path)
             self._read(source, partial(self._arrive, case, then))
         if self._session.writable and not case.sheet().points:
-            self._placer.warm_up(case.model)
+            self._placing.placer.warm_up(case.model)
 
     def reload(self) -> None:
         if self._session.case:
@@ -186,6 +189,9 @@ class Opening(QObject):
         self.subject = "the surface"
         self.background.run(partial(self._scans.adapt, old, wanted), done)
 
+    def _open_at(self, case: Case, code: str) -> None:
+        self.open_case(case, then=partial(self._session.select, code, follow=True))
+
     def _resume(self) -> None:
         assert self._session.study
         cases, mark = self._session.study.cases, self._preferences.text("case")
@@ -205,6 +211,7 @@ class Opening(QObject):
                 follow_move(session.study, case.first_part, source.path)
                 case.first_part.learn(ScanFacts.of(shown.scan, source))
             session.show(case, shown)
+            self._follow_background()
         self._preferences.set("case", _mark(case))
         buttons: dict[str, Callable[[], object]] = {}
         if source.series:

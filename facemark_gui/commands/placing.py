@@ -1,11 +1,13 @@
 """Auto-placing, and describing the model that does it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from facemark.app.cases import DEFAULT_MODEL, usual_setup
-from facemark.app.placing import summary_of, waiting_cases
+from facemark.app.library import Library
+from facemark.app.placing import is_model, summary_of, waiting_cases
 from facemark.app.scan_cache import ScanCache
 from facemark.errors import FacemarkError
 from facemark.placing.library import ModelInfo, describe_model
@@ -27,11 +29,16 @@ class Placing(Observable):
     failures = Observed[Mapping[Case, str]]({})
 
     def __init__(
-        self, session: Session, parent: QWidget, preferences: Preferences, cache: ScanCache
+        self,
+        session: Session,
+        parent: QWidget,
+        preferences: Preferences,
+        cache: ScanCache,
+        library: Library,
     ) -> None:
         super().__init__(session)
         self._session, self._parent, self._preferences = session, parent, preferences
-        self.placer = Placer(session, cache)
+        self.placer = Placer(session, cache, library)
         self.placer.placed.connect(self._show)
         self.placer.failed.connect(self._fail)
         session.leaving.connect(self._forget_failures)
@@ -40,6 +47,10 @@ class Placing(Observable):
         assert self._session.case
         self._session.tell("", topic="placing")
         self.queue([self._session.case], urgent=True)
+
+    def place_if_new(self, case: Case) -> None:
+        if is_model(case.model) and not case.is_started and not self._session.blind:
+            self.queue([case], urgent=True)
 
     def place_all(self) -> None:
         assert self._session.study
@@ -71,7 +82,10 @@ class Placing(Observable):
     def _forget_failures(self) -> None:
         self.failures = {}
 
-    def _show(self, case: Case) -> None:
+    def _show(self, case: Case, by_another_model: bool) -> None:
+        if by_another_model:
+            model = Path(case.model).stem
+            self._session.tell(f"{case.name} now uses the {model} model, which knows this scan.")
         if case is self._session.case and not self._session.blind:
             self._session.landmarked.emit()
             self._session.hinted.emit(summary_of(case))

@@ -5,7 +5,9 @@ from functools import partial
 import numpy as np
 
 from facemark.anatomy.landmarks import Status
+from facemark.app.review import Route, left_in, same_landmark, worst_first
 from facemark.geometry.mirror_estimate import mirrored
+from facemark.study.case import Case
 from facemark.study.log import Log
 from facemark_gui.session import Session
 
@@ -20,6 +22,9 @@ def step(session: Session, by: int) -> None:
 
 def confirm(session: Session) -> None:
     """With nothing selected, this begins the review."""
+    if session.sketch.tool:
+        session.sketch.finish()
+        return
     if code := session.selected:
         if code not in session.sheet.points:
             session.hinted.emit(f"{code} is not placed: click it on the surface, or press M.")
@@ -40,7 +45,7 @@ def confirm_all(session: Session) -> None:
     if session.edit(session.sheet.confirm_all):
         left = len(_open(session))
         remark = f"Confirmed {before - left} as one bulk action"
-        session.hinted.emit(f"{remark}; {left} left for you to look at" if left else remark)
+        session.hinted.emit(f"{remark}; {left} not reviewed yet" if left else remark)
 
 
 def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
@@ -79,6 +84,9 @@ def log_to(session: Session, *, undo: bool) -> Log | None:
 
 def retrace(session: Session, *, undo: bool) -> None:
     """Select the landmark that changed, so that no change goes unseen."""
+    if session.sketch.tool:
+        session.sketch.take_back()
+        return
     if not (log := log_to(session, undo=undo)):
         return
     codes = (log.undoable if undo else log.redoable)[-1].subjects
@@ -90,20 +98,49 @@ def retrace(session: Session, *, undo: bool) -> None:
 def escape(session: Session) -> None:
     if session.dragging:
         session.end_drag(keep=False)
+    elif session.sketch.tool:
+        session.sketch.begin(None)
     else:
         session.measured = None
         session.select(None)
 
 
+def take_route(session: Session, route: Route) -> None:
+    with session.together():
+        session.route = route
+        if route is Route.STUDY:
+            session.rank_cases(worst_first=True)
+    if route is Route.STUDY and session.cases:
+        _go(session, next(worst_first(session.cases, session.cases[0], session.observer), None))
+
+
 def _open(session: Session) -> list[str]:
-    """What is left to review, from the selected landmark onwards and round again."""
-    order = session.order
-    start = order.index(session.selected) + 1 if session.selected else 0
-    return [code for code in order[start:] + order[:start] if not session.sheet.is_reviewed(code)]
+    assert session.case
+    return left_in(session.case, session.order, session.selected, session.observer)
 
 
 def _advance(session: Session, *, follow: bool = True) -> None:
-    left = _open(session)
-    session.select(left[0] if left else None, follow=follow)
-    if not left:
-        session.hinted.emit("Every landmark is reviewed. Export, or Page Down for the next case.")
+    case, code, who = session.case, session.selected, session.observer
+    assert case
+    if session.route is Route.STUDY:
+        stops = worst_first(session.cases, case, who)
+    elif session.route is Route.LANDMARK and code:
+        stops = same_landmark(session.cases, case, code, who)
+    else:
+        stops = ((case, each) for each in _open(session))
+    _go(session, next(stops, None), follow=follow)
+
+
+def _go(session: Session, stop: tuple[Case, str] | None, *, follow: bool = True) -> None:
+    if stop is None:
+        done = {
+            Route.CASE: "Every landmark is reviewed. Export, or Page Down for the next case.",
+            Route.STUDY: "Every landmark of every case is reviewed.",
+            Route.LANDMARK: f"{session.selected or 'It'} is reviewed in every case.",
+        }[session.route]
+        session.select(None)
+        session.hinted.emit(done)
+    elif stop[0] is session.case:
+        session.select(stop[1], follow=follow)
+    else:
+        session.sent_on.emit(*stop)

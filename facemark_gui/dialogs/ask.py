@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QLineEdit,
     QListWidget,
+    QPlainTextEdit,
     QWidget,
 )
 
@@ -49,6 +50,12 @@ def text(parent: QWidget, title: str, question: str, value: str) -> str | None:
     field.selectAll()
     accepted = Dialog(parent, title).run(widgets.label(question), field)
     return field.text().strip() if accepted else None
+
+
+def paragraph(parent: QWidget, title: str, question: str, value: str) -> str | None:
+    field = QPlainTextEdit(value, tabChangesFocus=True)
+    accepted = Dialog(parent, title).run(widgets.label(question), field)
+    return field.toPlainText().strip() if accepted else None
 
 
 def number(

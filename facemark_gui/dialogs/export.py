@@ -5,8 +5,8 @@ from enum import Enum
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from facemark.anatomy.landmarks import Status
 from facemark.app.exports import Coordinates, landmarked
+from facemark.app.review import attention
 from facemark.formats.landmarks.table import WRITABLE_FORMATS
 from facemark.study.case import Case
 from facemark_gui import widgets
@@ -24,7 +24,6 @@ _ENDINGS = {
     Exported.LANDMARKS: {each.endings[0]: each.name for each in WRITABLE_FORMATS},
     Exported.MEASUREMENTS: {".csv": "CSV", ".xlsx": "Excel"},
 }
-_WITH_STATUS = {each.endings[0] for each in WRITABLE_FORMATS if each.holds_status}
 
 
 @dataclass(frozen=True)
@@ -88,15 +87,9 @@ class ExportDialog(Dialog):
 
     def _warn(self) -> None:
         choice, observer = self._choice, self._session.observer
-        statuses = [p.status for case in choice.cases for p in case.points(observer).values()]
         lines = [] if choice.cases else ["No case has landmarks yet."]
-        if count := statuses.count(Status.PREDICTED) + statuses.count(Status.DOUBTFUL):
-            can = (
-                "The file will say so"
-                if choice.ending in _WITH_STATUS
-                else "This format cannot say so"
-            )
-            lines.append(f"{count} landmarks have not been reviewed. {can}.")
+        if count := sum(attention(case, observer).left for case in choice.cases):
+            lines.append(f"{count} landmarks are not reviewed yet.")
         is_raw = choice.content is Exported.LANDMARKS and choice.coordinates is Coordinates.SCAN
         if is_raw and any(case.mm_per_unit is None for case in choice.cases):
             lines.append("The scan's own coordinates are in no known unit, so cannot be measured.")

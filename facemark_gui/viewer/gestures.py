@@ -10,6 +10,8 @@ from PySide6.QtGui import QMouseEvent
 
 from facemark.anatomy.protocol import Landmark
 from facemark_gui.commands import review
+from facemark_gui.sketch import Drawing
+from facemark_gui.viewer.drawings import handle_at
 from facemark_gui.viewer.pointer import Gesture, screen_of, until_moved, with_shift
 from facemark_gui.viewer.viewport import Viewport
 
@@ -21,8 +23,16 @@ def gesture_for(view: Viewport, event: QMouseEvent) -> Gesture:
     if event.button() is not Qt.MouseButton.LeftButton:
         pan = shift or event.button() is not Qt.MouseButton.RightButton
         return _move_camera(view, start, start, pan=pan)
-    code = None if shift else view.landmark_at(start)
-    return _on_marker(view, code, start) if code else _on_surface(view, start, shift)
+    if not shift and not view.session.sketch.tool:
+        if code := view.landmark_at(start):
+            return _on_marker(view, code, start)
+        if (
+            not view.session.selected
+            and view.session.editable
+            and (handle := handle_at(view, start))
+        ):
+            return _on_handle(view, *handle, start)
+    return _on_surface(view, start, shift)
 
 
 def nudge(view: Viewport, right: int, up: int, steps: int = 1) -> None:
@@ -74,6 +84,22 @@ def _on_marker(view: Viewport, code: str, start: np.ndarray) -> Gesture:
         session.end_drag(keep=False)
 
 
+def _on_handle(view: Viewport, drawing: Drawing, row: int, start: np.ndarray) -> Gesture:
+    sketch, position = view.session.sketch, drawing.handles[row]
+    grip, screen = view.camera.project(position) - start, (yield from until_moved(start))
+    try:
+        while screen is not None:
+            if (found := view.sight.slide(position, screen + grip)) is not None:
+                sketch.held = position = found
+                view.update()
+            screen = yield
+        if sketch.held is not None and drawing.moved and drawing in sketch.drawings:
+            drawing.moved(row, position)
+    finally:
+        sketch.held = None
+        view.update()
+
+
 def _on_surface(view: Viewport, start: np.ndarray, shift: bool) -> Gesture:
     if (screen := (yield from until_moved(start))) is None:
         _click(view, start, insist=shift)
@@ -96,6 +122,8 @@ def _move_camera(view: Viewport, last: np.ndarray, first: np.ndarray, *, pan: bo
 
 def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
+    if session.sketch.tool and view.click_counts and (hit := view.sight.pick(screen)) is not None:
+        session.sketch.click(hit)
     if not (landmark := session.landmark) or not view.click_counts:
         return
     old = session.position

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from facemark.anatomy.landmarks import Status
+from facemark.app.review import Route
 from facemark.reports.scale_bar import round_length
 from facemark_gui import theme
 from facemark_gui.session import Session
@@ -46,6 +47,8 @@ def _hint(view: Viewport, selected_is_hidden: bool) -> str:
     session = view.session
     if session.dragging:
         return "Release to keep it  ·  Esc puts it back"
+    if tool := session.sketch.tool:
+        return f"{tool.hint}  ·  Ctrl+Z: take a click back  ·  Esc: cancel"
     if not session.writable:
         return "Drag to turn  ·  Shift+drag to pan  ·  Wheel to zoom"
     if session.selected is None:
@@ -64,7 +67,9 @@ def _hint(view: Viewport, selected_is_hidden: bool) -> str:
         return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
     if view.hemmed_in == session.selected and not view.cut:
         return f"Other bone crowds {session.selected}  ·  C: cut it away  ·  Space: confirm"
-    return "Space: confirm  ·  Click, drag or arrows: move  ·  M: missing  ·  N, P: step"
+    onward = {Route.STUDY: ", next worst", Route.LANDMARK: ", next case"}
+    then = onward.get(session.route, "")
+    return f"Space: confirm{then}  ·  Click, drag or arrows: move  ·  M: missing  ·  N, P: step"
 
 
 def _panel(painter: QPainter, box: QRectF, colour: QColor | None = None) -> None:

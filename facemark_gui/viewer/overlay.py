@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from facemark_gui import theme
-from facemark_gui.viewer import legends
+from facemark_gui.viewer import drawings, legends
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.markers import OUTLINE, draw_crosshair, draw_marker
 from facemark_gui.viewer.pointer import qpoint
@@ -63,6 +63,7 @@ def paint(painter: QPainter, view: Viewport) -> Labels:
     if chosen is not None and session.dragging:
         seen[chosen] = True
 
+    drawn_labels = drawings.paint(painter, view)
     peg_labels, value_label = _draw_pegs(painter, view), _draw_measurement(painter, view)
     for row in sorted(np.flatnonzero(placed).tolist(), key=lambda row: bool(seen[row])):
         painter.setOpacity(1 if seen[row] else 0.6 if row == chosen else _HIDDEN_OPACITY)
@@ -88,6 +89,8 @@ def paint(painter: QPainter, view: Viewport) -> Labels:
             labels.add(text, screens[row], gap=22 if row == chosen else 10)
         elif seen[row] and apart[row] and shows_labels:
             rest.append((landmark.code, screens[row], "white"))
+    for text, screen, colour in drawn_labels:
+        labels.add(text, screen, colour, gap=8)
     if value_label:
         labels.add(*value_label, _LINE, gap=8)
     painter.setFont(legends.scaled(view.font(), 0.88))

@@ -26,8 +26,6 @@ from tests.shapes import ball
 def test_open_place_drag_undo_export(user, tmp_path):
     assert user.window.devicePixelRatio() == float(os.environ.get("QT_SCALE_FACTOR", 1))
     user.drop(shutil.copy(EXAMPLE, tmp_path / "skull.ply"))
-    assert user.window.placing.placer.process.worker.pid  # and warm
-    user.press("A")
     assert "non-commercial" in user.messages
     assert "practitioner" in user.messages
     user.export(tmp_path / "placed.csv")
@@ -174,7 +172,6 @@ def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(u
     mesh = pyvista.read(EXAMPLE)
     write_surface(Surface(mesh.points / 1000, mesh.regular_faces), tmp_path / "metres.ply")
     user.drop(tmp_path / "metres.ply")
-    user.press("A")
     case, in_metres = user.session.case, user.session.landmarks().observed(("g", "po_L"))
     assert case.mm_per_unit == 1000
     user.press("Ctrl+Return")
@@ -191,3 +188,10 @@ def test_the_unit_that_the_model_finds_goes_with_an_undo_and_yields_to_a_scale(u
     user.press("A")
     assert case.mm_per_unit == 1020
     assert user.session.landmarks().observed(("g", "po_L")) == pytest.approx(in_metres, abs=0.003)
+
+
+def test_a_face_gets_the_model_that_knows_it(user, shared_data):
+    user.drop(next((shared_data / "faces" / "real").glob("template-male.[pov]*")))
+    assert (user.session.case.model, len(user.session.study.cases)) == ("face", 1)
+    assert "now uses the face model" in user.messages
+    assert user.session.sheet.position("prn") is not None

@@ -42,7 +42,7 @@ def test_a_review_by_keyboard(placed):
 def test_confirm_all_leaves_the_doubtful(placed):
     placed.push("Confirm all")
     assert list(statuses(placed).values()) == ["confirmed", "confirmed", "doubtful", "confirmed"]
-    assert "1 left for you" in placed.view.remark
+    assert "1 not reviewed" in placed.view.remark
 
 
 def test_placing_by_hand_needs_no_model(bare, tmp_path):

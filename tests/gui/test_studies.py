@@ -83,7 +83,7 @@ def test_a_study_of_several_cases(placed, tmp_path):
         "=SK 12",
     ]
     assert "Doe" not in (tmp_path / "all.csv").read_text()
-    assert cells_of(user.window.case_list.list)[3][2] == "1/4"
+    assert cells_of(user.window.case_list.list)[3][2] == "3 left"
 
     with user.answering(str(tmp_path / "new")):
         user.press("Ctrl+N")

@@ -82,6 +82,8 @@ class User:
             self.settle()
 
     def push(self, text):
+        if self.window.messages.more.isVisible():
+            self.window.messages.more.click()
         QTest.qWait(1)  # lets a new button be shown and laid out
         buttons = self.window.findChildren(QAbstractButton)
         (button,) = [each for each in buttons if each.text() == text and each.isVisible()]

@@ -26,6 +26,7 @@ class Landmark:
     uncertainty_floor_mm: float = 0.0  # above 0 where the surface alone cannot show the point
     tissue_depth_mm: float | None = None  # published adult mean; see Protocol.tissue_depth_source
     bone: str = ""  # names a part that moves on its own, such as the mandible; empty for the rest
+    region: str = ""  # under which it is listed, such as "Orbit"
 
 
 class Kind(StrEnum):

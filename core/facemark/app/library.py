@@ -61,9 +61,11 @@ class Library:
     def remove_protocol(self, name: str) -> None:
         remove_file(self._protocol_file(name))
 
+    def model_keys(self) -> list[str]:
+        return [*shipped_models(), *map(str, sorted(self._models.glob(f"[!.]*{MODEL_ENDING}")))]
+
     def models(self) -> list[LibraryModel]:
-        own = sorted(self._models.glob(f"[!.]*{MODEL_ENDING}"))
-        return self._readable(_described, [*shipped_models(), *own])
+        return self._readable(_described, self.model_keys())
 
     def add_model(self, path: Path) -> LibraryModel:
         """Copy a model in. None is ever replaced, since studies refer to it."""

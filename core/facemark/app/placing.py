@@ -1,5 +1,7 @@
 """Auto-placing a case. The slow part takes and gives plain data, so any process can do it."""
 
+import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -9,11 +11,12 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from facemark.anatomy.landmarks import Status
+from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import MIRROR_X, Unit
+from facemark.app.cases import setup_of
 from facemark.app.scan_cache import ScanCache
-from facemark.errors import FacemarkError
-from facemark.placing.library import describe_model
-from facemark.placing.options import Method
+from facemark.errors import FacemarkError, UnfamiliarScanError
+from facemark.placing.library import describe_model, shipped_models
 from facemark.progress import Progress, silent, stage
 from facemark.study.annotations import definition_key, points_of
 from facemark.study.case import Case
@@ -31,15 +34,18 @@ class PlacingRequest:
     source: Source
     model: str
     scale: float | None  # millimetres to a unit of the scan, where a person has set that
+    other_models: tuple[str, ...] = ()  # to try in turn if `model` does not know the scan
 
     @classmethod
-    def of(cls, case: Case, part: Part) -> "PlacingRequest":
-        return cls(part.source, case.model, part.state.scale)
+    def of(cls, case: Case, part: Part, other_models: Iterable[str] = ()) -> "PlacingRequest":
+        others = () if case.stored_codes else (each for each in other_models if each != case.model)
+        return cls(part.source, case.model, part.state.scale, tuple(others))
 
 
 @dataclass(frozen=True)
 class PlacingResult:
     request: PlacingRequest
+    model: str  # the one that knew the scan
     facts: ScanFacts
     prediction: Prediction
     heat: bytes
@@ -50,24 +56,34 @@ def predict(
     progress: Progress = silent,
     *,
     scans: ScanCache | None = None,
-    model: "Model | None" = None,
-    method: Method = Method.FULL,
+    read: Scan | None = None,
 ) -> PlacingResult:
-    """`model` is the request's, where the caller has it loaded."""
+    """`read` is the request's scan, where the caller has it."""
     progress(0, "Loading the model")
-    model = model or prepare(request.model)
+    prepare(request.model)
+    source, reading = request.source, stage(progress, 0.2, 0.7)
+    if read is None:
+        cached = scans.recall(source, reading) if scans else None
+        read, source = (cached.scan, cached.source) if cached else source.read(reading)
+    progress(0.7, "Placing landmarks")
+    try:
+        return _place(request, request.model, read, source)
+    except UnfamiliarScanError:
+        for other in request.other_models if read.volume is None else ():
+            progress(0.8, "Trying another model")
+            with suppress(FacemarkError):
+                return _place(request, other, read, source)
+        raise
+
+
+def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> PlacingResult:
     from facemark.placing.pipeline import place
 
-    reading = stage(progress, 0.2, 0.7)
-    cached = scans.recall(request.source, reading) if scans else None
-    scan, source = (cached.scan, cached.source) if cached else request.source.read(reading)
-    facts, scale = ScanFacts.of(scan, source), request.scale or 1
-
-    progress(0.7, "Placing landmarks")
+    model, facts, scale = prepare(name), ScanFacts.of(scan, source), request.scale or 1
     if scale != 1:
         surface = replace(scan.surface, vertices=scan.surface.vertices * scale)
         scan = replace(scan, surface=surface, volume=None)
-    placement = place(replace(scan, unit=Unit.MM) if request.scale else scan, model, method)
+    placement = place(replace(scan, unit=Unit.MM) if request.scale else scan, model)
     into_file = (MIRROR_X if source.mirrored else 1) / scale
     landmarks = replace(
         placement.landmarks,
@@ -87,7 +103,7 @@ def predict(
         source.mirrored,
     )
     heat = pack_heat(placement.heat_points / scale, placement.heat)
-    return PlacingResult(request, facts, prediction, heat)
+    return PlacingResult(request, name, facts, prediction, heat)
 
 
 def take_result(case: Case, part: Part, result: PlacingResult) -> None:
@@ -97,19 +113,20 @@ def take_result(case: Case, part: Part, result: PlacingResult) -> None:
         raise FacemarkError(f"{part.path.name} changed while it was being placed.")
     if (asked.source.options, asked.scale) != (now.source.options, now.scale):
         raise FacemarkError(f"{case.name} was changed while it was being placed; place it again.")
+    if result.model != asked.model and not case.stored_codes:
+        case.use(setup_of(result.model))
     if set(result.prediction.points).isdisjoint(case.protocol.codes):
         raise FacemarkError(f"The model no longer places the landmarks of {case.name}.")
     part.learn(result.facts)
     case.take_prediction(result.prediction, result.heat, part)
 
 
-def place_case(case: Case, model: "Model | None" = None, method: Method = Method.FULL) -> None:
+def place_case(case: Case) -> None:
     """In this process."""
-    if not (model or case.model):
+    if not case.model:
         raise FacemarkError(f"{case.name} is placed by hand: it has no model.")
     for part in case.parts:
-        result = predict(PlacingRequest.of(case, part), model=model, method=method)
-        take_result(case, part, result)
+        take_result(case, part, predict(PlacingRequest.of(case, part, shipped_models())))
 
 
 def waiting_cases(study: Study) -> list[Case]:
@@ -143,6 +160,11 @@ def summary_of(case: Case) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
+def is_model(name_or_path: str) -> bool:
+    """If not, the landmarks are placed by hand."""
+    return name_or_path in shipped_models() or os.path.isfile(name_or_path)  # noqa: PTH113, never raises
+
+
 def warm_up(name_or_path: str, progress: Progress = silent) -> None:
     """A task for a worker. A fault is left for the request that needs the model."""
     with suppress(FacemarkError):
@@ -156,7 +178,7 @@ def prepare(name_or_path: str) -> "Model":
     return _model(name_or_path, describe_model(name_or_path).checksum)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _model(name_or_path: str, checksum: str) -> "Model":
     """The checksum is part of the key, so that a replaced file is loaded afresh."""
     from facemark.placing.model_file import load_model

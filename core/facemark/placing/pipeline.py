@@ -7,7 +7,7 @@ import numpy as np
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
-from facemark.errors import FacemarkError
+from facemark.errors import UnfamiliarScanError
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
 from facemark.placing.judgement import judge
@@ -113,4 +113,6 @@ def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, Sam
             if estimate is not None and recognised(estimate, model):
                 return unit, sampled, estimate
             cause = "too few landmarks could be found on it"
-    raise FacemarkError(f"{scan.name} is not what the {model.card.name} model knows: {cause}.")
+    raise UnfamiliarScanError(
+        f"{scan.name} is not what the {model.card.name} model knows: {cause}."
+    )

@@ -24,6 +24,7 @@ class Action(StrEnum):
     MIRROR = "mirror"
     IMPORT = "import"
     DRAW = "draw"
+    CHANGE = "change"
     ERASE = "erase"
     SCALE = "set scale"
     THRESHOLD = "set threshold"

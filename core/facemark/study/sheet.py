@@ -162,6 +162,15 @@ class Sheet:
         mark = Mark(self._person, MarkKind(kind), self._stored(positions, part), text, part)
         return self.log.change(Action.DRAW, title, marks={title: mark})
 
+    def change_mark(
+        self, title: str, *, positions: np.ndarray | None = None, text: str | None = None
+    ) -> Edit | None:
+        mark = self.marks[title]
+        if positions is not None:
+            mark = replace(mark, origin=self._person, positions=self._stored(positions, mark.part))
+        mark = mark if text is None else replace(mark, text=text)
+        return self.log.change(Action.CHANGE, title, marks={title: mark})
+
     def erase_curve(self, code: str) -> Edit | None:
         return self.log.change(Action.ERASE, code, curves={code: None})
 

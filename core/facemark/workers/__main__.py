@@ -11,7 +11,7 @@ from typing import IO
 
 from facemark.errors import FacemarkError
 from facemark.faults import WorkerError, cause_of, trace_of
-from facemark.workers.messages import Channel, Raised, Returned, send
+from facemark.workers.messages import Channel, Raised, Request, Returned, send
 
 _NICENESS = 10
 _BELOW_NORMAL_PRIORITY_CLASS = 0x4000
@@ -25,7 +25,7 @@ def serve() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    tasks: SimpleQueue[bytes] = SimpleQueue()
+    tasks: SimpleQueue[Request] = SimpleQueue()
     threading.Thread(target=_receive, args=(inbox, tasks), daemon=True).start()
     gc.disable()  # collecting between tasks is enough, and makes imports a sixth faster
     while True:
@@ -34,16 +34,16 @@ def serve() -> None:
         gc.freeze()  # what is left is the libraries' own, and need not be searched again
 
 
-def _outcome(task: bytes, channel: Channel) -> Returned | Raised:
+def _outcome(request: Request, channel: Channel) -> Returned | Raised:
     try:
-        return Returned(pickle.loads(task)(channel))
+        return Returned(request.unpack()(channel))
     except (FacemarkError, MemoryError) as error:
         return Raised(error)
     except Exception as error:
         return Raised(WorkerError(cause_of(error), trace_of(error)))
 
 
-def _receive(inbox: IO[bytes], tasks: SimpleQueue[bytes]) -> None:
+def _receive(inbox: IO[bytes], tasks: SimpleQueue[Request]) -> None:
     try:
         while True:
             tasks.put(pickle.load(inbox))

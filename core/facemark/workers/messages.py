@@ -12,6 +12,22 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class Request:
+    """A task, still packed so that the child imports its modules on its main thread."""
+
+    task: bytes
+    arrays: list[pickle.PickleBuffer]  # apart, so that a scan is not copied to be sent
+
+    @classmethod
+    def of(cls, task: object) -> "Request":
+        arrays: list[pickle.PickleBuffer] = []
+        return cls(pickle.dumps(task, 5, buffer_callback=arrays.append), arrays)
+
+    def unpack(self) -> Any:
+        return pickle.loads(self.task, buffers=self.arrays)
+
+
+@dataclass(frozen=True)
 class Progressed:
     fraction: float
     text: str

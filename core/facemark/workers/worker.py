@@ -10,7 +10,7 @@ from typing import IO, Any
 from facemark.errors import FacemarkError
 from facemark.processes import module_command
 from facemark.progress import Progress, silent
-from facemark.workers.messages import Interim, Progressed, Raised, Returned, T, Task, send
+from facemark.workers.messages import Interim, Progressed, Raised, Request, Returned, T, Task, send
 
 CRASHED = "The process working on it crashed or ran out of memory."
 
@@ -46,8 +46,7 @@ class Worker:
         assert process.stdin and process.stdout
         try:
             with suppress(OSError, ValueError):  # it has died, which reading reports
-                # Wrapped, so that the child imports the task's modules on its main thread.
-                send(pickle.dumps(task), process.stdin)
+                send(Request.of(task), process.stdin)
             while not isinstance(message := _receive(process.stdout), Returned | Raised):
                 if isinstance(message, Progressed):
                     progress(message.fraction, message.text)

@@ -1,0 +1,72 @@
+"""Lines on the specimen other than landmarks, and the tool that is drawing a new one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from facemark_gui.observable import Observable, Observed
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """In the case's coordinates."""
+
+    line: np.ndarray  # (N, 3); a closed one ends where it began
+    handles: np.ndarray  # (K, 3) dots
+    colour: str
+    label: str = ""
+    moved: Callable[[int, np.ndarray], object] | None = None  # a handle was dragged to there
+    on_surface: bool = True  # then bone in front hides it; a chord through the bone always shows
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """Takes clicks on the surface, and is given their positions (N, 3)."""
+
+    hint: str
+    preview: Callable[[np.ndarray], Drawing]
+    finish: Callable[[np.ndarray], object]
+    fewest: int
+    most: int | None = None  # at which it finishes by itself
+
+
+class Sketch(Observable):
+    tool = Observed[Tool | None](None)
+    clicks = Observed[tuple[tuple[float, ...], ...]](())
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.sources: list[Callable[[], Iterable[Drawing]]] = []  # asked after each change
+        self.held: np.ndarray | None = None  # where a handle is, during its drag
+        self._drawings: list[Drawing] | None = None
+
+    @property
+    def drawings(self) -> list[Drawing]:
+        if self._drawings is None:
+            self._drawings = [drawing for source in self.sources for drawing in source()]
+            if self.tool and self.clicks:
+                self._drawings.append(self.tool.preview(np.array(self.clicks)))
+        return self._drawings
+
+    def outdate(self) -> None:
+        self._drawings = None
+
+    def begin(self, tool: Tool | None) -> None:
+        with self.together():
+            self.tool, self.clicks = tool, ()
+
+    def click(self, position: np.ndarray) -> None:
+        self.clicks = (*self.clicks, tuple(position.tolist()))
+        if self.tool and len(self.clicks) == self.tool.most:
+            self.finish()
+
+    def take_back(self) -> None:
+        self.clicks = self.clicks[:-1]
+
+    def finish(self) -> None:
+        tool, clicks = self.tool, np.array(self.clicks)
+        if tool and len(clicks) >= tool.fewest:
+            self.begin(None)
+            tool.finish(clicks)
