@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from facemark.anatomy.landmarks import Status
 from facemark.anatomy.space import Unit
 from facemark.app.training.checking import check_folder
 from facemark.cli.main import app
@@ -42,6 +43,15 @@ def test_a_mask_without_a_voxel_size_asks_for_it(tmp_path):
     assert "--voxel-size" in check_folder(tmp_path).problems[-1].text
     (example,) = check_folder(tmp_path, voxel_size=(2, 2, 2)).usable.examples
     assert np.ptp(example.read()[0].surface.vertices, axis=0) == pytest.approx(39, abs=2)
+
+
+def test_a_model_s_own_points_are_known_as_such(tmp_path):
+    write_in_units(tmp_path, "a", 2, *MIXES["plain"])
+    statuses = (Status.PREDICTED, Status.DOUBTFUL, *[Status.MANUAL] * 5)
+    write_landmarks([replace(knobbly(2)[1], statuses=statuses)], tmp_path / "a.csv")
+    checked = check_folder(tmp_path)
+    assert checked.dataset.examples[0].from_model == {"snout", "crest"}
+    assert checked.problems[-1].text.startswith("2 of its labels lie just where a model put them")
 
 
 def test_a_fault_is_left_out_unless_a_person_keeps_it(tmp_path):

@@ -49,6 +49,9 @@ def inspect_pair(
     evidence = UnitEvidence(example, _radius(scan), tuple(stated), 1 / growth, certain)
     text = "Its landmark file is in another frame or unit than the scan, and was converted."
     problems = [Problem(text, pair.name)] if _moved(labels, fit.landmarks) else []
+    if count := len(example.from_model):
+        text = f"{count} of its labels lie just where a model put them, and cannot test a model."
+        problems.append(Problem(text, pair.name))
     return Inspection(evidence, fit.off_surface, tuple(problems)), scan
 
 
