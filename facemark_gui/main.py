@@ -29,20 +29,21 @@ def open_window(paths: Sequence[Path] = ()) -> "Window":
     os.environ["QT_API"] = "pyside6"  # for pyvistaqt and qtawesome, if PyQt is installed too
     sys.setswitchinterval(0.0002)  # a paint may wait this long for a busy thread at each Qt call
     gc.disable()  # imports make no garbage, and searching them for it is slow
-    from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication, QMessageBox
+    from PySide6.QtCore import Qt, QTimer
+    from PySide6.QtWidgets import QMessageBox
 
     from facemark.faults import explain
+    from facemark_gui.application import Application
     from facemark_gui.faults import catch_all
     from facemark_gui.preferences import Preferences
     from facemark_gui.window import Window
 
-    QApplication(sys.argv[:1]).setApplicationName("Facemark")
+    application = Application(sys.argv[:1])
     catch_all(lambda error: QMessageBox.critical(None, "Facemark cannot start", explain(error)))
     window = Window(Preferences())
     gc.freeze()  # nor should a later search of them stall the window
-    gc.enable()
     catch_all(lambda error: window.session.fail_later(error))  # this also keeps the window alive
+    application.opened.connect(window.cases.open_paths, Qt.ConnectionType.QueuedConnection)
     window.show()
     QTimer.singleShot(0, window, lambda: window.start(paths))
     # Starting OpenGL would stall the first scan; the user is still choosing that.

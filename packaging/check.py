@@ -10,7 +10,8 @@ CHECKS = {
     "formatter": ["-m", "ruff", "format", "--check"],
     "type checker": ["-m", "mypy"],
     "import contracts": ["-c", "from importlinter.cli import lint_imports_command as run; run()"],
-    "tests": ["-m", "pytest", *sys.argv[1:]],
+    # A file's tests share their fixtures, so they stay in one of the two processes.
+    "tests": ["-m", "pytest", "-n", "2", "--dist", "loadfile", *sys.argv[1:]],
 }
 
 if __name__ == "__main__":

@@ -41,13 +41,23 @@ programs = [
 ]
 
 if sys.platform == "darwin":
+    studies = {
+        "CFBundleTypeName": "Facemark study",
+        "CFBundleTypeExtensions": ["facemark"],
+        "CFBundleTypeRole": "Editor",
+        "LSHandlerRank": "Owner",
+    }
     application = BUNDLE(
         *programs,
         files,
         name="Facemark.app",
         icon=str(icon),
         version=version("facemark"),
-        info_plist={"LSBackgroundOnly": False, "NSHighResolutionCapable": True},
+        info_plist={
+            "LSBackgroundOnly": False,
+            "NSHighResolutionCapable": True,
+            "CFBundleDocumentTypes": [studies],
+        },
     )
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -55,6 +65,8 @@ if sys.platform == "darwin":
 else:
     COLLECT(*programs, files, name=folder.name)
 if sys.platform == "linux":
-    for file in (icon, here / "facemark.desktop", here / "add-to-menu"):
+    for file in (icon, here / "facemark.desktop", here / "facemark-study.xml", here / "add-to-menu"):
         shutil.copy(file, folder)
+if sys.platform == "win32":
+    shutil.copy(here / "open-studies.cmd", folder)
 contents.write_terms(folder, [Path(source) for _, source, kind in files if kind == "BINARY"])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from hatchling.build import build_wheel
@@ -14,6 +15,7 @@ from hatchling.build import build_wheel
 import facemark_gui
 import facemark_resources
 from facemark.processes import module_command
+from facemark.study import STUDY_ENDING
 
 ROOT = Path(__file__).parents[2]
 FROZEN = ROOT / "packaging" / "frozen"
@@ -52,3 +54,6 @@ def test_the_menu_entry_points_at_the_bundle_wherever_it_lies(tmp_path):
     command = entry["Exec"].replace("\\\\", "\\").replace("%%", "%")
     assert shlex.split(command) == [str(bundle / "facemark-gui"), "%F"]
     assert entry["Icon"] == str(bundle / "facemark.png")
+    (kind,) = ElementTree.parse(tmp_path / "mime" / "packages" / "facemark-study.xml").getroot()
+    assert entry["MimeType"] == f"{kind.get('type')};"
+    assert kind.find("{*}glob").get("pattern") == f"*{STUDY_ENDING}"

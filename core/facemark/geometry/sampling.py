@@ -9,6 +9,7 @@ from facemark.anatomy.surface import Surface
 from facemark.geometry.alignment import Similarity
 
 _NORMAL_NEIGHBOURS = 12
+_FARTHEST_FEW = 128  # the quickest for a few thousand points
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +97,27 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     """Indices (count,) of a farthest point sample of points (N, 3); repeated if N is too few.
 
-    It starts from a corner below all the points. fpsample's own start depends on its tree.
+    It starts from a corner below all the points. Each round picks among the farthest few for as
+    long as none of the others could be farther, and only then measures all the points again.
     """
-    import fpsample
-
     if len(points) <= count:
         return np.arange(count) % len(points)
-    cornered = np.vstack([points.min(0) - np.ptp(points, axis=0).max(), points])
-    rows = fpsample.bucket_fps_kdline_sampling(cornered, count + 1, h=3, start_idx=0).astype(int)
-    return np.resize(rows[rows > 0] - 1, count)
+    points = points - (points.min(0) - np.ptp(points, axis=0).max()).astype(float)
+    gaps = np.einsum("ij,ij->i", points, points)
+    # Lifted so that one product gives squared distances.
+    left = np.column_stack([-2 * points, gaps, np.ones(len(points))])
+    right = np.vstack([points.T, np.ones(len(points)), gaps])
+    rows: list[int] = []
+    while (done := len(rows)) < count:
+        few = min(_FARTHEST_FEW, len(points) - 1)
+        order = np.argpartition(gaps, -few - 1)
+        best, rest = order[-few:], gaps[order[-few - 1]]
+        near, between = gaps[best], left[best] @ right[:, best]
+        while len(rows) < count and near[pick := near.argmax()] >= rest:
+            rows.append(best[pick])
+            np.minimum(near, between[pick], out=near)
+        np.minimum(gaps, (left[rows[done:]] @ right).min(axis=0), out=gaps)
+    return np.array(rows)
 
 
 def _triangle_areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:

@@ -63,6 +63,7 @@ def rows(inputs):
 def _case_rows(size, ours):
     """The peak memory is that of the whole run, with the process that places."""
     yield Row("Window: open", size, ours["open"], peak_mb=ours["peak_mb"])
+    yield Row("Window: from there to its landmarks", size, ours["landmarks"])
     yield Row("Window: from there to full detail", size, ours["detail"])
     yield Row("Window: auto-place", size, ours["place"])
     yield Row("Window: export a CSV", size, ours["export"])

@@ -72,6 +72,8 @@ def case(scan):
         QApplication.processEvents()
 
     open_until_seen("open")
+    with watch.step("landmarks"):  # which come by themselves
+        user.wait_until(lambda: not session.being_placed)
     with watch.step("detail"):
         user.wait_until(lambda: view.at_rest)
     _until_idle(user, window.placing.placer.process)  # as it is once a user has had a look
@@ -167,7 +169,7 @@ def training(scan):
     user.drop(folder)
     user.press("Shift+A")
     for each in user.session.study.cases:
-        each.sheet().confirm_all(each.protocol.codes)
+        each.sheet().confirm_all()
     with watch.step("training"):
         window.trainer.training.show()
         window.trainer.data.check()
@@ -193,7 +195,7 @@ def _user():
 def _until_idle(user, process):
     import psutil
 
-    child = psutil.Process(process.processId())
+    child = psutil.Process(process.worker.pid)
     user.wait_until(lambda: child.cpu_percent(0.2) < 5)
 
 
