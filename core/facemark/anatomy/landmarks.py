@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from facemark.anatomy.contacts import Contacts
+from facemark.anatomy.curves import CurvePoints
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
 
 
@@ -39,7 +40,7 @@ class LandmarkSet:
     scale: float | None = None  # millimetres to one unit, set from a known distance; beats `unit`
     unit_guessed: bool = False  # only the specimen's size speaks for `unit`, and not plainly
     contacts: dict[str, Contacts] = field(default_factory=dict)  # by the measurement's code
-    curves: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the codes along each
+    curves: dict[str, CurvePoints] = field(default_factory=dict)  # and patches, by name
 
     @property
     def mm_per_unit(self) -> float | None:
@@ -60,29 +61,41 @@ class LandmarkSet:
         """The landmarks `codes` in that order; those that this set lacks are missing."""
         row_of = {code: row for row, code in enumerate(self.codes)}
         rows = [row_of.get(code, -1) for code in codes]  # -1 is the blank row appended below
-        statuses = (*self.statuses, Status.MISSING)
+        statuses, kept = (*self.statuses, Status.MISSING), set(codes)
         return replace(
             self,
             codes=tuple(codes),
             positions=np.vstack([self.positions, np.full(3, np.nan)])[rows],
             statuses=tuple(statuses[row] for row in rows),
             uncertainties_mm=np.append(self.uncertainties_mm, np.nan)[rows],
-            curves={name: run for name, run in self.curves.items() if set(run) <= set(codes)},
+            curves={name: run for name, run in self.curves.items() if kept.issuperset(run.codes)},
         )
 
     def without_curves(self) -> Self:
-        along = {code for run in self.curves.values() for code in run}
+        along = {code for run in self.curves.values() for code in run.codes}
         return self.select([code for code in self.codes if code not in along]) if along else self
+
+    def with_curves(self, curves: dict[str, CurvePoints]) -> Self:
+        """With those of `curves` whose points it has, and with their points last, in order."""
+        marked = replace(self, curves=curves).select(self.codes) if curves else self
+        along = [code for run in marked.curves.values() for code in run.codes]
+        codes = list(dict.fromkeys([*marked.without_curves().codes, *along]))
+        return marked.select(codes) if along else marked
 
     def renamed(self, codes: Sequence[str]) -> Self:
         """The same points under other codes, with all that is kept by code."""
         new = dict(zip(self.codes, codes, strict=True))
+
+        def renamed_along(run: CurvePoints) -> CurvePoints:
+            start, end, *along = (new.get(c, c) for c in (run.start, run.end, *run.codes))
+            return CurvePoints(tuple(along), run.form, start, end)
+
         return replace(
             self,
             codes=tuple(codes),
             descriptions={new[old]: text for old, text in self.descriptions.items() if old in new},
             reasons={new[old]: text for old, text in self.reasons.items() if old in new},
-            curves={name: tuple(new.get(c, c) for c in run) for name, run in self.curves.items()},
+            curves={name: renamed_along(run) for name, run in self.curves.items()},
         )
 
     def in_frame(self, frame: Frame) -> Self:

@@ -108,7 +108,7 @@ def in_protocol_codes(
     labels, known = landmarks.codes, set(protocol.codes)
     if known == set(labels):
         return landmarks, []
-    fixed = landmarks.without_curves().codes
+    fixed = landmarks.without_curves().codes or labels
     if by_order and len(fixed) == len(known) and is_numbered(fixed) and not known >= set(fixed):
         note = f"The points have no names, and were taken in the order of {protocol.name}."
         in_order = dict(zip(fixed, protocol.codes, strict=True))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from facemark.anatomy.curves import MOST_SEMILANDMARKS, CurveDefinition, CurvePoints, Form
 from facemark.anatomy.rule import Rule
 from facemark.anatomy.surface import Layer
 from facemark.anatomy.suture import SuturePoint
@@ -112,19 +113,31 @@ class Protocol:
     sutures: tuple[SuturePoint, ...] = ()  # points that are read where sutures meet
     plane: ReferencePlane = FRANKFORT
     span: tuple[str, str] | None = None  # what NME divides by; None for the two furthest apart
+    curves: tuple[CurveDefinition, ...] = ()  # and patches
     format_version: int = FORMAT_VERSION
 
     @property
     def codes(self) -> tuple[str, ...]:
         return tuple(landmark.code for landmark in self.landmarks)
 
+    @property
+    def curve_points(self) -> dict[str, CurvePoints]:
+        return {curve.code: curve.points for curve in self.curves}
+
+    @property
+    def point_codes(self) -> tuple[str, ...]:
+        """The landmarks, and then every semilandmark."""
+        return (*self.codes, *(code for curve in self.curves for code in curve.points.codes))
+
     def with_landmarks(self, landmarks: Sequence[Landmark]) -> "Protocol":
         """The same protocol with these landmarks, and without what needs any other."""
         codes = [landmark.code for landmark in landmarks]
-        has = set(codes).issuperset
+        curves = tuple(curve for curve in self.curves if set(codes).issuperset(curve.anchors))
+        has = {*codes, *(code for curve in curves for code in curve.points.codes)}.issuperset
         return replace(
             self,
             landmarks=tuple(landmarks),
+            curves=curves,
             measurements=tuple(each for each in self.measurements if has(each.points)),
             rules=tuple(rule for rule in self.rules if has((rule.code, *rule.points))),
             sutures=tuple(each for each in self.sutures if each.code in codes),
@@ -138,7 +151,10 @@ class Protocol:
             raise FacemarkError("The protocol needs a name.")
         if not 0 < len(self.landmarks) <= MOST_LANDMARKS:
             raise FacemarkError(f"A protocol has from 1 to {MOST_LANDMARKS} landmarks.")
-        for what, codes in (("landmark", self.codes), ("measurement", measured)):
+        self._check_curves()
+        named = {"landmark": self.point_codes, "measurement": measured}
+        named["curve or landmark"] = [*self.codes, *(curve.code for curve in self.curves)]
+        for what, codes in named.items():
             if not all(code.strip() and code.isprintable() for code in codes):
                 raise FacemarkError(f"Every {what} needs a code.")
             if twice := [code for code, uses in Counter(codes).items() if uses > 1]:
@@ -147,9 +163,21 @@ class Protocol:
         needs += [(rule.code, (rule.code, *rule.points)) for rule in self.rules]
         needs += [("A suture point", (each.code,)) for each in self.sutures]
         needs += [("The span", self.span or ())]
+        known = set(self.point_codes)
         for code, points in needs:
-            if lacking := set(points) - set(self.codes):
+            if lacking := set(points) - known:
                 raise FacemarkError(f"{code} needs the landmark {min(lacking)}.")
+
+    def _check_curves(self) -> None:
+        if sum(max(curve.count, 0) for curve in self.curves) > MOST_SEMILANDMARKS:
+            raise FacemarkError(f"A protocol has at most {MOST_SEMILANDMARKS} semilandmarks.")
+        for curve in self.curves:
+            if curve.count < 3:
+                raise FacemarkError(f"{curve.code} needs at least three semilandmarks.")
+            if lacking := set(curve.anchors) - set(self.codes):
+                raise FacemarkError(f"{curve.code} needs the landmark {min(lacking)}.")
+            if curve.end and (curve.form is not Form.OPEN or curve.end == curve.start):
+                raise FacemarkError(f"{curve.code} is closed, so it has a start but no end.")
 
 
 def decode_protocol(stored: bytes | str | Mapping[str, Any]) -> Protocol:

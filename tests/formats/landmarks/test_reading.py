@@ -126,7 +126,7 @@ def test_curves_follow_the_points_and_are_written_as_curves(read, tmp_path):
         write_landmarks([each], tmp_path / f"out{ending}")
         [again] = read_landmarks(tmp_path / f"out{ending}")
         assert again.without_curves().codes == ("F-1", "F-2")
-        assert again.observed(again.curves["curve 1"])[:, 0].tolist() == [-2, -3, -4]
+        assert again.observed(again.curves["curve 1"].codes)[:, 0].tolist() == [-2, -3, -4]
 
 
 def test_frames_and_units_are_read_from_headings(read):

@@ -26,7 +26,7 @@ class LabelledScan:
 
 
 def read_labels(
-    folder: Path, protocol: Protocol | None
+    folder: Path, protocol: Protocol | None, *, with_curves: bool = False
 ) -> tuple[list[LabelledScan], list[Problem]]:
     """The usable pairs, with landmarks spelled as in `protocol`, or else in the longest file."""
     files, problems = landmark_files(folder), list[Problem]()
@@ -38,7 +38,10 @@ def read_labels(
     found = []
     for name, scan in zip(distinct_names(list(map(specimen_name, paired))), paired, strict=True):
         with noting_faults(name, problems):
-            found.append(LabelledScan(name, scan.absolute(), _only_set(files[scan])))
+            labels = _only_set(files[scan])
+            if not with_curves and (fixed := labels.without_curves()).codes:
+                labels = fixed
+            found.append(LabelledScan(name, scan.absolute(), labels))
     longest = max((each.labels.codes for each in found), key=len, default=())
     own, usable = Protocol(folder.name, tuple(map(Landmark, longest))), []
     for each in found:
@@ -106,7 +109,7 @@ def _only_set(files: list[Path]) -> LandmarkSet:
     sets = read_landmarks(files[0])
     if len(sets) > 1:
         raise FacemarkError(f"{files[0].name} holds {len(sets)} specimens, and should hold one.")
-    return sets[0].without_curves()
+    return sets[0]
 
 
 def _respelled(labels: LandmarkSet, longest: Protocol) -> LandmarkSet:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from facemark.anatomy.contacts import Contacts
+from facemark.anatomy.curves import CurvePoints, Form
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks.columns import Columns
@@ -200,17 +201,33 @@ class _Table:
         remarks = list(zip(statuses, self.numbers(rows, "uncertainty"), strict=True))
         landmarks = landmark_set(specimen, self.points(rows), labels, remarks, *self.space(rows))
         notes = NOTE_SEPARATOR.join(self._stated(rows, "notes")).split(NOTE_SEPARATOR)
-        curves: dict[str, tuple[str, ...]] = {}
-        for code, curve in self._by_code(landmarks, rows, "curve").items():
-            curves[curve] = (*curves.get(curve, ()), code)
         return replace(
             self._with_size(landmarks, rows),
             model=next(iter(self._stated(rows, "model")), ""),
             notes=tuple(filter(None, notes)),
             reasons=self._by_code(landmarks, rows, "reason"),
             contacts=self._contacts(rows),
-            curves=curves,
+            curves=self._curves(landmarks, rows),
         )
+
+    def _curves(self, landmarks: LandmarkSet, rows: list[Row]) -> dict[str, CurvePoints]:
+        along: dict[str, list[str]] = {}
+        for code, curve in self._by_code(landmarks, rows, "curve").items():
+            along.setdefault(curve, []).append(code)
+        if not along:
+            return {}
+        forms, starts, ends = (self._by_code(landmarks, rows, r) for r in ("form", "start", "end"))
+        if unknown := set(forms.values()) - set(Form):
+            raise MalformedError(f"{quoted(min(unknown))} is not one of {', '.join(Form)}")
+        return {
+            name: CurvePoints(
+                (first, *rest),
+                Form(forms.get(first, Form.OPEN)),
+                starts.get(first, ""),
+                ends.get(first, ""),
+            )
+            for name, (first, *rest) in along.items()
+        }
 
     def _stated(self, rows: list[Row], role: str) -> list[str]:
         """The different things that a column says. R writes NA where it read an empty cell."""

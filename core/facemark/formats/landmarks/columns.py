@@ -25,6 +25,9 @@ HEADINGS = {
     "guessed": ("unitguessed",),
     "contacts": ("contacts",),
     "curve": ("curve",),
+    "form": ("curveform",),
+    "start": ("curvestart",),
+    "end": ("curveend",),
 }  # fmt: skip
 AXES = {"xyz": None, "lps": Frame.LPS, "ras": Frame.RAS}
 UNIT_SUFFIX = re.compile(r"[ _]?[(\[](mm|cm|m)[)\]]$|(?<=^[xyz])[ _](mm|cm|m)$", re.IGNORECASE)

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from facemark.anatomy.curves import CurvePoints, Form
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import distinct_names
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
@@ -31,6 +33,7 @@ UNIT_ENTRIES = {
     Unit.CM: ["cm", "UCUM", "centimeter"],
     Unit.M: ["m", "UCUM", "meter"],
 }
+FORMS = {"Curve": Form.OPEN, "ClosedCurve": Form.CLOSED}
 UPRIGHT = np.diag(LPS_RAS_FLIP).ravel().tolist()  # Slicer's default orientation; Morpho needs one
 
 
@@ -42,14 +45,13 @@ def read(text: str, name: str) -> list[LandmarkSet]:
     try:
         markups = [each for each in json.loads(text)["markups"] if each.get("controlPoints")]
         lists = [each for each in markups if each.get("type", "Fiducial") == "Fiducial"]
-        curves = [each for each in markups if each.get("type") in ("Curve", "ClosedCurve")]
-        sets = [_point_list(each, name) for each in lists or curves]
-        for place, curve in enumerate(curves if lists else (), start=1):
-            title, along = str(curve.get("name") or f"curve {place}"), _point_list(curve, name)
-            if len(lists) == 1:
-                sets[0] = _with_curve(sets[0], along, title)
-            else:  # nothing says which specimen it belongs to
-                sets.append(replace(along, specimen=title, curves={title: along.codes}))
+        curves = [each for each in markups if each.get("type") in FORMS]
+        sets = [_point_list(each, name) for each in lists]
+        drawn = [_curve(each, name, place) for place, each in enumerate(curves, start=1)]
+        if len(sets) > 1:  # nothing says which specimen a curve belongs to
+            sets += [replace(each, specimen=next(iter(each.curves))) for each in drawn]
+        elif sets or drawn:
+            sets = [_as_recorded(reduce(_with_curve, sets + drawn), (lists or curves)[0])]
         if others := len(markups) - len(lists) - len(curves):
             note = f"The file's lines, angles, planes and boxes ({others}) were left out."
             sets = [replace(each, notes=(*each.notes, note)) for each in sets]
@@ -77,20 +79,42 @@ def _point_list(markup: dict[str, Any], name: str) -> LandmarkSet:
     return record.restore(landmarks, msgspec.convert(markup.get("facemark", {}), record.Record))
 
 
-def _with_curve(landmarks: LandmarkSet, curve: LandmarkSet, title: str) -> LandmarkSet:
+def _curve(markup: dict[str, Any], name: str, place: int) -> LandmarkSet:
+    along = _point_list(markup, name)
+    run = CurvePoints(along.codes, FORMS[markup["type"]])
+    return replace(along, specimen=name, curves={str(markup.get("name") or f"curve {place}"): run})
+
+
+def _with_curve(landmarks: LandmarkSet, curve: LandmarkSet) -> LandmarkSet:
     curve = curve.in_frame(landmarks.frame or Frame.LPS)
     if landmarks.unit and curve.unit:
         curve = curve.in_unit(landmarks.unit)
+    ((title, run),) = curve.curves.items()
     title = distinct_names([*landmarks.curves, title], fold=str)[-1]
     codes = distinct_names([*landmarks.codes, *curve.codes], fold=str)
+    run = replace(run, codes=tuple(codes[len(landmarks.codes) :]))
     return replace(
         landmarks,
         codes=tuple(codes),
         positions=np.vstack([landmarks.positions, curve.positions]),
         statuses=landmarks.statuses + curve.statuses,
         uncertainties_mm=np.append(landmarks.uncertainties_mm, curve.uncertainties_mm),
-        curves=landmarks.curves | {title: tuple(codes[len(landmarks.codes) :])},
+        curves=landmarks.curves | {title: run},
     )
+
+
+def _as_recorded(landmarks: LandmarkSet, first: dict[str, Any]) -> LandmarkSet:
+    """With the anchors and patches that Slicer has no word for, unless it has changed a curve."""
+    recorded = msgspec.convert(first.get("facemark", {}), record.Record)
+    drawn = landmarks.curves
+    lasting = {
+        name: run
+        for name, run in recorded.curves.items()
+        if run.form is Form.PATCH or (name in drawn and drawn[name].codes == run.codes)
+    }
+    added = {name: run for name, run in drawn.items() if name not in lasting}
+    named = replace(landmarks, specimen=recorded.specimen or landmarks.specimen)
+    return named.with_curves(lasting | added)
 
 
 def _position(control: dict[str, Any], row: int) -> Point:
@@ -105,11 +129,19 @@ def _position(control: dict[str, Any], row: int) -> Point:
 def write(sets: Sequence[LandmarkSet]) -> str:
     # Always LPS, because SlicerMorph reads the numbers without looking at the frame.
     landmarks = sets[0].in_frame(Frame.LPS)
-    markups = [_markup(landmarks.without_curves(), "Fiducial", landmarks.specimen)]
-    markups[0]["facemark"] = msgspec.to_builtins(slicer_record(landmarks))
+    kinds = {form: kind for kind, form in FORMS.items()}
+    drawn = {name: run for name, run in landmarks.curves.items() if run.form in kinds}
+    listed = replace(landmarks, curves=drawn).without_curves()  # a patch is a list of points
+    markups = [_markup(listed, "Fiducial", landmarks.specimen)] if listed.codes else []
     markups += [
-        _markup(landmarks.select(run), "Curve", name) for name, run in landmarks.curves.items()
+        _markup(landmarks.select(run.codes), kinds[run.form], name) for name, run in drawn.items()
     ]
+    recorded = slicer_record(landmarks)
+    recorded.curves, recorded.specimen = (
+        landmarks.curves,
+        "" if listed.codes else landmarks.specimen,
+    )
+    markups[0]["facemark"] = msgspec.to_builtins(recorded)
     return json.dumps({"@schema": SCHEMA, "markups": markups}, indent=1) + "\n"
 
 

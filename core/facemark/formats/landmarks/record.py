@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from facemark.anatomy.contacts import Contacts
+from facemark.anatomy.curves import CurvePoints
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import is_numbered
 from facemark.anatomy.space import Frame, Unit
@@ -50,7 +51,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     codes: tuple[str, ...] = ()
     rows: dict[Status, list[int]] = {}  # counted from 1; any other point is imported or missing
     uncertainties_mm: list[float | None] = []
-    curves: dict[str, tuple[str, ...]] = {}
+    curves: dict[str, CurvePoints] = {}
 
 
 def of_specimen(landmarks: LandmarkSet) -> Record:
@@ -135,8 +136,8 @@ def restore(landmarks: LandmarkSet, record: Record) -> LandmarkSet:
     codes, radii = record.codes or landmarks.codes, record.uncertainties_mm or [nan] * count
     if not len(set(codes)) == len(codes) == len(radii) == count:
         raise MalformedError(DAMAGED)
-    landmarks = _with_statuses(replace(landmarks, codes=codes, curves=record.curves), statuses)
-    return replace(landmarks, uncertainties_mm=np.array(radii, float))
+    landmarks = _with_statuses(replace(landmarks, codes=codes, curves={}), statuses)
+    return replace(landmarks, uncertainties_mm=np.array(radii, float)).with_curves(record.curves)
 
 
 def restore_all(sets: list[LandmarkSet], records: Sequence[Record]) -> list[LandmarkSet]:

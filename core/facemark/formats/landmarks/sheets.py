@@ -48,6 +48,9 @@ HEADER = (
     "unit_guessed",
     "contacts",
     "curve",
+    "curve_form",
+    "curve_start",
+    "curve_end",
 )
 TITLE_ROWS = 50  # how far down the header may stand
 DEFAULT_HEADING = re.compile(r"[VX]\d+|\[,\d+\]")  # what R calls a column without a name
@@ -163,7 +166,11 @@ def _bare(rows: list[Row]) -> tuple[Columns, int] | None:
 def _long_rows(sets: Sequence[LandmarkSet]) -> Iterator[Sequence[Cell]]:
     yield HEADER
     for each in sets:
-        curve_of = {code: name for name, run in each.curves.items() for code in run}
+        curve_of = {
+            code: (name, str(run.form), run.start, run.end)
+            for name, run in each.curves.items()
+            for code in run.codes
+        }
         space = str(each.frame or ""), str(each.unit or ""), each.model
         size = each.scale or nan, "yes" if each.unit_guessed else ""
         notes = NOTE_SEPARATOR.join(each.notes)
@@ -178,7 +185,7 @@ def _long_rows(sets: Sequence[LandmarkSet]) -> Iterator[Sequence[Cell]]:
         for code, position, status, radius in points:
             yield (
                 *(each.specimen, code, *position, str(status), round(radius, 4), *space, notes),
-                *(each.reasons.get(code, ""), *size, contacts, curve_of.get(code, "")),
+                *(each.reasons.get(code, ""), *size, contacts, *curve_of.get(code, ("",) * 4)),
             )
             notes = contacts = ""  # they stand in the first row
 

@@ -24,6 +24,7 @@ from facemark.formats.landmarks import (
     picked_points,
     record,
     sheets,
+    sliders,
     tps,
 )
 from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
@@ -190,6 +191,9 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
         _write(data, target)
         if chosen.record_beside and not any(map(_needs_record, content)):
             remove_file(_record_file(target))
+        for beside, text in sliders.tables(content, target).items() if chosen.one_matrix else ():
+            _write(text.encode(), beside)
+            notes.append(f"{beside.name} tells geomorph which points slide.")
     if chosen.record_beside and any(map(_needs_record, sets)):
         notes.append(
             f"Keep {_record_file(pattern).name} beside the table: it holds the points' status."
@@ -205,6 +209,7 @@ def _prepared(sets: list[LandmarkSet], chosen: Format) -> losses.Prepared:
         steps.append(losses.without_scales)
     if chosen.one_matrix:
         steps.append(partial(losses.as_one_matrix, own_scales=chosen.scaling is Scaling.ANYONE))
+        steps.append(sliders.with_shared_curves)
     sets, notes = list(map(losses.without_false_unit, sets)), []
     for step in steps:
         sets, said = step(sets)
@@ -220,7 +225,7 @@ def _needs_record(landmarks: LandmarkSet) -> bool:
     """Whether the coordinates alone would give other measurements, or surer ones."""
     is_unreviewed = {Status.PREDICTED, Status.DOUBTFUL} & set(landmarks.statuses)
     is_sized = landmarks.unit_guessed or landmarks.unit not in (None, Unit.MM)
-    return bool(is_unreviewed or is_sized or landmarks.contacts)
+    return bool(is_unreviewed or is_sized or landmarks.contacts or landmarks.curves)
 
 
 def _record_file(table: Path) -> Path:
@@ -235,9 +240,10 @@ def _write(data: bytes, path: Path) -> None:
 def possible_outputs(specimens: Sequence[str], path: Path) -> list[Path]:
     """Every path that writing these specimens may replace, even if all but one of them fail."""
     files = landmark_files(specimens, path) + ([] if EACH_SPECIMEN in path.name else [path])
-    if output_format(path).record_beside:
-        files += [_record_file(file) for file in files]
-    return list(dict.fromkeys(files))
+    chosen = output_format(path)
+    records = [_record_file(file) for file in files if chosen.record_beside]
+    tables = [each for file in files if chosen.one_matrix for each in sliders.table_files(file)]
+    return list(dict.fromkeys(files + records + tables))
 
 
 def landmark_files(specimens: Sequence[str], path: Path) -> list[Path]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import isclose
 from pathlib import PureWindowsPath
 
 import numpy as np
 
+from facemark.anatomy.curves import CurvePoints
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
@@ -51,12 +53,13 @@ def _specimen(block: list[Line], fallback_name: str) -> LandmarkSet:
     announced, *title = opening.partition("=")[2].split(maxsplit=1) or [""]
     expected = count(announced, f"line {first_line}")
     fields: dict[str, Line] = {}
-    rows = []
+    rows, bounds = [], [expected]
     for line, text in block[1:]:
         if key := KEY.match(text):
             fields[key[1].upper()] = (line, key[2])
             if key[1].upper() == "POINTS":  # a curve's points follow the landmarks
                 expected += count(key[2], f"line {line}")
+                bounds.append(expected)
         else:
             rows.append((line, text))
     if rows and all(len(text.split()) == 2 for _, text in rows):
@@ -70,17 +73,25 @@ def _specimen(block: list[Line], fallback_name: str) -> LandmarkSet:
     image = PureWindowsPath(fields.get("IMAGE", (0, ""))[1]).stem
     name = fields.get("ID", (0, ""))[1] or "".join(title) or image or fallback_name
     recorded = record.in_comments("\n".join(text for _, text in block if "COMMENT" in text.upper()))
-    landmarks = record.restore(landmark_set(name, points), recorded)
+    bare = landmark_set(name, points)
+    runs = [CurvePoints(bare.codes[start:end]) for start, end in pairwise(bounds) if end > start]
+    curves = {f"curve {place}": run for place, run in enumerate(runs, start=1)}
+    landmarks = record.restore(replace(bare, curves=curves), recorded)
     if "SCALE" not in fields or isclose(scale, landmarks.mm_per_unit or 0, rel_tol=1e-8):
         return landmarks  # the coordinates of our own files go on overlaying their scan
-    return replace(landmarks, positions=points * scale, unit=None, scale=None)
+    return replace(landmarks, positions=landmarks.positions * scale, unit=None, scale=None)
 
 
 def write(sets: Sequence[LandmarkSet]) -> str:
     is_scaled = any(each.scale for each in sets)  # geomorph wants a SCALE for all or for none
     lines = []
     for each in sets:
-        lines += [f"LM3={len(each.codes)}", *rows_of(each), f"ID={one_line(each.specimen)}"]
+        fixed = each.without_curves()
+        lines += [f"LM3={len(fixed.codes)}", *rows_of(fixed)]
+        lines += [f"CURVES={len(each.curves)}"] * bool(each.curves)
+        for run in each.curves.values():
+            lines += [f"POINTS={len(run.codes)}", *rows_of(each.select(run.codes))]
+        lines.append(f"ID={one_line(each.specimen)}")
         if is_scaled:
             lines.append(f"SCALE={digits(each.mm_per_unit or 1)}")
         lines += [f"COMMENT={comment}" for comment in record.as_comments(record.of_points(each))]
