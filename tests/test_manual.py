@@ -15,7 +15,7 @@ from tests.example_ct import example_ct
 from tests.formats.scans.phantoms import datasets, save
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a face, several specimens or minutes; the doctor has tests of its own.
 ONLY_PARSED = re.compile(r"--model|--cluster|^(train|evaluate|depths|doctor)")
 
@@ -41,6 +41,10 @@ def inputs(tmp_path_factory):
     landmarks = facemark.place(facemark.EXAMPLE)
     for name in ("landmarks.csv", "checkpoint.nts", "markups-folder/a.mrk.json"):
         facemark.write_landmarks(landmarks, folder / name)
+    with facemark.open_study(folder / "lab.facemark", create=True) as study:
+        facemark.import_landmarks(
+            facemark.add_scan(study, folder / "skull.ply"), folder / "landmarks.csv"
+        )
     return folder
 
 
@@ -61,7 +65,7 @@ def test_command_examples_run_or_at_least_parse(inputs, monkeypatch):
             result = CliRunner().invoke(app, words, catch_exceptions=False)
             assert result.exit_code == 0, f"{line}\n{result.output}"
             ran.add(words[0])
-    assert ran == {"predict", "measure", "convert", "extract"}
+    assert ran >= {"predict", "measure", "convert", "extract", "report"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""The tables of a study file. The manual's page on the workbench describes them."""
+"""The tables of a study file. docs/development/study-file.md describes them."""
 
 import sqlite3
 

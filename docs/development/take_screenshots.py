@@ -1,6 +1,6 @@
 """Make the pictures in docs/images by working the real window on the example skull.
 
-From the project's root: xvfb-run -s "-screen 0 1600x900x24" python -m docs.take_screenshots
+From the project's root: xvfb-run -s "-screen 0 1600x900x24" python -m docs.development.take_screenshots
 """
 
 import tempfile
@@ -13,7 +13,7 @@ from facemark_gui.preferences import Preferences
 from facemark_gui.window import Window
 from tests.gui.user import User
 
-IMAGES = Path(__file__).with_name("images")
+IMAGES = Path(__file__).parents[1] / "images"
 
 
 def take(user: User, widget: QWidget, name: str) -> None:
