@@ -112,11 +112,26 @@ def test_a_case_waits_for_the_points_that_its_model_can_still_give(study):
     whole = case.setup
     assert not waiting_cases(study)
     case.log.undo()
-    case.use((whole.protocol.with_landmarks(whole.protocol.landmarks[:5]), whole.model))
+    case.use(
+        (
+            replace(whole.protocol.with_landmarks(whole.protocol.landmarks[:5]), name="five"),
+            whole.model,
+        )
+    )
     facemark.auto_place(case)
     assert not waiting_cases(study)
     case.use(whole)
     assert waiting_cases(study) == [case]
+
+
+def test_an_older_copy_of_a_shipped_protocol_gives_way_to_todays(study):
+    case = study.cases[0]
+    today = case.protocol
+    case.use((replace(today, measurements=()), "skull"))
+    assert usual_setup(study).protocol == today
+    facemark.auto_place(case)
+    assert [edit.action for edit in case.log.edits[-2:]] == ["use", "auto-place"]
+    assert case.protocol == today
 
 
 def test_a_chosen_model_stays_in_its_own_study(study, tmp_path):

@@ -3,6 +3,7 @@
 Resolves its dependencies from wheels alone for each system. It needs the network.
 """
 
+import platform
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,7 @@ def resolves(tags, python):
 
 
 if __name__ == "__main__":
-    found = {name: resolves(tags, "3.11") for name, tags in PLATFORMS.items()}
+    found = {name: resolves(tags, platform.python_version()) for name, tags in PLATFORMS.items()}
     for name, is_fine in found.items():
         print(f"{name}: {'every dependency has a wheel' if is_fine else 'FAILED'}")
     sys.exit(not all(found.values()))

@@ -28,12 +28,18 @@ def setup_of(model: str | Path) -> Setup:
     return Setup(describe_model(model).protocol, str(Path(model).absolute()))
 
 
+def up_to_date(setup: Setup) -> Setup:
+    """A shipped model goes with today's version of its protocol, not with a study's older copy."""
+    is_shipped = setup.model == setup.protocol.name and setup.model in shipped_protocol_names()
+    return setup_of(setup.model) if is_shipped else setup
+
+
 def usual_setup(study: Study | None, open_case: Case | None = None) -> Setup:
     """For a new case: what was chosen in this study, or else that of its open or latest case."""
     if study and (chosen := study.chosen_setup):
-        return chosen
+        return up_to_date(chosen)
     if case := open_case or next(reversed(study.cases if study else ()), None):
-        return case.setup
+        return up_to_date(case.setup)
     return setup_of(DEFAULT_MODEL)
 
 

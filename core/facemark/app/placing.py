@@ -13,7 +13,7 @@ from msgspec import structs
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import MIRROR_X, Unit
-from facemark.app.cases import setup_of
+from facemark.app.cases import setup_of, up_to_date
 from facemark.app.scan_cache import ScanCache
 from facemark.errors import FacemarkError, UnfamiliarScanError
 from facemark.placing.library import describe_model, shipped_models
@@ -113,8 +113,8 @@ def take_result(case: Case, part: Part, result: PlacingResult) -> None:
         raise FacemarkError(f"{part.path.name} changed while it was being placed.")
     if (asked.source.options, asked.scale) != (now.source.options, now.scale):
         raise FacemarkError(f"{case.name} was changed while it was being placed; place it again.")
-    if result.model != asked.model and not case.stored_codes:
-        case.use(setup_of(result.model))
+    is_other = result.model != asked.model and not case.stored_codes
+    case.use(setup_of(result.model) if is_other else up_to_date(case.setup))
     if set(result.prediction.points).isdisjoint(case.protocol.codes):
         raise FacemarkError(f"The model no longer places the landmarks of {case.name}.")
     part.learn(result.facts)

@@ -12,7 +12,7 @@ from facemark.anatomy.names import partner
 from facemark.anatomy.protocol import Measurement, Protocol
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
-from facemark.study.annotations import Maker, Point, Review
+from facemark.study.annotations import Maker, Point, Review, definition_key
 from facemark.study.edits import Action, Edit, PartState
 from facemark.study.log import MAIN, Context, Log
 from facemark.study.part import Part, into_case, store_scan
@@ -198,11 +198,15 @@ class Case:
             )
         stored = self._stored_on(part)
         points: dict[str, Point | None] = dict.fromkeys(stored)
+        keys = {each.code: definition_key(each) for each in self.protocol.landmarks}
         has_sides = any(map(partner, self.protocol.codes))
         for code, point in stored.items():
             if not has_sides:  # numbered points do not say which is whose partner
                 point = structs.replace(point, review=Review.DOUBTFUL, reason=_SIDES_UNKNOWN)
-            points[partner(code) or code] = point
+            other = partner(code) or code
+            if point.definition == keys.get(code):  # its words may name the side
+                point = structs.replace(point, definition=keys.get(other, ""))
+            points[other] = point
         state = structs.replace(part.state, mirrored=not part.state.mirrored)
         return self.log.change(Action.MIRROR_SCAN, points=points, parts={part.number: state})
 

@@ -210,7 +210,7 @@ class Database:
     def _unlock(self) -> None:
         if lock := self._lock:
             self._lock = None
-            with suppress(FacemarkError):  # Windows refuses, and removes it on release
+            with suppress(FacemarkError):  # Windows does not remove an open file
                 remove_file(Path(lock.lock_file))
             lock.release()
 
