@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -42,10 +43,13 @@ class Scans:
 
     def adapt(self, old: LoadedScan, wanted: Source, progress: Progress) -> LoadedScan:
         """The same scan with other options. Another surface of a CT needs no second reading."""
-        was = old.source
-        if old.scan.volume is None or (was.voxel_size, was.mirrored) != wanted.options[2:]:
-            return self.read(wanted, progress)
-        scan = with_layer(old.scan, wanted.layer, wanted.threshold, stage(progress, 0, 0.7))
+        was, scan = old.source, old.scan
+        if replace(wanted, crops=wanted.crops[: len(was.crops)]).options != was.options:
+            is_same_grid = (was.voxel_size, was.mirrored) == (wanted.voxel_size, wanted.mirrored)
+            if scan.volume is None or not is_same_grid:
+                return self.read(wanted, progress)
+            scan = with_layer(scan, wanted.layer, wanted.threshold, stage(progress, 0, 0.7))
+        scan = wanted.crop(scan)
         progress(0.7, "Preparing the view")
         return LoadedScan(scan, Mesh.of(scan.surface), wanted)
 

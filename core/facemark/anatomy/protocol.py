@@ -12,6 +12,7 @@ from facemark.anatomy.curves import MOST_SEMILANDMARKS, CurveDefinition, CurvePo
 from facemark.anatomy.rule import Rule
 from facemark.anatomy.surface import Layer
 from facemark.anatomy.suture import SuturePoint
+from facemark.anatomy.views import LandmarkView
 from facemark.errors import FacemarkError
 
 FORMAT_VERSION = 2
@@ -27,7 +28,8 @@ class Landmark:
     uncertainty_floor_mm: float = 0.0  # above 0 where the surface alone cannot show the point
     tissue_depth_mm: float | None = None  # published adult mean; see Protocol.tissue_depth_source
     bone: str = ""  # names a part that moves on its own, such as the mandible; empty for the rest
-    region: str = ""  # under which it is listed, such as "Orbit"
+    region: str = ""  # the heading under which it is listed
+    view: LandmarkView | None = None  # None shows it from where it lies most open
 
 
 class Kind(StrEnum):

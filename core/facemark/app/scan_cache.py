@@ -122,7 +122,10 @@ class ScanCache:
 
     def _file(self, source: Source) -> Path:
         how = [source.series, *source.options]
-        return self.folder / f"{_digest(source.path)}-{_digest(json.dumps(how))}{_ENDING}"
+        return (
+            self.folder
+            / f"{_digest(source.path)}-{_digest(json.dumps(how, default=repr))}{_ENDING}"
+        )
 
 
 def _key(scan: Path, progress: Progress = silent) -> bytes:

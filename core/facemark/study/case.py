@@ -218,7 +218,8 @@ class Case:
             for code, point in self._stored_on(part).items()
             if point.position and not is_same
         }
-        parts = {part.number: structs.replace(part.state, voxel_size=size)}
+        crops = part.state.crops if is_same else ()  # they would cover something else
+        parts = {part.number: structs.replace(part.state, voxel_size=size, crops=crops)}
         detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
         return self.log.change(Action.VOXEL_SIZE, detail, points=points, parts=parts)
 
@@ -242,6 +243,22 @@ class Case:
         parts = {part.number: structs.replace(part.state, prediction=number)}
         detail = f"model {prediction.title}"
         return self.log.change(Action.AUTO_PLACE, detail, points=points, parts=parts)
+
+    @property
+    def captions(self) -> dict[int, str]:
+        """Of the pictures that are kept for the report, by their numbers, the oldest first."""
+        return dict(sorted(self.log.state.pictures.items()))
+
+    def picture(self, number: int) -> bytes:
+        """As a PNG file."""
+        return self._context.database.read("SELECT png FROM pictures WHERE id = ?", number)[0][0]
+
+    def keep_picture(self, png: bytes, caption: str) -> Edit | None:
+        number = self._context.database.write("INSERT INTO pictures (png) VALUES (?)", png)
+        return self.log.change(Action.KEEP_PICTURE, "for the report", pictures={number: caption})
+
+    def drop_picture(self, number: int) -> Edit | None:
+        return self.log.change(Action.DROP_PICTURE, "from the report", pictures={number: None})
 
     def into_case(self, part: int) -> np.ndarray:
         """(4, 4) from the coordinates of a part's file to the case's."""

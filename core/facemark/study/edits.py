@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from facemark.anatomy.protocol import Measurement
+from facemark.geometry.cropping import Crop
 from facemark.study.annotations import Curve, Mark, Point
 
 K = TypeVar("K")
@@ -30,6 +31,10 @@ class Action(StrEnum):
     THRESHOLD = "set threshold"
     VOXEL_SIZE = "set voxel size"
     MIRROR_SCAN = "mirror the scan"
+    HIDE = "hide a region of the scan"
+    UNHIDE = "show the whole scan again"
+    KEEP_PICTURE = "keep a picture"
+    DROP_PICTURE = "drop a picture"
     ADD_PART = "add a part"
     MOVE_PART = "move a part"
     SET_FIELDS = "set"
@@ -53,6 +58,7 @@ class PartState(Struct, frozen=True, omit_defaults=True):
     mirrored: bool = False  # the file holds a mirror image, which x -> -x puts right
     transform: tuple[float, ...] | None = None  # the 3 x 4 of a rigid motion in mm, row by row
     prediction: int | None = None  # a row of the study's predictions
+    crops: tuple[Crop, ...] = ()  # what a person has hidden, in the coordinates of the file
 
 
 class Changes(Struct, frozen=True, omit_defaults=True):
@@ -61,6 +67,7 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     points: Table[str, Point] = {}
     curves: Table[str, Curve] = {}
     marks: Table[str, Mark] = {}
+    pictures: Table[int, str] = {}
     parts: Table[int, PartState] = {}
     fields: Table[str, str] = {}
     setups: Table[int, int] = {}
@@ -79,6 +86,7 @@ class State(Struct, omit_defaults=True):
     points: dict[str, Point] = {}  # by code
     curves: dict[str, Curve] = {}  # by code
     marks: dict[str, Mark] = {}  # by title
+    pictures: dict[int, str] = {}  # captions, by the row of the study's pictures
     parts: dict[int, PartState] = {}  # numbered from 0
     fields: dict[str, str] = {}
     # By the case's key. In the study's own log, key 0 is for the scans that are added next.

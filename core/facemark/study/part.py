@@ -10,6 +10,7 @@ from msgspec import json, structs
 from facemark.anatomy.space import MIRROR_X
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
+from facemark.geometry.cropping import Crop
 from facemark.study.edits import Action, Edit, PartState
 from facemark.study.log import Context, Log
 from facemark.study.prediction import Prediction, unpack_heat
@@ -41,7 +42,7 @@ class Part:
         facts, state = self.facts, self.state
         return Source(
             *(self.path, self._layer(), facts.checksum, facts.series),
-            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated),
+            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated, state.crops),
         )
 
     @property
@@ -88,6 +89,8 @@ class Part:
         notes, state = list(self.facts.notes), self.state
         if state.threshold is not None:
             notes.append(f"The {self._layer()} threshold was set to {state.threshold:g}.")
+        if state.crops:
+            notes.append("A person has hidden some of the surface.")
         if state.scale:
             notes.append(f"One unit of the scan was set to {state.scale:.8g} mm.")
         if state.mirrored:
@@ -107,6 +110,14 @@ class Part:
 
     def set_threshold(self, value: float) -> Edit | None:
         return self._change(Action.THRESHOLD, f"to {value:g}", threshold=float(value))
+
+    def hide(self, crop: Crop) -> Edit | None:
+        """Leave a region of the scan, as it is read, out of the view and of all placing."""
+        in_file = crop.mirrored() if self.state.mirrored else crop
+        return self._change(Action.HIDE, "", crops=(*self.state.crops, in_file))
+
+    def unhide(self) -> Edit | None:
+        return self._change(Action.UNHIDE, "", crops=())
 
     def move(self, transform: np.ndarray) -> Edit | None:
         """Give it another `transform`. Its annotations go with it, and none is rewritten."""

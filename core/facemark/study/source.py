@@ -14,6 +14,7 @@ from facemark.errors import FacemarkError
 from facemark.formats.scans.grid import VoxelSize
 from facemark.formats.scans.scan_files import checksummed_files
 from facemark.formats.scans.table import list_series, read_scan
+from facemark.geometry.cropping import Crop, cropped
 from facemark.progress import Progress, silent, stage
 
 
@@ -37,11 +38,12 @@ class Source:
     voxel_size: VoxelSize | None = None
     mirrored: bool = False
     unmigrated: bool = False  # see `migrated_checksum`
+    crops: tuple[Crop, ...] = ()  # in the coordinates of the file
 
     @property
-    def options(self) -> tuple[Layer, float | None, VoxelSize | None, bool]:
+    def options(self) -> tuple[Layer, float | None, VoxelSize | None, bool, tuple[Crop, ...]]:
         """All that makes one scan give another surface."""
-        return self.layer, self.threshold, self.voxel_size, self.mirrored
+        return self.layer, self.threshold, self.voxel_size, self.mirrored, self.crops
 
     def read(self, progress: Progress = silent) -> tuple[Scan, "Source"]:
         """The scan, and this source with its checksum and series filled in."""
@@ -60,7 +62,11 @@ class Source:
             series = self.series or (series_key(choices[0].uid) if len(choices) > 1 else None)
             found = checksum(self.path, stage(progress, 0.9, 1))
             known = replace(self, checksum=found, series=series)
-        return scan.mirrored() if self.mirrored else scan, known
+        return self.crop(scan.mirrored() if self.mirrored else scan), known
+
+    def crop(self, scan: Scan) -> Scan:
+        """The scan as it is read, without what a person has hidden."""
+        return cropped(scan, [each.mirrored() if self.mirrored else each for each in self.crops])
 
     def _verified(self, progress: Progress) -> "Source":
         if not os.path.exists(self.path):  # noqa: PTH110, Path.exists raises on a locked folder

@@ -1,0 +1,33 @@
+"""The view in which a landmark is best judged, as data."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from facemark.errors import FacemarkError
+
+Direction = tuple[float, float, float]  # in the protocol's frame: +x left, +y back, +z up
+
+
+class Guide(StrEnum):
+    """What is drawn to judge the landmark by. All but a suture are shown in profile."""
+
+    TANGENT = "tangent"  # square to `facing`, or else parallel to the chord of the two `points`
+    BREADTH = "breadth"  # a caliper's jaws, square to `facing`, here and at the one of `points`
+    LENGTH = "length"  # a tangent, square to the line from the one of `points`
+    SUTURE = "suture"  # the density of a CT, or else the relief of the surface
+
+
+@dataclass(frozen=True)
+class LandmarkView:
+    """Where a specimen lacks one of the `points`, `facing` serves in their place."""
+
+    guide: Guide
+    facing: Direction = (0, -1, 0)  # the way that the bone faces at the landmark
+    eye: Direction = (1, 0, 0)  # from where a profile is seen
+    points: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not np.linalg.norm(np.cross(self.facing, self.eye)) > 0:
+            raise FacemarkError("A profile must be seen across the way that it faces.")

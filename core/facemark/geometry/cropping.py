@@ -1,0 +1,59 @@
+"""Leaving out of a scan what is in the way, such as the neck under a skull."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import MIRROR_X
+from facemark.anatomy.surface import Surface
+from facemark.errors import FacemarkError
+
+
+@dataclass(frozen=True)
+class Crop:
+    """All that lies within an outline, as it is seen from one side, down to a depth."""
+
+    axes: tuple[tuple[float, ...], ...]  # (3, 3) rows in the scan: right, up, towards the eye
+    outline: tuple[tuple[float, ...], ...] = ()  # (N, 2) along the first two; none is everywhere
+    floor: float | None = None  # along the third; what is beyond stays. None goes right through
+
+    @classmethod
+    def of(cls, axes: np.ndarray, outline: np.ndarray | None, floor: float | None) -> Self:
+        corners = () if outline is None else tuple(map(tuple, outline.tolist()))
+        return cls(tuple(map(tuple, axes.tolist())), corners, floor)
+
+    def mirrored(self) -> "Crop":
+        return replace(self, axes=tuple(map(tuple, (self.axes * MIRROR_X).tolist())))
+
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        """(N,) for points (N, 3)."""
+        from matplotlib.path import Path  # slow to import, and the window starts without
+
+        seen = points @ np.transpose(self.axes)
+        covered = seen[:, 2] > (-np.inf if self.floor is None else self.floor)
+        if self.outline:
+            low, high = np.min(self.outline, axis=0), np.max(self.outline, axis=0)
+            covered &= ((seen[:, :2] >= low) & (seen[:, :2] <= high)).all(axis=1)
+            # In parts, since matplotlib keeps other threads waiting.
+            for rows in np.array_split(np.flatnonzero(covered), 1 + covered.sum() // 20_000):
+                covered[rows] = Path(self.outline).contains_points(seen[rows, :2])
+        return covered
+
+
+def cropped(scan: Scan, crops: Sequence[Crop]) -> Scan:
+    """Without each triangle that has a corner in one of the crops. A CT's voxels all stay."""
+    if not crops:
+        return scan
+    surface = scan.surface
+    kept = ~np.any([crop.covers(surface.vertices) for crop in crops], axis=0)
+    if len(surface.triangles):
+        surface = surface.part(kept[surface.triangles].all(axis=1))
+    else:
+        colours = None if surface.colours is None else surface.colours[kept]
+        surface = Surface(surface.vertices[kept], surface.triangles, colours)
+    if len(surface.vertices) < 3:
+        raise FacemarkError(f"That would hide all of {scan.name}.")
+    return replace(scan, surface=surface)
