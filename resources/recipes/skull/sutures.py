@@ -1,49 +1,68 @@
-"""Draw the relief of the vault about bregma and lambda, in which open sutures show as lines."""
+"""Draw the relief about the vault's suture points, and print how far registration misses sutures.
+
+The misses are the protocol's uncertainties for points that cannot be read.
+"""
+
+from collections import defaultdict
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
-from facemark.geometry.sampling import Cloud
-from recipes.skull.bone import load_bone
-from recipes.skull.cases import list_cases, recipe_arguments
-from recipes.skull.marks import HERE, frankfort, read_marks
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.suture import SuturePoint
+from facemark.formats.protocols import shipped_protocol
+from facemark.formats.scans.table import read_scan
+from facemark.placing.sutures.flattening import LEAST_RELIEF, FlatBone, contrast, parts_in
+from facemark.placing.sutures.reading import read_sutures, window_on
+from recipes.skull.cases import Kind, Use, list_cases, recipe_arguments
+from recipes.skull.marks import HERE, MISSING, frankfort, read_marks
 from recipes.skull.registration import Registration
-from recipes.skull.sheets import FONT, TILE, View, write_sheets
+from recipes.skull.sheets import FONT, TILE, write_sheets
 from recipes.skull.template import load_template
 
-VIEWS = {"b": View("b", (0, -0.1, 1), 40), "l": View("l", (0, 1, 0.3), 40)}
+CORRECTED = ("b", "l", "ast_L", "ast_R")  # corrections.csv holds these where their sutures show
 
 
-def relief(cloud: Cloud, view: View, centre: np.ndarray) -> Image.Image:
-    """The divergence of the normals: grooves are dark."""
-    points, normals = (cloud.points - centre) @ view.axes.T, cloud.normals @ view.axes.T
-    facing = (normals[:, 2] > 0.3) & (points[:, 2] > -view.half_depth_mm)
-    edges = np.linspace(-view.half_width_mm, view.half_width_mm, TILE + 1)
-    count, across, down = (
-        gaussian_filter(np.histogram2d(-points[:, 1], points[:, 0], edges, weights=each)[0], 2)
-        for each in (facing * 1.0, facing * normals[:, 0], facing * -normals[:, 1])
-    )
-    bend = np.gradient(across / (count + 1e-3), axis=1) + np.gradient(down / (count + 1e-3), axis=0)
-    grey = 128 + 4000 * (bend - gaussian_filter(bend, 12))
-    return Image.fromarray(grey.clip(0, 255).astype(np.uint8)).convert("RGB")
+def relief(scan: Scan, point: SuturePoint, label: np.ndarray, upright: np.ndarray) -> Image.Image:
+    """Grooves are dark, and the label is a red dot in the middle."""
+    window = window_on(point, label, upright, mm_per_unit=1)
+    bone = FlatBone(scan.surface, parts_in(scan.surface, [window])[0], window, fineness=1)
+    detail, seen = contrast(bone.relief(), LEAST_RELIEF)
+    grey = (140 + 110 * gaussian_filter(detail, 1)).clip(0, 255) * seen  # the blur hides terraces
+    tile = Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize((TILE, TILE))
+    ImageDraw.Draw(tile).circle((TILE / 2, TILE / 2), 2, "red")
+    ImageDraw.Draw(tile).text((2, 0), scan.name, "yellow", FONT)
+    return tile
 
 
 def main() -> None:
     arguments = recipe_arguments(__doc__).parse_args()
-    template = load_template(arguments.data)
-    registration, labels = Registration(template), read_marks(HERE / "labels.csv")
-    tiles: dict[str, list[Image.Image]] = {code: [] for code in VIEWS}
+    template, points = load_template(arguments.data), shipped_protocol("skull").sutures
+    registration = Registration(template)
+    labels, corrections = (read_marks(HERE / name) for name in ("labels.csv", "corrections.csv"))
+    tiles, misses = defaultdict(list), defaultdict(list)
     for case in list_cases(arguments.data):
-        bone = load_bone(case, arguments.work)
-        frame = frankfort(registration.load(case, arguments.work).carry(template.marks))
-        cloud = bone.cloud[bone.exposed].moved(frame)
-        for code, view in VIEWS.items():
-            if np.isfinite(point := labels[case.name][code]).all():
-                tiles[code].append(tile := relief(cloud, view, frame(point[None])[0]))
-                ImageDraw.Draw(tile).circle((TILE / 2, TILE / 2), 2, "red")
-                ImageDraw.Draw(tile).text((2, 0), case.name, "yellow", FONT)
+        if case.kind not in (Kind.CRANIUM, Kind.HEAD):
+            continue
+        scan, own = read_scan(case.paths[0]), labels[case.name]
+        carried = registration.load(case, arguments.work).carry(template.marks)
+        upright = frankfort(carried).rotation
+        present = [point for point in points if np.isfinite(own[point.code]).all()]
+        facial = [point for point in present if point.code not in CORRECTED]
+        readings = read_sutures(scan, facial, own, upright, mm_per_unit=1)
+        for point in present:
+            if (code := point.code) in CORRECTED:
+                tiles[code].append(relief(scan, point, own[code], upright))
+                miss = corrections.get(case.name, {}).get(code, MISSING) - carried[code]
+            else:
+                miss = MISSING if readings[code].reason else readings[code].position - own[code]
+            if case.use is Use.TRAIN and np.isfinite(miss).all():
+                misses[code.partition("_")[0]].append(np.linalg.norm(miss))
     write_sheets(tiles, arguments.work)
+    for code, each in misses.items():
+        mean, most = np.mean(each), np.quantile(each, 0.9)
+        print(f"{code}: {len(each)} sutures, mean {mean:.1f} mm, 9 in 10 within {most:.1f} mm")
 
 
 if __name__ == "__main__":

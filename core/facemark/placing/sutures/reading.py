@@ -52,7 +52,7 @@ def read_sutures(
     points = [point for point in points if point.code in estimates]
     if not points or not len(scan.surface.triangles):
         return {point.code: SutureReading(UNSEEN) for point in points}
-    windows = [_window(point, estimates[point.code], upright, mm_per_unit) for point in points]
+    windows = [window_on(point, estimates[point.code], upright, mm_per_unit) for point in points]
     return {
         point.code: _read(scan, point, window, rows, upright)
         for point, window, rows in zip(
@@ -146,7 +146,7 @@ def _arm_mm(point: SuturePoint) -> int:
     return int(np.clip(0.7 * point.reach_mm, *_ARM_MM))
 
 
-def _window(
+def window_on(
     point: SuturePoint, estimate: np.ndarray, upright: np.ndarray, mm_per_unit: float
 ) -> Window:
     eye = unit(np.array(point.facing, float))

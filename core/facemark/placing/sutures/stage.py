@@ -13,6 +13,7 @@ from facemark.placing.locating import Estimate
 from facemark.placing.sampled_scan import SampledScan
 from facemark.placing.sutures.reading import read_sutures
 
+_NO_FRAME = "no reference plane to find its sutures by"
 _FARTHEST_BONE = 0.12  # in sizes; an estimate further from the surface is missing anyway
 
 
@@ -41,6 +42,7 @@ def suture_evidence(
         "", codes, on_scan, (Status.PREDICTED,) * len(codes), np.zeros(len(codes))
     )
     if (upright := orientation(guesses, protocol.plane)) is None:
+        evidence.reasons[[codes.index(point.code) for point in protocol.sutures]] = _NO_FRAME
         return evidence
     near_bone = np.flatnonzero(estimate.view.gaps(evidence.positions) < _FARTHEST_BONE)
     estimates = {codes[row]: on_scan[row] for row in near_bone}
