@@ -10,14 +10,11 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
-    QHeaderView,
     QLabel,
     QLayout,
     QLineEdit,
     QProgressBar,
     QPushButton,
-    QTreeWidget,
-    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -124,63 +121,12 @@ class Bar(QProgressBar):
         self.setValue(round(100 * self._share))
 
 
-def table(headers: Sequence[str], stretched: int) -> QTreeWidget:
-    """It never takes the keyboard, so the review keys work wherever the last click was."""
-    widget = QTreeWidget()
-    widget.setHeaderLabels(list(headers))
-    widget.setRootIsDecorated(False)
-    widget.setUniformRowHeights(True)
-    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    widget.header().setStretchLastSection(False)
-    widget.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-    widget.header().setSectionResizeMode(stretched, QHeaderView.ResizeMode.Stretch)
-
-    def fit_columns() -> None:
-        for place in range(len(headers)):
-            if widget.header().sectionResizeMode(place) is QHeaderView.ResizeMode.Fixed:
-                widget.resizeColumnToContents(place)
-
-    # Qt's own fitting measures every row again for each cell that changes.
-    soon = QTimer(widget, singleShot=True, interval=0)
-    soon.timeout.connect(fit_columns)
-    widget.model().dataChanged.connect(lambda: soon.start())
-    soon.start()
-    return widget
-
-
-def fill(widget: QTreeWidget, rows: Sequence[Sequence[str]]) -> list[QTreeWidgetItem]:
-    """Show `rows`, reusing the items so that the list keeps its scroll position."""
-    while widget.topLevelItemCount() > len(rows):
-        widget.takeTopLevelItem(len(rows))
-    root = widget.invisibleRootItem()
-    items = [root.child(row) or QTreeWidgetItem(widget) for row in range(len(rows))]
-    for item, cells in zip(items, rows, strict=True):
-        for place, cell in enumerate(cells):
-            item.setText(place, cell)
-    return items
-
-
 def offer(box: QComboBox, options: Sequence[str], current: int) -> None:
     """Leaves an unchanged list alone, since it may be open."""
     if list(options) != [box.itemText(row) for row in range(box.count())]:
         box.clear()
         box.addItems(list(options))
     box.setCurrentIndex(current)
-
-
-def align_right(items: Sequence[QTreeWidgetItem], places: range) -> None:
-    for item in items:
-        for place in places:
-            item.setTextAlignment(
-                place, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            )
-
-
-def highlight(widget: QTreeWidget, item: QTreeWidgetItem | None) -> None:
-    if item is None:
-        widget.setCurrentIndex(widget.rootIndex())
-    elif item is not widget.currentItem() or not item.isSelected():
-        widget.setCurrentItem(item)
 
 
 def row(*parts: Part, margin: int = 0) -> QBoxLayout:
