@@ -11,6 +11,8 @@ import pytest
 import torch
 
 from facemark.anatomy.landmarks import Status
+from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.surface import Surface
 from facemark.app.training.evaluating import evaluate_folder
 from facemark.app.training.job import TrainingJob
 from facemark.errors import FacemarkError
@@ -208,6 +210,19 @@ def test_missing_points_are_allowed_and_unplaced_landmarks_dropped():
     model = prepared([example(seed, gap) for seed, gap in enumerate(gaps)]).model
     assert model.protocol.codes == tuple(code for code in CODES if code != "pit")
     assert np.isfinite(model.shape.covariance).all()
+
+
+def test_a_point_on_an_inner_wall_is_not_moved_to_the_outer_surface():
+    scan, labels = knobbly(2)
+    outer, centre = scan.surface, scan.surface.vertices.mean(0)
+    vertices = np.vstack([outer.vertices, centre + 0.8 * (outer.vertices - centre)])
+    triangles = np.vstack([outer.triangles, outer.triangles[:, ::-1] + len(outer.vertices)])
+    labels.positions[0] = centre + 0.8 * (labels.positions[0] - centre)
+    hollow = example_of(replace(scan, surface=Surface(vertices, triangles)), labels)
+    dataset = Dataset((hollow,), Protocol("knobs", tuple(map(Landmark, CODES))))
+    protocol = prepare(dataset, Card("test")).model.protocol
+    assert protocol.name == "knobs"
+    assert [each.code for each in protocol.landmarks if not each.on_surface] == ["snout"]
 
 
 def test_one_landmark_is_enough_to_align_specimens():

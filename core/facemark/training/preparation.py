@@ -19,6 +19,9 @@ from facemark.training.shape_fitting import fit_shape_model, onto_midplane
 from facemark.training.specimens import Specimen, align, read_specimens
 from facemark.training.split import held_out
 
+# In sizes: how near the outer surface labels must lie, to be put on it. A protocol's word that they
+# belong there gets more credit.
+_TOUCHING, _TOUCHING_IF_DEFINED = 1.5 * SPACING, 2 * SPACING
 _RULE_TOLERANCE_MM = 2.5
 
 
@@ -60,7 +63,7 @@ def prepare(
         shape = fit_shape_model(training, size_mm, symmetric)
         networks = Networks(len(codes), Architecture())
     source = dataset.protocol or (base.protocol if base else None)
-    protocol = _protocol(codes, training, source, card.name)
+    protocol = _protocol(codes, training, source, card.name, known)
     protocol = _with_obeyed_rules(protocol, training, shape)
     return Prepared(Model(protocol, shape, networks.eval(), card), training, tests)
 
@@ -79,23 +82,33 @@ def _placed(specimens: list[Specimen]) -> np.ndarray:
 
 
 def _protocol(
-    codes: tuple[str, ...], specimens: list[Specimen], source: Protocol | None, name: str
+    codes: tuple[str, ...],
+    specimens: list[Specimen],
+    source: Protocol | None,
+    name: str,
+    known: Collection[str],
 ) -> Protocol:
-    if source and source.codes == codes:
-        return source.with_landmarks(source.landmarks)
+    """Placing moves a surface point onto the outer surface, so one on an inner wall is not one.
+
+    The landmarks that the base model has `known` stay as they are.
+    """
     gaps = [
         np.where(np.isnan(each.truth[:, 0]), np.nan, each.view.gaps(np.nan_to_num(each.truth)))
         for each in specimens
     ]
-    on_surface = np.ma.median(np.ma.masked_invalid(gaps), 0).filled(0) < 1.5 * SPACING
     defined = {landmark.code: landmark for landmark in source.landmarks} if source else {}
-    landmarks = tuple(
-        defined.get(code, Landmark(code, on_surface=bool(touches)))
-        for code, touches in zip(codes, on_surface, strict=True)
-    )
+    landmarks = []
+    for code, gap in zip(codes, np.ma.median(np.ma.masked_invalid(gaps), 0).filled(0), strict=True):
+        landmark = defined.get(code, Landmark(code))
+        is_off = gap >= (_TOUCHING_IF_DEFINED if code in defined else _TOUCHING)
+        is_settled = code in defined and code in known
+        landmarks.append(
+            replace(landmark, on_surface=False) if is_off and not is_settled else landmark
+        )
     if source is None:
-        return Protocol(name, landmarks, span=usual_span(codes))
-    return replace(source.with_landmarks(landmarks), name=name)
+        return Protocol(name, tuple(landmarks), span=usual_span(codes))
+    protocol = source.with_landmarks(landmarks)
+    return protocol if source.codes == codes else replace(protocol, name=name)
 
 
 def _with_obeyed_rules(
