@@ -1,6 +1,7 @@
 """Make the pictures in docs/images by working the real window on the example skull.
 
-From the project's root: xvfb-run -s "-screen 0 1600x900x24" python -m docs.development.take_screenshots
+From the project's root:
+xvfb-run -s "-screen 0 1600x900x24" python -m docs.development.take_screenshots
 """
 
 import tempfile
