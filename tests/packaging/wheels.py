@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from importlib.metadata import requires
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -20,13 +21,17 @@ PLATFORMS = {
 
 
 def resolves(tags, python):
+    """torch goes apart: pip reads markers as on this system, and would ask for CUDA everywhere."""
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    torch = [each for each in needed if each.startswith("torch")]
+    others = [
+        each for each in (*needed, *requires("torch")) if each not in torch and ";" not in each
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--dry-run", "--ignore-installed", "--quiet", "--target", folder]
-        options += ["--only-binary", ":all:", "--python-version", python]
-        options += ["-c", ROOT / "packaging" / "constraints.txt"]
-        options += [f"--platform={tag}" for tag in tags]
-        return subprocess.call([sys.executable, "-m", "pip", "install", *options, *needed]) == 0
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder]
+        pip += ["--only-binary", ":all:", "--python-version", python]
+        pip += ["-c", ROOT / "packaging" / "constraints.txt", *(f"--platform={t}" for t in tags)]
+        return not any(subprocess.call([*pip, *each]) for each in (others, ["--no-deps", *torch]))
 
 
 if __name__ == "__main__":
