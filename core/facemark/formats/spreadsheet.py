@@ -105,17 +105,22 @@ def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
 
 def xlsx_sheets(data: bytes) -> Iterator[list[Row]]:
     """The rows that hold something, for each sheet. Raises OverflowError past MAX_CELLS."""
-    from openpyxl import load_workbook
+    from python_calamine import CalamineError, CalamineWorkbook  # twenty times as fast as openpyxl
 
-    spanned = 0  # a few bytes can put a cell in the last column of every row
-    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # the size that a sheet claims is often wrong
-        rows = []
-        for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
-            if (spanned := spanned + len(row)) > MAX_CELLS or number > MAX_XLSX_ROWS:
-                raise OverflowError
-            if any(
-                cells := ["" if cell is None else plain_text(str(cell)).strip() for cell in row]
-            ):
-                rows.append((number, cells))
-        yield rows
+    book, spanned = CalamineWorkbook.from_filelike(io.BytesIO(data)), 0
+    for name in book.sheet_names:
+        try:
+            sheet = book.get_sheet_by_name(name)
+        except CalamineError as error:
+            raise OverflowError if "limit" in str(error) else error from None
+        last_row, last_column = sheet.end or (-1, -1)
+        if (spanned := spanned + (last_row + 1) * (last_column + 1)) > MAX_CELLS:
+            raise OverflowError  # a few bytes can put a cell in the far corner
+        rows = (list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False))
+        yield [(number, cells) for number, cells in enumerate(rows, start=1) if any(cells)]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")  # a workbook has no whole numbers of its own
+    return plain_text(str(value)).strip() if value != "" else ""

@@ -10,7 +10,6 @@ import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit, millimetres_in
-from facemark.formats.spreadsheet import digits
 
 Point = tuple[float, ...]
 Line = tuple[int, str]  # number, counted from 1, and text
@@ -21,6 +20,7 @@ MISSING_CODES = (9999, -9999, -999)  # in all three coordinates
 MAX_COORDINATE = 1e12
 MAX_BYTES = 2**30
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+PLAIN_NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*")
 
 
 class MalformedError(Exception):
@@ -40,6 +40,8 @@ def lines_of(text: str) -> list[Line]:
 
 def number(word: str, where: str) -> float:
     """A number with a decimal point or comma; NaN for a word that means 'no value'."""
+    if len(word) < 13 and PLAIN_NUMBER.fullmatch(word):  # nearly every one
+        return float(word)
     plain = normalize("NFKC", word).strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if plain.lower() in BLANKS:
         return nan
@@ -57,7 +59,7 @@ def count(word: str, where: str) -> int:
 def point(words: Sequence[str], where: str) -> Point:
     if len(words) != 3:
         raise MalformedError(f"{where} has {len(words)} values where x, y and z belong")
-    x, y, z = (number(word, where) for word in words)
+    x, y, z = number(words[0], where), number(words[1], where), number(words[2], where)
     if not isnan(x) == isnan(y) == isnan(z):
         raise MalformedError(f"{where} gives only some of x, y and z")
     return NOWHERE if x == y == z and x in MISSING_CODES else (x, y, z)
@@ -128,7 +130,10 @@ def stated_unit(word: str | None) -> tuple[Unit | None, float]:
 
 
 def rows_of(landmarks: LandmarkSet, blank: str = "NA") -> list[str]:
-    return [" ".join(digits(value, blank) for value in row) for row in landmarks.positions.tolist()]
+    """Each point as `digits` writes its x, y and z."""
+    values = (landmarks.positions + 0.0).ravel().tolist()
+    text = "%.10g %.10g %.10g\n" * len(landmarks.positions) % tuple(values)
+    return text.replace("nan", blank).splitlines()
 
 
 def one_line(name: str) -> str:

@@ -26,10 +26,9 @@ DAMAGED = "the comment in which Facemark recorded its points' status is damaged"
 EDITED = "The coordinates were changed in another program, so no point counts as reviewed."
 _COMMENT = re.compile(rf"{MARK}([^\s,;\"]+)")
 # geomorph and Morpho find a file's sections by these words, wherever they stand. XML forbids "--".
-_KEYWORD_STARTS = re.compile(
-    r"%..|(i(?=d|mage|ndividuals)|l(?=m|abel|andmarks)|s(?=cale)|n(?=ames)|g(?=roups)"
-    r"|d(?=imensions)|p(?=oint|olygon)|w(?=ireframe)|c(?=urves)|-(?=-))",
-    re.IGNORECASE,
+_KEYWORDS = re.compile(
+    r"i(?=d|mage|ndividuals)|l(?=m|abel|andmarks)|s(?=cale)|n(?=ames)|g(?=roups)|p(?=oint|olygon)"
+    r"|w(?=ireframe)|d(?<!%..)(?=imensions)|c(?<!%..)(?=urves)|-(?=-)"
 )
 _DOUBTS = (Status.DOUBTFUL, Status.PREDICTED)  # the weakest first
 
@@ -93,9 +92,9 @@ def as_comments(record: Record, width: int | None = None) -> list[str]:
     if record == Record():
         return []
     text = quote_plus(msgspec.json.encode(record), safe="{}[]:").replace("%22", "`")
-    text = _KEYWORD_STARTS.sub(
-        lambda found: f"%{ord(found[1]):02X}" if found[1] else found[0], text.replace("%2C", "|")
-    )
+    text = text.replace("%2C", "|")
+    for start in reversed([found.start() for found in _KEYWORDS.finditer(text.lower())]):
+        text = f"{text[:start]}%{ord(text[start]):02X}{text[start + 1 :]}"
     width = width or len(text)
     return [MARK + text[start : start + width] for start in range(0, len(text), width)]
 

@@ -124,7 +124,7 @@ def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
             sheets = [] if too_large else list(xlsx_sheets(data))
     except OverflowError as error:
         raise MalformedError(TOO_MANY_CELLS) from error
-    except Exception as error:  # openpyxl has no error type of its own for damage
+    except Exception as error:  # damage has no one error type
         raise MalformedError("it is not an Excel workbook, or is damaged") from error
     if too_large:
         raise MalformedError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GB")

@@ -172,10 +172,12 @@ def _is_image_stack(path: Path) -> bool:
 
 
 def _holds_only_a_stack(folder: Path) -> bool:
-    """Numbered images beside meshes are their textures or pictures."""
+    """Numbered images beside other scans are their textures or pictures."""
     try:
-        has_meshes = any(file.name.lower().endswith(MESH_ENDINGS) for file in folder.iterdir())
-        return not has_meshes and bool(stack_images(folder))
+        names = [file.name.lower() for file in folder.iterdir()]
+        others = (name for name in names if not name.endswith(IMAGE_ENDINGS))
+        has_scans = any(name.endswith(MESH_ENDINGS + VOLUME_ENDINGS) for name in others)
+        return not has_scans and bool(stack_images(folder))
     except OSError:
         return False
 

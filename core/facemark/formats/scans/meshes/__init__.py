@@ -1,5 +1,6 @@
 """One module a mesh format. Each `read` gives a RawMesh, which `repair` makes a Surface.
 
-Most are parsed here, because the libraries fail on a file that is cut short: VTK crashes on such a
-PLY, and trimesh takes such an OBJ for a whole one.
+VTK reads VTP and text STL, and trimesh GLB. The others are parsed here, for the reasons that
+`tests/benchmarks/mesh_libraries.py` measures: VTK crashes on a PLY or a legacy VTK file that is cut
+short or damaged, and trimesh is slower and takes a text file that is cut short for a whole one.
 """

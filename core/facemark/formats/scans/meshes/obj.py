@@ -1,4 +1,7 @@
-"""Wavefront OBJ, with vertex colours or any number of textures."""
+"""Wavefront OBJ, with vertex colours or any number of textures.
+
+VTK's reader cuts a material's name at its first space, which gives faces the wrong texture.
+"""
 
 import re
 from dataclasses import dataclass, field
