@@ -63,7 +63,23 @@ def test_points_are_matched_by_name_and_strays_are_listed():
     np.testing.assert_array_equal(fit.landmarks.positions[:4], written.positions[[1, 0, 2, 4]])
     assert fit.landmarks.statuses[4] is Status.MISSING
     assert fit.off_surface == ("b",)
+    assert fit.checked.statuses[2:] == ("imported", "doubtful", "missing")
     assert {"Not in the protocol, and left out: inion.", "Not in the file: o."} <= set(fit.notes)
+
+
+def test_exchanged_sides_put_the_paired_points_in_doubt():
+    scan = scan_at([0, 0, 0])
+    towards = np.array([[-1, 0, 0], [1, 0, 0], [-0.4, -1, 0], [0, 0, 1]])  # left lies at +x
+    positions = VERTICES[(towards @ VERTICES.T).argmax(axis=1)]
+    points = replace(points_on(scan, ["po_L", "po_R", "or_L", "b"]), positions=positions)
+    assert fit_to_scan(points, scan).checked.statuses == (*["doubtful"] * 3, "imported")
+
+
+def test_a_known_distance_holds_after_a_change_of_unit():
+    scan = replace(scan_at([20, -30, 50]), unit=None)
+    true = points_on(scan)
+    fit = fit_to_scan(replace(true, positions=true.positions / 10, scale=9.0), scan)
+    assert fit.landmarks.mm_per_unit == pytest.approx(0.9)
 
 
 def test_numbered_points_go_by_order_only_if_the_count_agrees():

@@ -1,6 +1,6 @@
 """The landmarks of one specimen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
@@ -70,6 +70,14 @@ class LandmarkSet:
             uncertainties_mm=np.append(self.uncertainties_mm, np.nan)[rows],
             curves={name: run for name, run in self.curves.items() if kept.issuperset(run.codes)},
         )
+
+    def doubting(self, reasons: Mapping[str, str]) -> Self:
+        """With these points doubtful, whoever placed them. A gap or an estimate stays as it is."""
+        pairs = list(zip(self.codes, self.statuses, strict=True))
+        placed = {code for code, each in pairs if each not in (Status.MISSING, Status.ESTIMATED)}
+        doubts = {code: reason for code, reason in reasons.items() if code in placed}
+        statuses = tuple(Status.DOUBTFUL if code in doubts else each for code, each in pairs)
+        return replace(self, statuses=statuses, reasons=self.reasons | doubts)
 
     def without_curves(self) -> Self:
         along = {code for run in self.curves.values() for code in run.codes}

@@ -65,7 +65,7 @@ def convert(
             each, notes = specimen.landmarks, list[str]()
             if onto:
                 fit = fit_to_scan(each, scan, chosen)
-                each, notes = fit.landmarks, list(fit.notes)
+                each, notes = fit.checked, list(fit.notes)
             elif chosen:
                 each, notes = match_protocol(each, chosen, by_order=True)
             sets.append(oriented(each, plane) if frankfort else each)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.names import match_protocol
+from facemark.anatomy.names import match_protocol, partner
 from facemark.anatomy.protocol import FRANKFORT, Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import LPS_RAS_FLIP
@@ -17,6 +17,7 @@ from facemark.geometry.orientation import sides_swapped
 from facemark.geometry.sampling import Sampler
 
 TOLERANCE = 0.03  # of the landmarks' own spread: about 2 mm on a skull
+OFF_SURFACE = "it lies off the surface"
 _SCALES = (1.0, 10.0, 100.0, 1000.0, 0.1, 0.01, 0.001)
 _SAMPLES = 150_000
 
@@ -26,6 +27,14 @@ class Fit:
     landmarks: LandmarkSet  # in the scan's coordinates, and in the protocol's order if one is given
     notes: tuple[str, ...]  # what was done, to show to the user
     off_surface: tuple[str, ...]  # codes that lie well off the surface although the rest fit
+    sides_exchanged: bool = False
+
+    @property
+    def checked(self) -> LandmarkSet:
+        """The landmarks, doubtful where the scan speaks against them."""
+        paired = filter(partner, self.landmarks.codes if self.sides_exchanged else ())
+        reasons = dict.fromkeys(paired, "left and right seem exchanged")
+        return self.landmarks.doubting(reasons | dict.fromkeys(self.off_surface, OFF_SURFACE))
 
 
 def fit_to_scan(landmarks: LandmarkSet, scan: Scan, protocol: Protocol | None = None) -> Fit:
@@ -70,9 +79,9 @@ def fit_to_scan(landmarks: LandmarkSet, scan: Scan, protocol: Protocol | None = 
     )
     if landmarks.unit_guessed and not scan.unit and scale == 1:  # the scan settles nothing
         fitted = replace(fitted, unit=landmarks.unit, unit_guessed=True)
-    if sides_swapped(fitted, protocol.plane if protocol else FRANKFORT):
+    if exchanged := sides_swapped(fitted, protocol.plane if protocol else FRANKFORT):
         notes.append("Left and right seem exchanged, or the scan is mirrored: check the sides.")
-    return Fit(fitted, tuple(notes), far)
+    return Fit(fitted, tuple(notes), far, exchanged)
 
 
 def _stated(landmarks: LandmarkSet, scan: Scan) -> tuple[bool, float]:

@@ -90,6 +90,17 @@ def test_an_edit_elsewhere_promotes_no_point(ending, tmp_path):
     assert set(read_landmarks(path)[0].statuses) == {Status.DOUBTFUL, Status.MISSING}
 
 
+@pytest.mark.parametrize("ending", [".tps", ".wide.csv"])
+def test_an_estimate_that_was_asked_for_stays_an_estimate(ending, tmp_path):
+    write_landmarks(
+        [SKULL.select(("g", "l"))], path := tmp_path / f"a{ending}", keep_estimates=True
+    )
+    [read] = read_landmarks(path)
+    assert (read.statuses[1], read.positions[1].tolist()) == ("estimated", PLACES[5])
+    path.write_text(path.read_text().replace("-94", "-95", 1))
+    assert read_landmarks(path)[0].statuses == ("doubtful", "estimated")
+
+
 def test_a_reviewed_table_leaves_no_stale_record(tmp_path):
     write_landmarks([SKULL], path := tmp_path / "a.wide.csv")
     reviewed = replace(SKULL.select(("g", "op")), contacts={})

@@ -52,7 +52,7 @@ def sets_in(rows: list[Row], columns: Columns, start: int, name: str) -> list[La
     if len(body) * len(header) > MAX_CELLS:
         raise MalformedError(TOO_MANY_CELLS)
     columns, body = _without_trimmings(columns, body, len(header))
-    table = _Table(_with_specimen_column(columns, body), body)
+    table = _CellReader(_with_specimen_column(columns, body), body)
     if columns.is_wide:
         return [table.wide_set(row, name) for row in body]
     specimens: dict[str, list[Row]] = {}
@@ -99,7 +99,7 @@ def _with_specimen_column(columns: Columns, body: list[Row]) -> Columns:
     return columns
 
 
-class _Table:
+class _CellReader:
     """Reads cells by their role, with the one decimal mark that the whole table uses."""
 
     def __init__(self, columns: Columns, body: list[Row]) -> None:

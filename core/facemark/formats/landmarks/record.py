@@ -179,10 +179,15 @@ def plain_name(specimen: str) -> str:
 def _after_edit(landmarks: LandmarkSet, record: Record) -> LandmarkSet:
     """Points may have been reordered or scaled, so each takes the deepest doubt that any had."""
     status = next((each for each in _DOUBTS if each in record.rows), Status.IMPORTED)
+    estimates = record.rows.get(Status.ESTIMATED, [])
+    status = Status.DOUBTFUL if estimates else status
     if landmarks.scale:
         landmarks = replace(landmarks.in_unit(Unit.MM), unit_guessed=True)
     landmarks = replace(landmarks, notes=(*landmarks.notes, EDITED))
-    return _with_statuses(landmarks, [status] * len(landmarks.codes))
+    rows = range(1, len(landmarks.codes) + 1)
+    return _with_statuses(
+        landmarks, [Status.ESTIMATED if row in estimates else status for row in rows]
+    )
 
 
 def _with_statuses(landmarks: LandmarkSet, statuses: list[Status]) -> LandmarkSet:

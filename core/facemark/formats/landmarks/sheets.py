@@ -12,6 +12,7 @@ from math import nan
 import msgspec
 
 from facemark.anatomy.landmarks import LandmarkSet
+from facemark.errors import FacemarkError
 from facemark.formats.landmarks.cells import TOO_MANY_CELLS, sets_in
 from facemark.formats.landmarks.columns import Columns, find_columns
 from facemark.formats.landmarks.points import (
@@ -21,6 +22,7 @@ from facemark.formats.landmarks.points import (
     MalformedError,
 )
 from facemark.formats.spreadsheet import (
+    MAX_CELLS,
     NOTE_SEPARATOR,
     SEPARATORS,
     Cell,
@@ -191,6 +193,8 @@ def _long_rows(sets: Sequence[LandmarkSet]) -> Iterator[Sequence[Cell]]:
 
 
 def write_long(sets: Sequence[LandmarkSet]) -> str:
+    if (rows := 1 + sum(len(each.codes) for each in sets)) * len(HEADER) > MAX_CELLS:
+        raise FacemarkError(f"Facemark could not read a table of {rows:,} rows; write several.")
     return csv_text(_long_rows(sets))
 
 

@@ -162,17 +162,20 @@ def read_landmarks(path: Path) -> list[LandmarkSet]:
     return _named_apart(sets)
 
 
-def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
+def write_landmarks(
+    sets: Sequence[LandmarkSet], path: Path, *, keep_estimates: bool = False
+) -> list[str]:
     """Write in the format of the ending. Returns sentences on anything that had to change.
 
     `{specimen}` in the name gives one file a specimen. So does a format that holds only one,
-    when given several: `out.fcsv` becomes `out-A.fcsv` and `out-B.fcsv`.
+    when given several: `out.fcsv` becomes `out-A.fcsv` and `out-B.fcsv`. Where other programs
+    could not tell an estimate from a landmark, it is written only with `keep_estimates`.
     """
     chosen = output_format(path)
     assert chosen.write
     if not sets:
         raise FacemarkError(f"{path.name} was not written: there are no landmarks.")
-    sets, notes = _prepared(_named_apart(sets), chosen)
+    sets, notes = _prepared(_named_apart(sets), chosen, keep_estimates)
     pattern = _pattern(len(sets), path)
     if pattern != path:
         notes.append(f"The format holds one specimen, so each was written to {pattern.name}.")
@@ -201,9 +204,9 @@ def write_landmarks(sets: Sequence[LandmarkSet], path: Path) -> list[str]:
     return notes
 
 
-def _prepared(sets: list[LandmarkSet], chosen: Format) -> losses.Prepared:
+def _prepared(sets: list[LandmarkSet], chosen: Format, keep_estimates: bool) -> losses.Prepared:
     steps: list[Callable[[list[LandmarkSet]], losses.Prepared]] = []
-    if not chosen.holds_status:
+    if not (chosen.holds_status or keep_estimates):
         steps.append(losses.without_estimates)
     if chosen.scaling is Scaling.NOBODY:
         steps.append(losses.without_scales)
@@ -223,7 +226,7 @@ def _prepared(sets: list[LandmarkSet], chosen: Format) -> losses.Prepared:
 
 def _needs_record(landmarks: LandmarkSet) -> bool:
     """Whether the coordinates alone would give other measurements, or surer ones."""
-    is_unreviewed = {Status.PREDICTED, Status.DOUBTFUL} & set(landmarks.statuses)
+    is_unreviewed = set(landmarks.statuses) & {Status.PREDICTED, Status.DOUBTFUL, Status.ESTIMATED}
     is_sized = landmarks.unit_guessed or landmarks.unit not in (None, Unit.MM)
     return bool(is_unreviewed or is_sized or landmarks.contacts or landmarks.curves)
 

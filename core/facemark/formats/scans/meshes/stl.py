@@ -56,7 +56,7 @@ def _read_text(path: Path) -> RawMesh:
     text = read_text(path).strip(b"\0\t\n ")
     if b"endsolid" not in text[text.rfind(b"\n") :].lower().replace(b" ", b""):
         raise UnreadableError(CUT_SHORT)
-    # VTK knows no decimal comma or "end facet", and is particular about the first and the last line.
+    # VTK knows no decimal comma or "end facet", and is strict about the first and last line.
     facets = text[text.find(b"\n") : text.rfind(b"\n")].replace(b",", b".").replace(b"end ", b"end")
     plain = b"solid mesh" + facets + b"\nendsolid\n"
     stream, reader = vtkMemoryResourceStream(), vtkSTLReader()
