@@ -127,7 +127,7 @@ def in_protocol_codes(
 def _recognise(landmarks: LandmarkSet, words: _Vocabulary) -> tuple[list[str | None], list[str]]:
     """The code that each label means, if any, and the labels whose meaning stays open."""
     labels = landmarks.codes
-    homonyms = {row: names for row, label in enumerate(labels) if (names := words.meanings(label))}
+    homonyms = {row: pair for row, label in enumerate(labels) if (pair := words.meanings(label))}
     codes = [None if row in homonyms else words.code(label) for row, label in enumerate(labels)]
     for row, label in enumerate(labels):
         if not codes[row] and (code := words.synonym(label)) not in codes:

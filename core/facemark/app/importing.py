@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
 from facemark.geometry.fitting import Fit, fit_to_scan
-from facemark.study.annotations import points_of
+from facemark.study.annotations import Review, points_of
 from facemark.study.case import Case
 from facemark.study.part import Part
 from facemark.study.source import checksum
@@ -42,7 +42,10 @@ def fit_file(
 def take_file(case: Case, part: Part, fitted: FittedFile) -> list[str]:
     """Points that do not fit become doubtful, whoever placed them. Gives sentences to show."""
     fit, sheet, points = fitted.fit, case.sheet(), {}
-    for code, point in points_of(fit.checked, fitted.checksum).items():
+    doubts = fit.doubts
+    for code, point in points_of(fit.landmarks, fitted.checksum).items():
+        if code in doubts and point.status is not Status.ESTIMATED:
+            point = structs.replace(point, review=Review.DOUBTFUL, reason=doubts[code])
         if point.position:
             points[code] = structs.replace(point, part=part.number)
     kept = sum(map(sheet.is_reviewed, points))

@@ -17,7 +17,6 @@ from facemark.geometry.orientation import sides_swapped
 from facemark.geometry.sampling import Sampler
 
 TOLERANCE = 0.03  # of the landmarks' own spread: about 2 mm on a skull
-OFF_SURFACE = "it lies off the surface"
 _SCALES = (1.0, 10.0, 100.0, 1000.0, 0.1, 0.01, 0.001)
 _SAMPLES = 150_000
 
@@ -30,11 +29,15 @@ class Fit:
     sides_exchanged: bool = False
 
     @property
-    def checked(self) -> LandmarkSet:
-        """The landmarks, doubtful where the scan speaks against them."""
+    def doubts(self) -> dict[str, str]:
+        """By code, what the scan says against a point."""
         paired = filter(partner, self.landmarks.codes if self.sides_exchanged else ())
         reasons = dict.fromkeys(paired, "left and right seem exchanged")
-        return self.landmarks.doubting(reasons | dict.fromkeys(self.off_surface, OFF_SURFACE))
+        return reasons | dict.fromkeys(self.off_surface, "it lies off the surface")
+
+    @property
+    def checked(self) -> LandmarkSet:
+        return self.landmarks.doubting(self.doubts)
 
 
 def fit_to_scan(landmarks: LandmarkSet, scan: Scan, protocol: Protocol | None = None) -> Fit:

@@ -24,8 +24,9 @@ from facemark.formats.scans.planes import finite
 
 _BEST_COMPRESSION = 1100  # above what deflate can reach
 _LONGEST_HEADER = 2**20
-_ANATOMICAL_SPACES = ("rightanteriorsuperior", "leftanteriorsuperior", "leftposteriorsuperior")
-_ANATOMICAL_SPACES += ("ras", "las", "lps")  # ITK turns all of these into LPS
+# ITK turns all of these into LPS.
+_ANATOMICAL_SPACES = {"rightanteriorsuperior", "leftanteriorsuperior", "leftposteriorsuperior"}
+_ANATOMICAL_SPACES |= {"ras", "las", "lps"}
 # MetaImage names the side that each axis comes from.
 _AXIS_FROM = dict(zip("railps", np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 
