@@ -52,6 +52,7 @@ SPACING, IDENTITY = "ElementSpacing = 1 1.25 1.5", "TransformMatrix = 1 0 0 0 1 
     [
         ("a.nrrd", [LPS, axes(0.1), 'space units: "cm" "cm" "cm"'], True),
         ("a.nrrd", ["space: RAS", axes(1000), 'space units: "microns" "um" "µm"'], True),
+        ("a.nrrd", [LPS, axes(), 'space units: "" "" ""'], True),
         ("a.nrrd", ["spacings: 0.1 0.125 0.15", 'units: "cm" "cm" "cm"'], False),
         ("a.nrrd", ["space dimension: 3", axes()], False),
         ("a.nrrd", ["space: scanner-xyz", axes()], False),

@@ -94,8 +94,8 @@ def _nrrd_geometry(fields: dict[str, str]) -> tuple[float | np.ndarray | None, s
     spacings = [word for word in fields.get("spacings", "").split() if word != "nan"]
     if not has_axes and len(spacings) < 3:
         return None, unoriented
-    names = re.findall(r'"([^"]+)"', fields.get("spaceunits") or fields.get("units", ""))
-    sizes = [millimetres_in(name) for name in names] or [1.0]
+    names = re.findall(r'"([^"]*)"', fields.get("spaceunits") or fields.get("units", ""))
+    sizes = [millimetres_in(name) for name in names if name] or [1.0]
     if None in sizes or len(sizes) not in (1, 3):
         return None, unoriented
     return np.array(sizes), unoriented
