@@ -27,12 +27,17 @@ __all__ = [
     "place",
     "read_landmarks",
     "read_scan",
+    "train",
     "use_model",
     "write_landmarks",
     "write_measurements",
     "write_report",
 ]
-_MODULES = ("facemark.api.landmarks", "facemark.api.studies")  # the lighter first
+_MODULES = (
+    "facemark.api.landmarks",
+    "facemark.api.studies",
+    "facemark.api.training",
+)  # the lighter first
 
 if TYPE_CHECKING:
     from facemark.api.landmarks import (
@@ -63,6 +68,7 @@ if TYPE_CHECKING:
         use_model,
         write_report,
     )
+    from facemark.api.training import train
 else:  # hidden from type checkers, which would otherwise accept any name
 
     def __getattr__(name: str) -> object:

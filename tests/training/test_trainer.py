@@ -13,6 +13,7 @@ import torch
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.surface import Surface
+from facemark.api import training as api
 from facemark.app.training.evaluating import evaluate_folder
 from facemark.app.training.job import TrainingJob
 from facemark.errors import FacemarkError
@@ -127,6 +128,13 @@ def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, t
     save_model(load_model(other.outputs[-1]), checkpoint, released)
     resumed = TrainingJob(training_folder, path, resume=True).run()
     assert resumed.card.training.startswith("0.02 minutes")
+
+
+def test_python_trains_as_the_command_does_and_spares_its_inputs(training_folder, tmp_path):
+    with pytest.raises(FacemarkError, match="also an input"):
+        api.train(training_folder, min(training_folder.iterdir()))
+    api.train(str(training_folder), str(path := tmp_path / "new" / "m.safetensors"), minutes=0.01)
+    assert load_model(path).card.training.startswith("0.01 minutes")
 
 
 def test_evaluate_gives_millimetres_whatever_the_files_are_in(trained, tmp_path):

@@ -60,17 +60,13 @@ def prepare_output(
     output: Path,
     inputs: Sequence[Path],
     check_ending: Callable[[Path], object],
-    also: Sequence[Path] = (),
 ) -> None:
-    """Find out before the work, not after it, that the result has nowhere to go.
-
-    `also` are further files that will be written.
-    """
+    """Find out before the work, not after it, that the result has nowhere to go."""
     from facemark.app.outputs import refuse_inputs
 
     with wrong_call("--output"):
         check_ending(output)
         if output.is_dir():
             raise FacemarkError(f"{output.name} is a folder.")
-        refuse_inputs([output, *also], inputs)
+        refuse_inputs([output], inputs)
     make_folder(output.parent)

@@ -30,6 +30,16 @@ class Problem:
     def costs_the_specimen(self) -> bool:
         return self.remedy in (Remedy.LEAVE_OUT, Remedy.UNUSABLE) and not self.codes
 
+    @property
+    def finding(self) -> str:
+        return self.text + " It is left out." * (self.remedy is Remedy.LEAVE_OUT)
+
+    @property
+    def sentence(self) -> str:
+        """The finding, after the specimen and the landmarks that it concerns."""
+        subject = ", ".join(filter(None, (self.specimen, *self.codes)))
+        return f"{subject}: {self.finding}" if subject else self.finding
+
     def decided(self, *, leave_out: bool) -> "Problem":
         remedy = Remedy.LEAVE_OUT if leave_out else Remedy.KEEP
         return replace(self, remedy=remedy) if self.is_open_to_choice else self

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import distinct_names, in_protocol_codes, is_numbered
 from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.app.outputs import refuse_inputs
 from facemark.errors import FacemarkError
 from facemark.faults import cause_of
 from facemark.formats.landmarks.table import bare_name, is_landmark_file, read_landmarks
@@ -65,6 +66,14 @@ def landmark_files(folder: Path) -> dict[Path, list[Path]]:
         scan: [file for file in by_name[specimen_name(scan).casefold()] if file != scan]
         for scan in filter(is_scan, paths)
     }
+
+
+def refuse_outputs_in(labelled: Path, outputs: Sequence[Path], models: Sequence[Path]) -> None:
+    """Neither onto the files of a folder, a study or a model, nor as a new input of the folder."""
+    is_folder, first = labelled.is_dir(), outputs[0]
+    if is_folder and not first.exists() and would_join(labelled, first):
+        raise FacemarkError(f"{first.name} would be taken for an input of {labelled.name}.")
+    refuse_inputs(outputs, [*(inputs_in(labelled) if is_folder else [labelled]), *models])
 
 
 def inputs_in(folder: Path) -> list[Path]:
