@@ -15,7 +15,7 @@ from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import (
     LANDMARK_ENDINGS,
     file_safe,
-    landmark_files,
+    possible_outputs,
     read_landmarks,
     write_landmarks,
 )
@@ -74,7 +74,7 @@ class Exchange(QObject):
             sets, causes = exports.gather(
                 cases, lambda c: exports.exported(c, choice.coordinates, who)
             )
-            files = partial(landmark_files, [each.specimen for each in sets])
+            files = partial(possible_outputs, [each.specimen for each in sets])
             if path := self._target("Export", name, choice.ending, cases, files):
                 self._write(path, partial(write_landmarks, sets, path), causes)
         else:

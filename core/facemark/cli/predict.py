@@ -47,7 +47,7 @@ def predict(
     from facemark.app.outputs import refuse_inputs, refuse_reviewed
     from facemark.cli.batch import run_batch
     from facemark.cli.landmark_inputs import names_apart
-    from facemark.formats.landmarks.table import landmark_files, output_format, write_landmarks
+    from facemark.formats.landmarks.table import output_format, possible_outputs, write_landmarks
     from facemark.formats.scans.table import specimen_name
     from facemark.placing.library import describe_model, model_path
 
@@ -63,7 +63,7 @@ def predict(
     work = jobs_for(scans, names, settings, pictures)
 
     def check_outputs(specimens: list[str]) -> None:
-        files = landmark_files(specimens, output)
+        files = possible_outputs(specimens, output)
         with wrong_call("--output or --pictures"):
             refuse_inputs([*files, *(job.picture for job in work if job.picture)], inputs)
             refuse_reviewed([] if overwrite else files)
