@@ -37,7 +37,7 @@ class HeatmapConfig:
     edge_unit: float = 1.0  # in sizes: ScoreNet measures edges by it
     waves: int = 0  # Fourier features of position
     focused: bool = False  # points are drawn near the regions, which also give a prior
-    samplings: int = 1  # in placing, the heat of this many is decoded together
+    samplings: int = 1  # whose heat is decoded together, when the network is used alone
 
 
 def gaussian_heatmaps(points: Tensor, landmarks: Tensor, sigma: float) -> Tensor:

@@ -32,7 +32,7 @@ class RegressorConfig:
     head_widths: tuple[int, ...] = (1024, 512, 256)
     waves: int = 0  # Fourier features of position
     region_width: int = 0  # features pooled in each region, where points are then drawn too
-    samplings: int = 1  # in placing, the results of this many are averaged
+    samplings: int = 1  # whose results are averaged, when the network is used alone
 
     @property
     def focused(self) -> bool:

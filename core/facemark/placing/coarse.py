@@ -19,6 +19,7 @@ from facemark.placing.view import View
 
 _GATE_SIGMAS = 2.5  # a patch reaching further from its peak could straddle left and right
 _CANDIDATES = 3  # for each point of a farthest point sample
+_FIRST_SAMPLINGS = 2  # from so few points, soft-argmax decodes better than unfolding
 UNFOLDING = partial(decoder.unfold, weighted=False)
 
 Decoder = Callable[[Tensor, Tensor, int], Tensor]  # points, heat, and how many make a patch
@@ -54,6 +55,13 @@ def find_heat(
     positions = decode(points, heat.where(near, -1), decoder.PATCH)
     fields = (points, heat, positions, heat.amax(1), heat.where(~near, 0).amax(1))
     return Heat(*(field[0].cpu().double().numpy() for field in fields))
+
+
+def first_heat(view: View, model: Model) -> Heat:
+    """Quick heatmaps, for the refiner to start from."""
+    if model.networks.heatmap.config.focused:
+        return find_heat(view, model, decoder.soft_argmax, _FIRST_SAMPLINGS)
+    return find_heat(view, model)
 
 
 def regions_of(shape: ShapeModel, networks: Networks) -> Regions:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from facemark.placing.definitions import finish
-from facemark.placing.locating import Estimate
+from facemark.placing.locating import Estimate, by_one_network
 from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.sutures.stage import SutureEvidence
 
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
+_LOOSE_POSE_RADIUS = 0.3  # in sizes: how far a skullcap may be found from where it belongs
 _SURE_PRESENCE = 0.9
 _LARGEST_GAIN = 0.03  # in sizes: the networks miss an intact skull's extremes by under 2 mm
 _USUAL_CONFLICT = 0.025
@@ -37,15 +38,13 @@ def judge(
     view, heat, size_mm = estimate.view, estimate.heat, model.shape.size_mm
     present = _found(estimate, model)
     finished = finish(view, sutures.positions, present, model.protocol, size_mm)
-    positions = {
-        Method.FULL: finished.positions,
-        Method.HEATMAP: heat.positions,
-        Method.REGRESSOR: estimate.regressed,
-    }[method]
+    is_full = method is Method.FULL
+    positions = finished.positions if is_full else by_one_network(estimate, model, method)
     doubts = np.where(np.isnan(finished.leeway), _doubts(estimate, model, present), finished.leeway)
     detours = np.linalg.norm(positions - finished.positions, axis=1)
     detours = np.hypot(detours, finished.gains.clip(min=0))
     radii = np.hypot(model.uncertainty_scale * doubts, detours)
+    radii = np.hypot(radii, _LOOSE_POSE_RADIUS * estimate.is_loosely_posed)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
     has_rival = heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks)
     doubts_by_reason = {
@@ -54,6 +53,7 @@ def judge(
         "hidden, or off the surface": _gaps(estimate, model) > _LARGEST_GAP,
         "the bone stands out more than expected": finished.gains > _LARGEST_GAIN,
         **{reason: sutures.reasons == reason for reason in set(sutures.reasons) - {""}},
+        "the piece has too few features": estimate.is_loosely_posed & ~sutures.is_read,
         "the surface does not show it": (floors > 0) & ~sutures.is_read,
         "it could be in two places": has_rival & ~sutures.is_read,
         "the surface fixes it only loosely": (radii > _DOUBTFUL_RADIUS) & ~sutures.is_read,

@@ -9,8 +9,9 @@ import torch
 
 from facemark.geometry.alignment import Similarity, fit_robustly
 from facemark.geometry.pyramid import Pyramid
-from facemark.placing.coarse import Heat, find_heat, regress
+from facemark.placing.coarse import Heat, find_heat, first_heat, regress
 from facemark.placing.model import Model
+from facemark.placing.options import Method
 from facemark.placing.pose import likely_poses
 from facemark.placing.refinement import Detections, detect
 from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
@@ -25,10 +26,11 @@ class Estimate:
     """What each stage found, in the frame of `view`."""
 
     view: View
-    regressed: np.ndarray  # (L, 3)
+    first_view: View  # as the two papers' networks saw it, before the refiner had a say
     heat: Heat
     detections: Detections
     fusion: Fusion
+    is_loosely_posed: bool = False  # as a skullcap is, which could lie a little otherwise
 
     @property
     def evidence(self) -> np.ndarray:
@@ -39,7 +41,7 @@ class Estimate:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """These operations are small: threads that wait for a busy core slow them tenfold."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -49,33 +51,46 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-@_one_thread()
+@one_thread()
 @torch.inference_mode()
 def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
     """Follow each likely pose to its end, and keep the one with the most evidence."""
     poses = likely_poses(pyramid, model.networks)
-    estimates = [_follow(View(pyramid, pose, model.networks.device), model) for pose in poses]
+    estimates = [follow(pyramid, pose, model) for pose in poses]
     return max(estimates, key=lambda estimate: estimate.evidence.sum(), default=None)
 
 
-def _follow(view: View, model: Model) -> Estimate:
+@one_thread()
+@torch.inference_mode()
+def follow(pyramid: Pyramid, pose: Similarity, model: Model) -> Estimate:
+    """The stages after the pose."""
     shape, rng = model.shape, np.random.default_rng(0)
-    view = view.moved(_onto_mean(regress(view, model), shape))
-    regressed, heat = regress(view, model), find_heat(view, model)
-    starts = _first_guess(regressed, heat, shape)
+    view = View(pyramid, pose, model.networks.device)
+    view = view.moved(_onto_mean(regress(view, model, samplings=1), shape))
+    first_view, heat = view, first_heat(view, model)
+    starts = _first_guess(regress(view, model, samplings=1), heat, shape)
     *early_looks, last_looks = model.networks.refiner.config.looks
     for looks in early_looks:
         starts = _fused(detect(view, model, starts, looks, rng), shape).positions
         # The refiner sees the anatomy best when that lies as it did in training.
         motion = _onto_mean(starts, shape)
-        view, starts, regressed = view.moved(motion), motion(starts), motion(regressed)
+        view, starts = view.moved(motion), motion(starts)
         heat = replace(heat, points=motion(heat.points), positions=motion(heat.positions))
     detections = detect(view, model, starts, last_looks, rng)
     fusion = _fused(detections, shape)
     if model.surface:
         fitted = model.surface.fit(view, detections.positions, _covariances(detections, shape))
         fusion = replace(fusion, positions=fitted)
-    return Estimate(view, regressed, heat, detections, fusion)
+    return Estimate(view, first_view, heat, detections, fusion)
+
+
+@one_thread()
+@torch.inference_mode()
+def by_one_network(estimate: Estimate, model: Model, method: Method) -> np.ndarray:
+    """Where (L, 3) one paper's network alone puts the landmarks, in the frame of the estimate."""
+    view = estimate.first_view
+    alone = find_heat(view, model).positions if method is Method.HEATMAP else regress(view, model)
+    return view.pose.inverse().then(estimate.view.pose)(alone)
 
 
 def _fused(detections: Detections, shape: ShapeModel) -> Fusion:

@@ -13,12 +13,13 @@ from facemark.networks.regressor import Regressor, RegressorConfig
 from facemark.networks.voter import Voter, VoterConfig
 from facemark.placing.card import Card
 from facemark.placing.devices import FELL_BACK
+from facemark.placing.mean_surface import MeanSurface
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.surface_model import SurfaceModel
 
 # At their published widths the papers' networks would see too few scans in minutes of CPU time.
 _SLIM_REGRESSOR = RegressorConfig(
-    widths=(48, 48, 64, 96), head_widths=(256, 192, 128), waves=16, region_width=12, samplings=2
+    widths=(48, 48, 64, 96), head_widths=(256, 192, 128), waves=16, region_width=12, samplings=8
 )
 _SLIM_HEATMAP = HeatmapConfig(
     points=1024,
@@ -35,8 +36,9 @@ _SLIM_HEATMAP = HeatmapConfig(
     edge_unit=0.08,
     waves=24,
     focused=True,
-    samplings=4,
+    samplings=16,
 )
+_REFINER = RefinerConfig(looks=(1, 2, 6))  # the focused networks start it close
 _LIMITS = {
     "points": 16_384,
     "ring_points": 256,
@@ -44,6 +46,10 @@ _LIMITS = {
     "layers": 8,
     "matrices": 32,
     "width": 512,
+    "waves": 256,
+    "region_width": 64,
+    "samplings": 16,
+    "looks": 32,
 }
 
 
@@ -52,13 +58,14 @@ class Architecture:
     voter: VoterConfig = field(default_factory=VoterConfig)
     regressor: RegressorConfig = _SLIM_REGRESSOR
     heatmap: HeatmapConfig = _SLIM_HEATMAP
-    refiner: RefinerConfig = field(default_factory=RefinerConfig)
+    refiner: RefinerConfig = _REFINER
 
     def is_within_limits(self) -> bool:
         """Whether it can be built and run in a laptop's memory, whatever a file claims."""
         configs = asdict(self).values()
-        return all(
-            len(np.atleast_1d(value)) <= 8 and np.max(value) <= _LIMITS.get(name, 2048)
+        counts = (*self.refiner.looks, self.regressor.samplings, self.heatmap.samplings)
+        return min(counts) > 0 and all(
+            0 < len(np.atleast_1d(value)) <= 8 and np.max(value) <= _LIMITS.get(name, 2048)
             for config in configs
             for name, value in config.items()
         )
@@ -95,6 +102,8 @@ class Model:
     familiarity: float = 0.0  # how clearly it sees its landmarks on its own specimens
     checksum: str = ""  # of the file that it was loaded from
     surface: SurfaceModel | None = None
+    mean_surface: MeanSurface | None = None  # without it, small pieces are refused
+    usual_evidence: np.ndarray | None = None  # (L,) as `familiarity`, for each landmark
     notes: tuple[str, ...] = ()  # sentences to show with each of its results
 
     def fallen_back(self) -> "Model":

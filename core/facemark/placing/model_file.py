@@ -1,7 +1,7 @@
 """A model as one safetensors file: numbers and JSON, so that loading one never runs code."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import msgspec
@@ -15,10 +15,12 @@ from facemark.placing.devices import is_full_gpu, torch_device
 from facemark.placing.library import (
     FORMAT_VERSION,
     METADATA_KEY,
+    ModelInfo,
     describe_model,
     model_path,
     reading_model,
 )
+from facemark.placing.mean_surface import MeanSurface
 from facemark.placing.model import Architecture, Model, Networks
 from facemark.placing.options import Device
 from facemark.placing.shape_model import ShapeModel
@@ -35,33 +37,52 @@ _RENAMED_LAYERS = {  # what formats 1 and 2 call them
 }
 
 
+@dataclass(frozen=True)
+class _StoredShape:
+    size_mm: float
+    mean: list[tuple[float, float, float]]
+    partners: list[int]
+    specimens: int
+
+
+@dataclass(frozen=True)
+class _Header:
+    """What the networks need of the file's JSON. `library` reads the rest, without torch."""
+
+    architecture: Architecture
+    shape: _StoredShape
+    uncertainty_scale: float
+    familiarity: float
+    usual_evidence: list[float] | None = None
+    mean_surface_corner: tuple[float, float, float] | None = None
+
+
 def save_model(model: Model, path: Path, run: dict[str, object] | None = None) -> None:
     """`run` is the state of unfinished training, which only a checkpoint has."""
-    shape = model.shape
-    header = {
-        "format_version": FORMAT_VERSION,
-        "protocol": msgspec.to_builtins(model.protocol),
-        "card": asdict(model.card),
-        "architecture": asdict(model.networks.architecture),
-        "uncertainty_scale": model.uncertainty_scale,
-        "familiarity": model.familiarity,
-        "shape": {
-            "size_mm": shape.size_mm,
-            "mean": shape.mean.tolist(),
-            "partners": shape.partners.tolist(),
-            "specimens": shape.specimens,
-        },
-        "run": run,
-    }
+    shape, mean_surface = model.shape, model.mean_surface
+    header = _Header(
+        model.networks.architecture,
+        _StoredShape(
+            float(shape.size_mm), shape.mean.tolist(), shape.partners.tolist(), shape.specimens
+        ),
+        float(model.uncertainty_scale),
+        float(model.familiarity),
+        None if model.usual_evidence is None else model.usual_evidence.tolist(),
+        mean_surface.corner.tolist() if mean_surface else None,
+    )
+    described = {"format_version": FORMAT_VERSION, "protocol": model.protocol, "card": model.card}
+    fields = msgspec.to_builtins(described) | msgspec.to_builtins(header) | {"run": run}
     tensors = {**model.networks.state_dict(), "shape_modes": torch.from_numpy(shape.modes)}
     for name, array in asdict(model.surface).items() if model.surface else ():
         tensors[f"surface_{name}"] = torch.from_numpy(array)
+    if mean_surface:
+        tensors["mean_normals"] = torch.from_numpy(mean_surface.normals)
     largest = torch.finfo(torch.float16).max
     for name, tensor in tensors.items():
         halved = tensor.clamp(-largest, largest).half() if tensor.is_floating_point() else tensor
         tensors[name] = halved.contiguous().cpu()
     with atomic_write(path) as draft:
-        draft.write_bytes(save(tensors, {METADATA_KEY: json.dumps(header)}))
+        draft.write_bytes(save(tensors, {METADATA_KEY: json.dumps(fields)}))
 
 
 def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
@@ -69,45 +90,63 @@ def load_model(name_or_path: str | Path, device: str = Device.AUTO) -> Model:
     target = torch_device(device)
     path = model_path(name_or_path)
     info = describe_model(path)
-    count = len(info.protocol.landmarks)
-    with reading_model(path) as header:
-        tensors = load(path.read_bytes())
-        finite = all(tensor.isfinite().all() for tensor in tensors.values())
-        surface = _surface_model(tensors, count)
-        fields = header["shape"]
-        shape = ShapeModel(
-            float(fields["size_mm"]),
-            np.array(fields["mean"], float).reshape(count, 3),
-            tensors.pop("shape_modes").double().numpy().reshape(-1, count, 3),
-            np.array(fields["partners"], int).reshape(count),
-            int(fields["specimens"]),
-        )
-        scale, familiarity = (
-            float(header["uncertainty_scale"]),
-            float(header["familiarity"]),
-        )
-        architecture = msgspec.convert(header["architecture"], Architecture)
-        if not (
-            finite
-            and np.isfinite(shape.mean).all()
-            and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
-            and ((shape.partners >= UNPAIRED) & (shape.partners < count)).all()
-            and 0 <= familiarity <= 1
-            and architecture.is_within_limits()
-        ):
-            raise ValueError("a number is out of range")
-        networks = Networks(count, architecture)
-        networks.load_state_dict({_current_name(name): each for name, each in tensors.items()})
-    model = Model(
-        info.protocol, shape, networks, info.card, scale, familiarity, info.checksum, surface
-    )
+    with reading_model(path) as fields:
+        model = _model(info, msgspec.convert(fields, _Header), load(path.read_bytes()))
     try:
-        networks.eval().to(target)
+        model.networks.eval().to(target)
     except RuntimeError as error:
         if not is_full_gpu(error):
             raise
         return model.fallen_back()
     return model
+
+
+def _model(info: ModelInfo, header: _Header, tensors: dict[str, torch.Tensor]) -> Model:
+    count, stored = len(info.protocol.landmarks), header.shape
+    finite = all(tensor.isfinite().all() for tensor in tensors.values())
+    surface, mean_surface = _surface_model(tensors, count), _mean_surface(tensors, header)
+    shape = ShapeModel(
+        stored.size_mm,
+        np.reshape(stored.mean, (count, 3)),
+        tensors.pop("shape_modes").double().numpy().reshape(-1, count, 3),
+        np.reshape(stored.partners, count),
+        stored.specimens,
+    )
+    evidence = None if header.usual_evidence is None else np.reshape(header.usual_evidence, count)
+    scale, familiarity = header.uncertainty_scale, header.familiarity
+    if not (
+        finite
+        and np.isfinite(shape.mean).all()
+        and all(0 < number < np.inf for number in (scale, shape.size_mm, shape.specimens))
+        and ((shape.partners >= UNPAIRED) & (shape.partners < count)).all()
+        and all(0 <= number <= 1 for number in (familiarity, *(header.usual_evidence or ())))
+        and header.architecture.is_within_limits()
+    ):
+        raise ValueError("a number is out of range")
+    networks = Networks(count, header.architecture)
+    networks.load_state_dict({_current_name(name): each for name, each in tensors.items()})
+    return Model(
+        info.protocol,
+        shape,
+        networks,
+        info.card,
+        scale,
+        familiarity,
+        info.checksum,
+        surface,
+        mean_surface,
+        evidence,
+    )
+
+
+def _mean_surface(tensors: dict[str, torch.Tensor], header: _Header) -> MeanSurface | None:
+    """Take its tensor out of `tensors`, if the model has one."""
+    if header.mean_surface_corner is None:
+        return None
+    corner, normals = np.array(header.mean_surface_corner), tensors.pop("mean_normals").float()
+    if normals.shape[3:] != (3,) or not normals.any() or not np.isfinite(corner).all():
+        raise ValueError("the mean surface is no grid of normals")
+    return MeanSurface(corner, normals.numpy())
 
 
 def _current_name(name: str) -> str:

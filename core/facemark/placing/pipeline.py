@@ -11,10 +11,10 @@ from facemark.errors import UnfamiliarScanError
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
 from facemark.placing.judgement import judge
-from facemark.placing.locating import Estimate, locate
+from facemark.placing.locating import Estimate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
-from facemark.placing.recognition import recognised
+from facemark.placing.recognition import identify
 from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
 from facemark.placing.sutures.stage import suture_evidence
 from facemark.placing.view import SPACING
@@ -109,9 +109,8 @@ def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, Sam
         # Any foreign object is vast in some unit, and searching all of that would be slow.
         far_fetched = unit not in (stated, Unit.MM) and sampled.area > HEAD_AND_SHOULDERS_AREA
         if sampled.plausible and not far_fetched:
-            estimate = locate(sampled.pyramid, model)
-            if estimate is not None and recognised(estimate, model):
-                return unit, sampled, estimate
+            if known := identify(sampled, model):
+                return unit, *known
             cause = "too few landmarks could be found on it"
     raise UnfamiliarScanError(
         f"{scan.name} is not what the {model.card.name} model knows: {cause}."

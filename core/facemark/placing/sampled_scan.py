@@ -20,6 +20,12 @@ class SampledScan:
         """`size` is the anatomy's, in the unit of the scan."""
         self.sampler, self.size = sampler, size
 
+    def inside_out(self) -> "SampledScan":
+        """The same samples, facing the other way."""
+        other = SampledScan(self.sampler, self.size)
+        other.cloud = Cloud(self.cloud.points, -self.cloud.normals)
+        return other
+
     @property
     def area(self) -> float:
         return self.sampler.area / self.size**2

@@ -7,12 +7,14 @@ import numpy as np
 
 from facemark.placing.judgement import judge
 from facemark.placing.locating import locate
+from facemark.placing.mean_surface import MeanSurface
 from facemark.placing.model import Model
 from facemark.placing.recognition import familiarity
 from facemark.training.scoring import Outcome, outcome_of, score
 from facemark.training.specimens import Specimen
 
 _FEWEST_POINTS = 10
+_UNSEEN_FAMILIARITY = 0.7  # of a new specimen, against one that taught the model
 _FEWEST_SPECIMENS = 3  # fewer say too little of how the next may differ
 
 
@@ -20,18 +22,21 @@ _FEWEST_SPECIMENS = 3  # fewer say too little of how the next may differ
 class Trial:
     outcome: Outcome  # its uncertainties are not yet calibrated
     familiarity: float
+    evidence: np.ndarray  # (L,) NaN where a landmark was not placed
 
 
 def try_on(specimen: Specimen, model: Model, unscored: Collection[str] = ()) -> Trial:
     """On the samples alone, which is quick: the points are not projected onto the mesh."""
     count, size_mm = len(specimen.labels), model.shape.size_mm
     positions, doubts_mm, familiar = np.full((count, 3), np.nan), np.full(count, np.nan), 0.0
+    evidence = doubts_mm
     if estimate := locate(specimen.pyramid, model):
         verdict = judge(estimate, model)
         positions, doubts_mm, familiar = verdict.positions, verdict.doubts_mm, familiarity(estimate)
+        evidence = np.where(np.isfinite(doubts_mm), estimate.evidence, np.nan)
     placed_mm, labels_mm = positions * size_mm, specimen.labels * size_mm
     outcome = outcome_of(specimen.name, model.protocol, placed_mm, labels_mm, doubts_mm)
-    return Trial(outcome.only(~np.isin(model.protocol.codes, list(unscored))), familiar)
+    return Trial(outcome.only(~np.isin(model.protocol.codes, list(unscored))), familiar, evidence)
 
 
 def calibrated(
@@ -72,12 +77,22 @@ def calibrated(
             measured += " They are then widened, since those points are weak evidence."
     if any(unscored):
         measured += " Labels that a model had placed are not counted."
-    # A model finds the specimens that taught it more familiar than it will any other.
-    usual = [trial.familiarity for trial in trials] or [
-        0.7 * try_on(training[0], model).familiarity
-    ]
-    card = replace(model.card, measured=measured)
-    return replace(model, uncertainty_scale=scale, familiarity=float(np.median(usual)), card=card)
+    model = replace(model, uncertainty_scale=scale, card=replace(model.card, measured=measured))
+    return _with_recognition(model, training, trials)
+
+
+def _with_recognition(model: Model, training: list[Specimen], trials: list[Trial]) -> Model:
+    """Add what tells the model's own anatomy, whole or in pieces, from other things."""
+    share = 1 if trials else _UNSEEN_FAMILIARITY
+    trials = trials or [try_on(training[0], model)]
+    familiar = share * float(np.median([trial.familiarity for trial in trials]))
+    evidence = np.ma.median(np.ma.masked_invalid([trial.evidence for trial in trials]), 0)
+    surface = model.mean_surface
+    if surface is None and training:
+        clouds = [each.pyramid.levels[1].moved(each.pose) for each in training]
+        surface = MeanSurface.of(clouds, model.shape.mean)
+    usual = (share * evidence).filled(familiar)
+    return replace(model, familiarity=familiar, usual_evidence=usual, mean_surface=surface)
 
 
 def _cautious_scale(specimens: int) -> float:

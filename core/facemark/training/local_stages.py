@@ -26,6 +26,7 @@ _START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's ce
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
 _SHAVED_SHARE = 0.06
 _VOTERS_A_VIEW = 48
+_LOOKALIKES_AT_ONCE = 3
 _VOTER_DAMAGED_SHARE, _REFINER_DAMAGED_SHARE = 0.6, 0.5  # a damaged view has fewer landmarks
 
 _Drawn = tuple[Tensor, *tuple[np.ndarray, ...]]  # patches, and the answers to them
@@ -78,6 +79,8 @@ def refiner_batches(
 
     while True:
         drawn = [patches_of(pool.draw(_REFINER_DAMAGED_SHARE, rng)) for _ in range(_VIEWS_AT_ONCE)]
+        others = rng.permutation(len(pool.lookalikes))[:_LOOKALIKES_AT_ONCE]
+        drawn += [patches_of(pool.lookalikes[row]) for row in others]
         for patches, identities, offsets, presence in _batches(drawn, networks, pool):
             few = slice(1 + int(_SHAVED_SHARE * len(patches)))
             patches[few], left = shaved(patches[few], offsets[few])

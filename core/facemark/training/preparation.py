@@ -65,7 +65,8 @@ def prepare(
     source = dataset.protocol or (base.protocol if base else None)
     protocol = _protocol(codes, training, source, card.name, known)
     protocol = _with_obeyed_rules(protocol, training, shape)
-    return Prepared(Model(protocol, shape, networks.eval(), card), training, tests)
+    model = Model(protocol, shape, networks.eval(), card, mean_surface=base and base.mean_surface)
+    return Prepared(model, training, tests)
 
 
 def _apart(

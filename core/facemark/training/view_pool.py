@@ -38,6 +38,7 @@ class ViewPool:
         self.batch_factor = 1 if device == CPU else _GPU_BATCH_FACTOR
         self._whole = [_whole_view(specimen, shape, device) for specimen in specimens]
         self._damaged: list[LabelledView] = []
+        self.lookalikes: list[LabelledView] = []  # of other things, which the refiner must refuse
         # Rare landmarks, such as a jaw's among crania, must come up about as often as the rest.
         present = np.array([whole.presence == 1 for whole in self._whole])
         worth = np.sqrt((present / np.maximum(present.sum(0), 1)).sum(1))

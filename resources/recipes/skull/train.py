@@ -4,7 +4,6 @@ Unlike fine-tuning, this lets every weight change and fits the shape model afres
 layers differ from the earlier model's starts from nothing.
 """
 
-import argparse
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -23,6 +22,8 @@ from facemark.training.shape_fitting import fit_shape_model
 from facemark.training.specimens import Specimen, align, read_specimens
 from facemark.training.view_pool import ViewPool
 from recipes.skull.bone import cached
+from recipes.skull.cases import recipe_arguments
+from recipes.skull.lookalikes import lookalikes
 
 # The same in every run. Cases that were made from one of these crania stay out with it.
 HELD_OUT = (
@@ -31,10 +32,10 @@ HELD_OUT = (
 )
 # Seconds in each round, and the highest learning rate. A long run wants lower rates.
 SCHEDULE = {
-    "refiner": (13, 2e-3),
-    "voter": (6, 2.5e-3),
-    "heatmap": (6, 6e-3),
-    "regressor": (2.5, 3e-3),
+    "refiner": (14, 2e-3),
+    "voter": (3, 2.5e-3),
+    "heatmap": (9.5, 6e-3),
+    "regressor": (1.5, 3e-3),
 }
 RENEWALS = 24  # damaged views made in each round
 
@@ -69,9 +70,9 @@ def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
     return {name: tensor.shape for name, tensor in weights.items()}
 
 
-def learn(model: Model, training: list[Specimen], run: RunState, checkpoint: Path) -> None:
+def learn(model: Model, pool: ViewPool, run: RunState, checkpoint: Path) -> None:
     seed = int(run.spent_seconds)
-    pool, rng = ViewPool(training, model.shape), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     pool.batch_factor = 2  # over hours, fewer and surer steps do better
     stages = {}
     for index, (name, (_, rate)) in enumerate(SCHEDULE.items()):
@@ -94,9 +95,8 @@ def learn(model: Model, training: list[Specimen], run: RunState, checkpoint: Pat
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = recipe_arguments(__doc__)
     parser.add_argument("folder", type=Path, help="the training folder")
-    parser.add_argument("work", type=Path, help="gets the samples, the checkpoint and the model")
     parser.add_argument("--base", default="skull")
     parser.add_argument("--minutes", type=float, default=75)
     arguments = parser.parse_args()
@@ -108,7 +108,11 @@ def main() -> None:
     base = load_model(checkpoint if spent else arguments.base, "cpu")
     training, held_out = split_specimens(arguments.folder, arguments.work, base)
     model = renewed(base, training)
-    learn(model, training, RunState(60 * arguments.minutes, spent, 1, 0), checkpoint)
+    pool = ViewPool(training, model.shape)
+    pool.lookalikes = cached(
+        arguments.work / "lookalikes", lambda: lookalikes(arguments.data, base)
+    )
+    learn(model, pool, RunState(60 * arguments.minutes, spent, 1, 0), checkpoint)
     summary = (
         f"{arguments.minutes:g} minutes on one core, on {len(training)} specimens. The pose "
         "network and the refiner went on from those of an earlier model."
