@@ -12,34 +12,52 @@ __all__ = [
     "FacemarkError",
     "LandmarkSet",
     "Measurements",
+    "Profile",
     "Scan",
+    "ShapeAnalysis",
     "Status",
     "Study",
     "add_scan",
+    "analyse_shapes",
     "auto_place",
     "case_landmarks",
     "case_measurements",
+    "estimate_missing",
     "import_landmarks",
     "load_model",
     "measure",
     "move_point",
     "open_study",
     "place",
+    "profile",
     "read_landmarks",
+    "read_reference",
     "read_scan",
     "train",
     "use_model",
     "write_landmarks",
     "write_measurements",
     "write_report",
+    "write_shapes",
 ]
+# The lighter first.
 _MODULES = (
     "facemark.api.landmarks",
     "facemark.api.studies",
+    "facemark.api.findings",
     "facemark.api.training",
-)  # the lighter first
+)
 
 if TYPE_CHECKING:
+    from facemark.api.findings import (
+        Profile,
+        ShapeAnalysis,
+        analyse_shapes,
+        estimate_missing,
+        profile,
+        read_reference,
+        write_shapes,
+    )
     from facemark.api.landmarks import (
         EXAMPLE,
         FacemarkError,

@@ -86,7 +86,7 @@ class Exchange(QObject):
         case, shown, who = self._session.case, self._session.shown, self._session.observer
         assert case and shown
         if path := self._target("Case report", exports.specimen(case, who), ".pdf", [case]):
-            write = report_writer(case, shown.scan.surface, who, shown.gauge)
+            write = report_writer(case, shown.scan, None, who, shown.gauge)
             self._write(path, partial(write, path), [])
 
     def _target(

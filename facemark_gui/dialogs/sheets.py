@@ -5,7 +5,8 @@ from math import isnan, nan
 
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
 
-from facemark.app.observers import Agreement, technical_error
+from facemark.analysis.agreement import technical_error
+from facemark.app.observers import Agreement
 from facemark_gui import widgets
 from facemark_gui.dialogs.ask import Dialog
 from facemark_gui.table import Table
@@ -37,16 +38,25 @@ def show_shortcuts(parent: QWidget, groups: Mapping[str, Sequence[tuple[str, str
 
 def show_comparison(parent: QWidget, rows: Sequence[Agreement], observer: str, case: str) -> bool:
     """Whether the user wants it as a file."""
-    headers = ("", "Kind", "Difference in this case", "Cases", "TEM", "Relative TEM")
+    headers: tuple[str, ...] = (
+        "",
+        "Kind",
+        "Difference in this case",
+        "Cases",
+        "TEM",
+        "Published TEM",
+    )
+    headers += ("Relative TEM", "ICC")
 
     def cells(row: Agreement) -> tuple[str, ...]:
         here, count = _figure(row.differences.get(case, nan), row.unit), len(row.differences)
-        errors = _figure(row.tem, row.unit), _figure(row.relative_tem, "%")
-        return row.code, row.kind, here, str(count), *errors
+        errors = _figure(row.tem, row.unit), _figure(row.published_tem, row.unit)
+        icc = "" if isnan(row.icc) else f"{row.icc:.3f}"
+        return row.code, row.kind, here, str(count), *errors, _figure(row.relative_tem, "%"), icc
 
     table = Table(headers, cells, stretched=0, right=range(2, len(headers)))
     table.show_rows(rows)
-    table.setMinimumSize(640, 380)
+    table.setMinimumSize(780, 380)
     gaps = [gap for row in rows if row.kind == "landmark" for gap in row.differences.values()]
     summary = (
         f"{observer} against the first observer. All landmarks (N = {len(gaps)}): "
@@ -54,7 +64,9 @@ def show_comparison(parent: QWidget, rows: Sequence[Agreement], observer: str, c
     )
     method = (
         "TEM is the technical error of measurement, √(Σd² / 2N), over the N cases that both "
-        "observers landmarked. For a landmark, d is the distance between the two points."
+        "observers landmarked. For a landmark, d is the distance between the two points. The "
+        "published TEM is that between four observers with calipers on 50 skulls. ICC is the "
+        "intraclass correlation for absolute agreement, ICC(2,1), and needs three cases."
     )
     dialog = Dialog(parent, "Compare observers", "Export CSV…")
     dialog.no.setText("Close")

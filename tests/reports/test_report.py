@@ -1,17 +1,29 @@
+import io
+import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pypdfium2
 import pytest
 import pyvista
+from PIL import Image
 
+import facemark
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Surface
+from facemark.app import marks
+from facemark.build import build_name
 from facemark.formats.protocols import shipped_protocol
+from facemark.formats.scans.table import write_surface
+from facemark.geometry.cropping import Crop
 from facemark.geometry.measurements import measure
 from facemark.reports.case_report import CaseReport, write_report
-from facemark.reports.views import views_figure
+from facemark.reports.document import Grid, write_pdf
+from facemark.reports.views import standard_views
+from facemark.study.annotations import MarkKind
+from tests.study.studies import POSITIONS, PROTOCOL, predict
 
 SKULL = shipped_protocol("skull")
 BALL = pyvista.Icosphere(90, nsub=3)
@@ -25,50 +37,88 @@ LANDMARKS = LandmarkSet(
     Frame.LPS,
     Unit.MM,
 )
+NAMES = ("Łukasz", "Δήμητρα", "Жанна", "Nguyễn", "李明", "さくら", "김민준", "สมชาย", "ሰላም", "Արամ")
+
+
+def pages_of(path):
+    with pypdfium2.PdfDocument(path) as pages:
+        return [" ".join(page.get_textpage().get_text_range().split()) for page in pages]
 
 
 def text_of(report, path):
     write_report(report, path)
-    with pypdfium2.PdfDocument(path) as pages:
-        return " ".join(" ".join(page.get_textpage().get_text_range() for page in pages).split())
+    return " ".join(pages_of(path))
 
 
 def test_the_report_holds_the_case_and_keeps_text_as_text(tmp_path):
     landmarks = LANDMARKS.select(SKULL.codes)
-    history = [
-        ("2027-01-02 10:00", "Łukasz <img src='x'/> & 李", "move g by 1.2 mm"),
-        ("2027-01-02 10:01", "Ana", "a change longer than a page " * 300),
-    ]
-    readings = measure(landmarks, SKULL.measurements)
+    markup = "#read('/x') *a* $b$ <img src='x'/> &"
+    history = [("2027-01-02 10:00", name, "move g by 1.2 mm") for name in NAMES]
+    history.append(("2027-01-02 10:01", markup, "a change longer than a page " * 600))
     report = CaseReport(
-        "<b>27/1", SURFACE, landmarks, SKULL, readings, "ab" * 32, "skull 1", "cd" * 32, history
+        *("<b>27/1", [SURFACE], landmarks, SKULL, measure(landmarks, SKULL.measurements)),
+        notes="محمد שלום नमस्ते \U0001f600\x07",
+        history=history,
     )
     text = text_of(report, tmp_path / "case.pdf")
     for expected in (
-        *("Case <b>27/1", "ab" * 32, "cd" * 32, "skull 1", "GOL 180.0 mm doubtful, UNREVIEWED"),
-        *("g glabella 0.00 -90.00 0.00 1.5 manual", "move g by 1.2 mm", "Howells"),
-        "Łukasz <img src='x'/> & [U+674E]",
+        *("Case <b>27/1", "GOL 180.0 mm ± 1.4 mm 154 to 205 doubtful, UNREVIEWED", "Howells"),
+        *("g glabella 0.00 -90.00 0.00 1.5 mm manual", markup, *NAMES, build_name()),
+        *("Examiner Signature Date", "Reviewer Signature Date"),
     ):
         assert expected in text
+    assert re.findall(r"\[U\+\w+\]", text) == ["[U+1F600]", "[U+0007]"]
+    pages = pages_of(tmp_path / "case.pdf")
+    assert all(f"Page {n} of {len(pages)}" in page for n, page in enumerate(pages, start=1))
     assert tmp_path.name.encode() not in (tmp_path / "case.pdf").read_bytes()
 
 
 def test_a_case_without_landmarks_or_unit_still_has_a_report(tmp_path):
     bare = replace(LANDMARKS.select(["n"]), frame=None, unit=None)
-    report = CaseReport("A", SURFACE, bare, SKULL, [], "ab" * 32)
-    assert "unit unknown" in text_of(report, tmp_path / "case.pdf")
+    assert "unit unknown" in text_of(CaseReport("A", [SURFACE], bare, SKULL), tmp_path / "case.pdf")
+
+
+@pytest.mark.parametrize("count", [62, 75, 125, 140])
+def test_the_last_page_is_never_an_orphan(count, tmp_path):
+    write_pdf([Grid((), [("row", "x")] * count, (1, 1))], "", "", tmp_path / "rows.pdf")
+    counts = [page.count("row") for page in pages_of(tmp_path / "rows.pdf")]
+    assert counts[-1] >= counts[0] / 2
+
+
+def test_a_case_of_two_parts_reports_all_that_was_done_to_it(study, tmp_path):
+    write_surface(SURFACE, tmp_path / "one.ply")
+    case = study.add(tmp_path / "one.ply", (PROTOCOL, "toy"))
+    predict(case, unit=Unit.MM)
+    case.sheet().confirm_all()
+    part = case.add_part(tmp_path / "one.ply")
+    part.move(np.c_[np.eye(3), (0, 0, 7)])
+    case.sheet().place("b", POSITIONS[1], part=part.number)
+    case.first_part.hide(Crop.of(np.eye(3), None, 80.0))
+    marks.add_mark(case, MarkKind.RULER, POSITIONS[2:4], "a cut")
+    Image.new("RGB", (40, 30)).save(png := io.BytesIO(), "png")
+    case.keep_picture(png.getvalue(), "From below")
+    case.set_fields({"agency number": "27-114", "notes": "Burnt.", "surname": "Private"})
+    facemark.write_report(case, tmp_path / "case.pdf", examiner="Ana Ruiz", laboratory="IML")
+    text = " ".join(pages_of(tmp_path / "case.pdf"))
+    for expected in (
+        *("Agency number 27-114 Examiner Ana Ruiz Laboratory IML", "Notes Burnt.", "reconstructed"),
+        *("Confirmed in bulk n, po_L", "Ruler 1 120.0 mm a cut", "View 1. From below", "ab" * 32),
+        *("hidden from 80 on", "Part 2: Assembly", "1.000000 7.000000"),
+    ):
+        assert expected in text
+    assert "Private" not in text
 
 
 def test_views_face_the_specimen_in_any_pose_and_hide_far_points():
     turn = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]])
     surface = replace(SURFACE, vertices=SURFACE.vertices @ turn + 500)
     landmarks = replace(LANDMARKS, positions=LANDMARKS.positions @ turn + 500)
-    front, left = (
-        {text.get_text(): text.get_position() for text in axes.texts}
-        for axes in views_figure(surface, landmarks, columns=3).axes[:2]
+    front, left, right, back, *_ = (
+        {e.text: (float(e.get("x")), float(e.get("y"))) for e in ElementTree.XML(svg) if e.text}
+        for svg in standard_views([surface], landmarks)[0]
     )
-    assert "op" not in front
+    assert ("op" in front, "op" in back, "g" in back) == (False, True, False)
     assert front["g"] == pytest.approx((320, 320), abs=30)
     assert front["or_L"][0] > 450  # the subject's left is on the viewer's right
-    assert "po_R" not in left
+    assert ("po_R" in left, "po_R" in right) == (False, True)
     assert left["or_L"][0] < 200

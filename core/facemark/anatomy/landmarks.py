@@ -18,7 +18,7 @@ class Status(StrEnum):
     CONFIRMED = "confirmed"  # accepted by a person
     MANUAL = "manual"  # placed or moved by a person
     IMPORTED = "imported"  # from a file that does not say who placed it
-    ESTIMATED = "estimated"  # mirrored onto absent bone; never measured or trained on
+    ESTIMATED = "estimated"  # worked out for absent bone; never measured or trained on
     MISSING = "missing"  # not on this scan
 
 
@@ -41,6 +41,7 @@ class LandmarkSet:
     unit_guessed: bool = False  # only the specimen's size speaks for `unit`, and not plainly
     contacts: dict[str, Contacts] = field(default_factory=dict)  # by the measurement's code
     curves: dict[str, CurvePoints] = field(default_factory=dict)  # and patches, by name
+    parts: dict[str, int] = field(default_factory=dict)  # by code, for points off the first part
 
     @property
     def mm_per_unit(self) -> float | None:
@@ -102,6 +103,7 @@ class LandmarkSet:
             self,
             codes=tuple(codes),
             descriptions={new[old]: text for old, text in self.descriptions.items() if old in new},
+            parts={new[old]: part for old, part in self.parts.items() if old in new},
             reasons={new[old]: text for old, text in self.reasons.items() if old in new},
             curves={name: renamed_along(run) for name, run in self.curves.items()},
         )

@@ -22,6 +22,7 @@ class Scan:
     threshold: float | None = None  # the volume's value on the surface
     from_voxels: bool = False  # true of a mask too, so a flat face is where the scan ends
     sides_unknown: bool = False  # a volume without an orientation, which may be a mirror image
+    voxel_size: tuple[float, ...] = ()  # in mm along columns, rows and slices; of a mask too
 
     def mirrored(self) -> "Scan":
         """The mirror image, with x turned to -x. Mirroring twice gives the scan back exactly."""

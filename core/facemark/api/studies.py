@@ -91,12 +91,22 @@ def case_measurements(case: Case) -> Measurements:
     return Measurements(case.name, by_code, case.notes())
 
 
-def write_report(case: Case, path: str | Path) -> None:
-    """Write the case's PDF report. It needs the scan."""
+def write_report(
+    case: Case,
+    path: str | Path,
+    *,
+    examiner: str = "",
+    laboratory: str = "",
+    profile: bool = True,
+    reference: str | Path | None = None,
+) -> None:
+    """Write the case's PDF report. It needs the scan. `reference` is a table for the profile."""
     if Path(path).suffix.lower() != ".pdf":
         raise FacemarkError(f"{Path(path).name} must end in .pdf.")
     refuse_inputs([Path(path)], [part.path for part in case.parts])
-    reporting.write_case_report(case, output_path(path))
+    table = Path(reference) if reference else None
+    letterhead = reporting.Letterhead(examiner, laboratory, profile, table)
+    reporting.write_case_report(case, output_path(path), letterhead)
 
 
 def _warn(sentence: str) -> None:

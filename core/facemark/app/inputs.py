@@ -1,7 +1,7 @@
 """Reading what a user names or types: landmarks, which a study may stand for, and sizes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from facemark.anatomy.landmarks import LandmarkSet
@@ -17,6 +17,8 @@ class SpecimenInput:
     landmarks: LandmarkSet
     protocol: Protocol | None = None  # a study knows it
     measurements: tuple[Measurement, ...] = ()  # that the user has added to the study
+    fields: dict[str, str] = field(default_factory=dict)
+    model: str = ""  # the one that a study's case uses
 
 
 def read_specimens(path: Path) -> list[SpecimenInput]:
@@ -30,7 +32,10 @@ def read_specimens(path: Path) -> list[SpecimenInput]:
         if not (cases := landmarked(study)):
             raise FacemarkError(f"{path.name} has no case with landmarks.")
         return [
-            SpecimenInput(exported(case), case.protocol, tuple(case.own_measurements))
+            SpecimenInput(
+                *(exported(case), case.protocol, tuple(case.own_measurements)),
+                *(dict(case.fields), case.model),
+            )
             for case in cases
         ]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from facemark.analysis.agreement import intraclass_correlation, technical_error
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
 from facemark.formats.spreadsheet import csv_text
@@ -25,6 +26,8 @@ class Agreement:
     unit: str
     differences: dict[str, float]  # by case ID: a distance, or the blind value less the first
     mean_size: float = nan  # of a measurement
+    icc: float = nan  # of a measurement
+    published_tem: float = nan  # between practised observers, where the protocol gives it
 
     @property
     def tem(self) -> float:
@@ -35,10 +38,6 @@ class Agreement:
     def relative_tem(self) -> float:
         """In percent of the measurement's mean."""
         return 100 * self.tem / (self.mean_size or nan)
-
-
-def technical_error(differences: Sequence[float]) -> float:
-    return float(np.sqrt(np.mean(np.square(differences)) / 2))
 
 
 def observers_of(study: Study) -> list[str]:
@@ -53,11 +52,15 @@ def compare(study: Study, observer: str) -> list[Agreement]:
             for key, difference, size in _differences(case, observer):
                 if not isnan(difference):
                     pairs.setdefault(key, {})[case.name] = difference, size
+    measurements = (each for case in study.cases for each in case.measurements)
+    published = {each.code: each.observer_error for each in measurements if each.observer_error}
     rows = [
         Agreement(
             *key,
             {name: difference for name, (difference, _) in by_case.items()},
             float(np.mean([size for _, size in by_case.values()])),
+            intraclass_correlation(np.array([(s - d / 2, s + d / 2) for d, s in by_case.values()])),
+            published.get(key[1], nan) if key[0] == "measurement" else nan,
         )
         for key, by_case in pairs.items()
     ]
@@ -66,9 +69,11 @@ def compare(study: Study, observer: str) -> list[Agreement]:
 
 def write_comparison(rows: Sequence[Agreement], path: Path) -> None:
     cases = list(dict.fromkeys(name for row in rows for name in row.differences))
-    header = ["kind", "code", "unit", "cases", "tem", "relative_tem_percent", *cases]
+    header = ["kind", "code", "unit", "cases", "tem", "relative_tem_percent"]
+    header += ["icc", "published_tem", *cases]
     table = [
         [row.kind, row.code, row.unit, len(row.differences), row.tem, row.relative_tem]
+        + [row.icc, row.published_tem]
         + [row.differences.get(name, nan) for name in cases]
         for row in rows
     ]

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -15,6 +14,7 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import MIRROR_X, Unit
 from facemark.app.cases import setup_of, up_to_date
 from facemark.app.scan_cache import ScanCache
+from facemark.build import build_name
 from facemark.errors import FacemarkError, UnfamiliarScanError
 from facemark.placing.library import describe_model, shipped_models
 from facemark.progress import Progress, silent, stage
@@ -94,7 +94,7 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
     prediction = Prediction(
         model.card.name,
         model.checksum,
-        version("facemark"),
+        build_name(),
         {c: structs.replace(p, definition=keys[c]) for c, p in points_of(landmarks).items()},
         tuple(note for note in placement.notes if note not in facts.notes),
         None if request.scale else landmarks.unit,

@@ -1,60 +1,220 @@
 """Gathering a case's report from its study."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from facemark.anatomy.surface import Surface
+import numpy as np
+
+from facemark.anatomy.scan import Scan
+from facemark.anatomy.surface import Layer, Surface
 from facemark.app import exports
 from facemark.app.cases import read_part
+from facemark.app.marks import described_marks
 from facemark.app.record import describe_edit, describe_point
+from facemark.errors import FacemarkError
+from facemark.files import make_folder
+from facemark.formats.landmarks.table import file_stems
+from facemark.geometry.cropping import Crop
 from facemark.geometry.off_surface import SurfaceGauge
 from facemark.geometry.rays import RayCaster
-from facemark.study.annotations import Maker
+from facemark.study.annotations import Maker, MarkKind, Review
 from facemark.study.case import Case
+from facemark.study.edits import PartState
 from facemark.study.log import MAIN
+from facemark.study.source import Source
+
+if TYPE_CHECKING:  # the window imports this module as it starts
+    from facemark.analysis.profile.findings import Profile
+    from facemark.anatomy.measured import MeasurementSet
+
+_MOST_CORNERS = 12  # of a crop's outline, that are printed
 
 
-def write_case_report(case: Case, path: Path) -> None:
-    """It reads the scan, and refuses one that is lost or has changed."""
-    report_writer(case, read_part(case.first_part).surface)(path)
+@dataclass(frozen=True)
+class Letterhead:
+    """What a report says that is no part of the case. Its fields of the same names come first."""
+
+    examiner: str = ""
+    laboratory: str = ""
+    with_profile: bool = True
+    reference: Path | None = None  # a laboratory's own, in place of Howells'
+
+
+@dataclass(frozen=True, eq=False)
+class _PartFacts:
+    source: Source
+    state: PartState
+    into_case: np.ndarray  # (4, 4) from the scan as it is read
+
+
+def write_case_report(case: Case, path: Path, letterhead: Letterhead | None = None) -> None:
+    """It reads the scans, and refuses one that is lost or has changed."""
+    report_writer(case, read_part(case.first_part), letterhead)(path)
 
 
 def report_writer(
-    case: Case, surface: Surface, observer: str = MAIN, gauge: SurfaceGauge | None = None
+    case: Case,
+    scan: Scan,
+    letterhead: Letterhead | None = None,
+    observer: str = MAIN,
+    gauge: SurfaceGauge | None = None,
 ) -> Callable[[Path], None]:
     """Reads the study now, and leaves the slow writing to a function that any thread may call.
 
-    `surface` is that of the first part as it is read, and so is `gauge`, if the caller has one.
+    `scan` is that of the first part as it is read, and so is `gauge`, if the caller has one.
     """
-    points, edits = case.points(observer), case.sheet(observer).log.edits
+    from facemark.app.profiling import measurement_set
+
+    letterhead, sheet, points = (
+        letterhead or Letterhead(),
+        case.sheet(observer),
+        case.points(observer),
+    )
     origins = Counter(map(describe_point, points.values()))
     origins["not placed"] = len(case.protocol.codes) - len(points)
+    stated = {name.casefold(): text for name, text in case.fields.items()}
+    lines = {title: sheet.positions_of(mark) for title, mark in sheet.marks.items()}
+    closed = [title for title, mark in sheet.marks.items() if mark.kind is MarkKind.OUTLINE]
+    captions = case.captions if observer == MAIN else {}
     fields: dict[str, Any] = {
         "case_id": exports.specimen(case, observer),
-        "surface": surface,
         "landmarks": case.landmarks(observer),
         "plane_points": case.plane_landmarks(observer),
         "protocol": case.protocol,
         "readings": exports.readings(case, observer) if case.mm_per_unit else [],
-        "scan_checksum": case.first_part.facts.checksum or "",
+        "examiner": stated.get("examiner", letterhead.examiner),
+        "laboratory": stated.get("laboratory", letterhead.laboratory),
+        "agency_number": stated.get("agency number", ""),
+        "notes": stated.get("notes", "") if observer == MAIN else "",
         "origins": [(count, words) for words, count in origins.most_common() if count],
-        "history": [(edit.time, edit.author, describe_edit(edit, case)) for edit in edits],
+        "in_bulk": [c for c, point in points.items() if point.review is Review.ACCEPTED_IN_BULK],
+        "marks": described_marks(case, observer),
+        "mark_lines": lines
+        | {title: lines[title][[*range(len(lines[title])), 0]] for title in closed},
+        "pictures": [(case.picture(number), caption) for number, caption in captions.items()],
+        "method": list(_on_models(case, observer)),
+        "history": [(e.time, e.author, describe_edit(e, case)) for e in sheet.log.edits],
     }
-    if prediction := case.first_part.prediction if observer == MAIN else None:
-        fields["model"] = f"{prediction.model}, run by Facemark {prediction.version}"
-        fields |= {"model_checksum": prediction.model_checksum, "model_card": prediction.card}
-    elif any(point.origin.maker is Maker.MODEL for point in points.values()):
-        named = fields["landmarks"].model or "One that the file does not name"
-        fields["model"] = f"{named}; its points were imported"
-    return partial(_write, fields, gauge)
+    if observer == MAIN and (prediction := case.first_part.prediction):
+        fields["model_card"] = prediction.card
+    is_profiled = letterhead.with_profile and case.protocol.layer is Layer.BONE
+    cranium = measurement_set(case.name, fields["readings"], case.fields) if is_profiled else None
+    parts = [
+        _PartFacts(p.source, p.state, case.into_case(p.number) * [*p.handedness, 1])
+        for p in case.parts
+    ]
+    return partial(_write, fields, parts, scan, gauge, cranium, letterhead.reference)
 
 
-def _write(fields: dict[str, Any], gauge: SurfaceGauge | None, path: Path) -> None:
+def write_profile_pages(profiles: Sequence["Profile"], folder: Path) -> None:
+    from facemark.reports.profile_report import write_profile
+
+    make_folder(folder)
+    stems = file_stems([each.specimen for each in profiles])
+    for profile, stem in zip(profiles, stems, strict=True):
+        write_profile(profile, folder / f"{stem} profile.pdf")
+
+
+def _write(
+    fields: dict[str, Any],
+    parts: Sequence[_PartFacts],
+    first: Scan,
+    gauge: SurfaceGauge | None,
+    cranium: "MeasurementSet | None",
+    reference: Path | None,
+    path: Path,
+) -> None:
     from facemark.reports.case_report import CaseReport, write_report  # slow to import
 
-    gauge = gauge or SurfaceGauge(RayCaster.of(fields["surface"]))
-    off_surface = gauge.off_surface(fields["landmarks"], fields["protocol"])
-    write_report(CaseReport(**fields, off_surface=off_surface), path)
+    surfaces, method, off_surface = [], [], {}
+    landmarks = fields["landmarks"]
+    for number, part in enumerate(parts):
+        scan = part.source.read()[0] if number else first
+        surfaces.append(surface := _moved(scan.surface, part.into_case) if number else scan.surface)
+        own = [code for code in landmarks.codes if landmarks.parts.get(code, 0) == number]
+        gauge = gauge if gauge and not number else SurfaceGauge(RayCaster.of(surface))
+        off_surface |= gauge.off_surface(landmarks.select(own), fields["protocol"])
+        prefix = f"Part {number + 1}: " if parts[1:] else ""
+        method += [(prefix + title, words) for title, words in _on_part(part, scan, number)]
+    report = CaseReport(**fields, surfaces=surfaces, off_surface=off_surface)
+    profile = _profile(cranium, reference) if cranium else None
+    write_report(replace(report, profile=profile, method=[*method, *report.method]), path)
+
+
+def _profile(cranium: "MeasurementSet", table: Path | None) -> "Profile | str | None":
+    """None for a specimen that has no measurement in common with the reference, as a mouse."""
+    from facemark.analysis.profile.findings import profile_of
+    from facemark.analysis.profile.reference import howells
+    from facemark.app.profiling import read_reference
+
+    reference = read_reference(table, cranium.values) if table else howells()
+    if set(cranium.values).isdisjoint(reference.codes):
+        return None
+    try:
+        return profile_of(cranium, reference)
+    except FacemarkError as error:
+        return str(error)
+
+
+def _moved(surface: Surface, matrix: np.ndarray) -> Surface:
+    return Surface(surface.vertices @ matrix[:3, :3].T + matrix[:3, 3], surface.triangles)
+
+
+def _on_part(part: _PartFacts, scan: Scan, number: int) -> Iterator[tuple[str, str]]:
+    source, state, surface = part.source, part.state, scan.surface
+    kind = "volume" if scan.volume else "mask" if scan.from_voxels else "mesh"
+    size = f"{len(surface.vertices):,} vertices and {len(surface.triangles):,} triangles"
+    yield "Scan", f"A {kind}. Its surface has {size}."
+    yield "Scan SHA-256", source.checksum or ""
+    if source.series:
+        yield "Series", f"The one whose UID has the SHA-256 {source.series}"
+    if scan.voxel_size:
+        who = ", as a person stated it" * bool(state.voxel_size)
+        yield "Voxel size", f"{' x '.join(f'{each:.4g}' for each in scan.voxel_size)} mm{who}."
+    if scan.threshold is not None:
+        who = "chosen by Facemark" if state.threshold is None else "set by a person"
+        yield "Threshold", f"{scan.threshold:.6g} for the {source.layer}, {who}."
+    if state.scale:
+        yield "Scale", f"One unit is {state.scale:.8g} mm, as a person set it."
+    if state.mirrored:
+        yield "Mirrored", "The file holds a mirror image, so x was negated."
+    yield "Crop", "\n".join(map(_on_crop, state.crops)) or "None."
+    if number:
+        rows = "; ".join(" ".join(f"{value:.6f}" for value in row) for row in part.into_case[:3])
+        yield "Assembly", f"Carried onto part 1 by the 3 x 4 matrix {rows}."
+
+
+def _on_crop(crop: Crop) -> str:
+    right, up, eye = (f"({', '.join(f'{each:.4f}' for each in axis)})" for axis in crop.axes)
+    words = f"Seen from {eye}, the surface was hidden"
+    if crop.floor is not None:
+        words += f" from {crop.floor:.6g} on"
+    if len(crop.outline) > _MOST_CORNERS:
+        (left, bottom), (far, top) = np.min(crop.outline, axis=0), np.max(crop.outline, axis=0)
+        words += (
+            f" within an outline of {len(crop.outline)} corners, which the study keeps; it spans "
+            f"{left:.5g} to {far:.5g} along {right} and {bottom:.5g} to {top:.5g} along {up}"
+        )
+    elif crop.outline:
+        corners = " ".join(f"({across:.5g}, {high:.5g})" for across, high in crop.outline)
+        words += f" within the outline {corners}, along {right} and {up}"
+    return f"{words}."
+
+
+def _on_models(case: Case, observer: str) -> Iterator[tuple[str, str]]:
+    predictions = [part.prediction for part in case.parts if part.prediction and observer == MAIN]
+    runs = dict.fromkeys((each.model, each.version, each.model_checksum) for each in predictions)
+    for model, version, checksum in runs:
+        yield "Model", f"{model}, run by Facemark {version}"
+        yield "Model SHA-256", checksum
+    if runs:
+        return
+    if any(point.origin.maker is Maker.MODEL for point in case.points(observer).values()):
+        named = case.landmarks(observer).model or "One that the file does not name"
+        yield "Model", f"{named}; its points were imported"
+    else:
+        yield "Model", "None was used"

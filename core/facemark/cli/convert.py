@@ -33,6 +33,16 @@ def convert(
     frankfort: Annotated[
         bool, typer.Option("--frankfort", help="Write coordinates in the Frankfort frame.")
     ] = False,
+    estimate_missing: Annotated[
+        bool,
+        typer.Option(
+            "--estimate-missing", help="Estimate missing points from symmetry and shape statistics."
+        ),
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(help="Whose shape statistics to estimate with; by default a shipped model's."),
+    ] = None,
 ) -> None:
     """Write landmark files in another format, or gather many into one."""
     from facemark.anatomy.names import match_protocol
@@ -47,6 +57,11 @@ def convert(
     prepare_output(output, inputs, table.output_format)
     with wrong_call("--protocol"):
         chosen = shipped_protocol(protocol) if protocol else None
+    if model:
+        from facemark.placing.library import describe_model
+
+        with wrong_call("--model"):
+            describe_model(model)
     size = voxel_size_in(voxel_size)
     if onto:
         from facemark.anatomy.surface import Layer
@@ -59,8 +74,8 @@ def convert(
 
         plane = (chosen or shipped_protocol("skull")).plane
 
-    sets = []
-    for path, specimen in read_all(files, failures):
+    sets, specimens = [], read_all(files, failures)
+    for path, specimen in specimens:
         with failures.of(path.name):
             each, notes = specimen.landmarks, list[str]()
             if onto:
@@ -71,9 +86,17 @@ def convert(
             sets.append(oriented(each, plane) if frankfort else each)
             for note in notes:
                 say(f"{each.specimen}: {note}")
+    if sets and estimate_missing:
+        from facemark.app import estimating
+
+        models = estimating.installed([each.model for _, each in specimens])
+        sets = estimating.with_estimates(sets, [model] if model else models)
+        for each in sets:
+            if cause := estimating.still_missing(each):
+                failures.add(each.specimen, cause)
     if sets:
         with wrong_call("--output"):
             refuse_inputs(table.possible_outputs([each.specimen for each in sets], output), inputs)
-        for note in table.write_landmarks(sets, output):
+        for note in table.write_landmarks(sets, output, keep_estimates=estimate_missing):
             say(note)
     failures.finish()

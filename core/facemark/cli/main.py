@@ -15,7 +15,9 @@ from facemark.cli.extract import extract
 from facemark.cli.failures import complain
 from facemark.cli.measure import measure
 from facemark.cli.predict import predict
+from facemark.cli.profile import profile
 from facemark.cli.report import report
+from facemark.cli.shapes import shapes
 from facemark.cli.train import train
 from facemark.errors import FacemarkError
 
@@ -30,6 +32,8 @@ app.command()(predict)
 app.command()(extract)
 app.command()(convert)
 app.command()(measure)
+app.command()(shapes)
+app.command()(profile)
 app.command()(report)
 app.command()(depths)
 app.command()(train)

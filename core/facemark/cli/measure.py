@@ -29,12 +29,15 @@ def measure(
     angle: Annotated[
         list[str] | None, typer.Option(metavar="A,B,C", help="Add the angle at B.")
     ] = None,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Write a row a specimen, and a column a measurement.")
+    ] = False,
 ) -> None:
     """Take the standard measurements, and your own, from landmark files."""
     from facemark.analysis.measuring import measure_specimen
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
-    from facemark.formats.measurement_table import write_measurements
+    from facemark.formats.measurement_table import write_measurements, write_wide_measurements
     from facemark.formats.protocols import shipped_protocol
     from facemark.formats.spreadsheet import check_table_ending
 
@@ -62,5 +65,5 @@ def measure(
             for note in notes:
                 say(f"{each.specimen}: {note}")
     if table:
-        write_measurements(table, output)
+        (write_wide_measurements if wide else write_measurements)(table, output)
     failures.finish()

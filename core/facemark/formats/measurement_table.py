@@ -1,9 +1,10 @@
 """The table of measurements, as CSV or XLSX."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from math import nan
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isnan, nan
 from pathlib import Path
 
+from facemark.anatomy.landmarks import Status
 from facemark.formats.spreadsheet import NOTE_SEPARATOR, Cell, write_table
 from facemark.geometry.measurements import Reading
 
@@ -12,6 +13,9 @@ HEADER = (
     *("name", "definition", "landmarks", "value_degrees", "flag"),
     *("uncertainty_mm", "uncertainty_degrees", "reason", "notes"),
 )
+RECONSTRUCTED = "reconstructed"
+# After a wide table's values, so that a row says all that the long table does. Each lists codes.
+WIDE_REMARKS = ("doubtful", "unreviewed", RECONSTRUCTED, "uncertainties", "landmarks", "remarks")
 # A name, its readings, and the sentences that limit how far they can be trusted.
 MeasuredSpecimen = tuple[str, Sequence[Reading], Sequence[str]]
 
@@ -20,10 +24,39 @@ def write_measurements(specimens: Iterable[MeasuredSpecimen], path: Path) -> Non
     write_table(_rows(specimens), path, "Measurements")
 
 
+def write_wide_measurements(
+    specimens: Sequence[MeasuredSpecimen], path: Path, fields: Sequence[Mapping[str, str]] = ()
+) -> None:
+    """A row a specimen, and a column a code. `fields` are each specimen's, and come first."""
+    codes = dict.fromkeys(
+        each.measurement.code for _, readings, _ in specimens for each in readings
+    )
+    names = dict.fromkeys(name for own in fields for name in own)
+    taken = {heading.casefold() for heading in ("specimen", *codes, *WIDE_REMARKS)}
+    headings = [f"field {name}" if name.casefold() in taken else name for name in names]
+    rows: list[Sequence[Cell]] = [("specimen", *headings, *codes, *WIDE_REMARKS)]
+    for row, (specimen, readings, notes) in enumerate(specimens):
+        taken_ones = {each.measurement.code: each for each in readings if not isnan(each.value)}
+        values = (round(taken_ones[c].value, 3) if c in taken_ones else nan for c in codes)
+        own = (fields[row].get(name, "") for name in names)
+        rows.append((specimen, *own, *values, *_remarks(taken_ones), NOTE_SEPARATOR.join(notes)))
+    write_table(rows, path, "Measurements")
+
+
 def flag(reading: Reading) -> str:
+    flags = [RECONSTRUCTED] if reading.reconstructed else []
     if reading.unusual and (limits := reading.usual_range_mm):
-        return f"outside {limits[0]:.0f} to {limits[1]:.0f} mm"
-    return ""
+        flags.append(f"outside {limits[0]:.0f} to {limits[1]:.0f} mm")
+    return "; ".join(flags)
+
+
+def _remarks(readings: Mapping[str, Reading]) -> Iterator[str]:
+    pairs = readings.items()
+    yield " ".join(code for code, each in pairs if each.status is Status.DOUBTFUL)
+    yield " ".join(code for code, each in pairs if each.unreviewed)
+    yield " ".join(code for code, each in pairs if each.reconstructed)
+    yield " ".join(f"{c}={each.uncertainty:.2f}" for c, each in pairs if each.uncertainty >= 0)
+    yield " ".join(f"{code}={'+'.join(each.measurement.points)}" for code, each in pairs)
 
 
 def _rows(specimens: Iterable[MeasuredSpecimen]) -> Iterator[Sequence[Cell]]:

@@ -14,6 +14,7 @@ from facemark.files import atomic_write
 Cell = str | float  # NaN is an empty cell
 Row = tuple[int, list[str]]  # number, counted from 1, and cells
 
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for text without a byte-order mark
 MAX_CELLS = 50_000_000
 MAX_XLSX_ROWS = 2**20  # Excel's own limit
 NOTE_SEPARATOR = " | "  # between the sentences in one cell
@@ -38,6 +39,15 @@ def write_table(rows: Iterable[Sequence[Cell]], path: Path, title: str) -> None:
 def plain_text(text: str) -> str:
     """So that names that look the same are the same, whichever system typed them."""
     return normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def decoded(data: bytes) -> str:
+    """A file's `plain_text`, whose lines end in line feeds."""
+    from bs4 import UnicodeDammit  # slow to import, and writing does without
+
+    text = plain_text(UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or "")
+    # Beside line feeds a carriage return ends no line: real fcsv files have them mid-row.
+    return text.replace("\r", "" if "\n" in text else "\n")
 
 
 def as_text(text: str) -> str:

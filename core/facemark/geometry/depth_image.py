@@ -12,7 +12,12 @@ def depth_image(points: np.ndarray, triangles: np.ndarray, size: int) -> np.ndar
 
     `points` (V, 3) hold column, row and height towards the eye, all in pixels.
     """
-    heights = np.full(size * size, -np.inf, np.float32)
+    return depth_images(points, triangles, size, sides=1)[0]
+
+
+def depth_images(points: np.ndarray, triangles: np.ndarray, size: int, sides: int) -> np.ndarray:
+    """(sides, size, size). A second image is for the opposite eye, with the same columns."""
+    heights = np.full((sides, size * size), -np.inf, np.float32)
     columns = np.ascontiguousarray(points.T, np.float32)
     if not len(triangles):
         return _splatted(columns, heights, size)
@@ -30,7 +35,7 @@ def depth_image(points: np.ndarray, triangles: np.ndarray, size: int) -> np.ndar
         for rows in np.split(covering, np.flatnonzero(np.diff(batches)) + 1):
             corners = columns.take(some.take(rows, axis=0).T, axis=1)  # (3, corner, T)
             _fill(heights, size, corners, low.take(rows, axis=1), spans.take(rows, axis=1))
-    return heights.reshape(size, size)
+    return heights.reshape(-1, size, size)
 
 
 def _fill(
@@ -49,15 +54,20 @@ def _fill(
     total = weights.sum(axis=0)
     inside = (weights * total >= 0).all(axis=0) & (total != 0)
     found = (weights * z).sum(axis=0)[inside] / total[inside]
-    np.maximum.at(heights, (row * size + column)[inside], found)
+    _raise(heights, (row * size + column)[inside], found)
+
+
+def _raise(heights: np.ndarray, pixels: np.ndarray, found: np.ndarray) -> None:
+    for side, image in enumerate(heights):
+        np.maximum.at(image, pixels, -found if side else found)
 
 
 def _splatted(columns: np.ndarray, heights: np.ndarray, size: int) -> np.ndarray:
     """A point cloud, each point widened until the gaps between them close."""
     column, row = columns[:2].round().clip(0, size - 1).astype(np.int64)
-    np.maximum.at(heights, row * size + column, columns[2])
+    _raise(heights, row * size + column, columns[2])
     width = int(np.clip(2 * size / np.sqrt(columns.shape[1]), 3, 15))
-    return ndimage.maximum_filter(heights.reshape(size, size), width)
+    return ndimage.maximum_filter(heights.reshape(-1, size, size), (1, width, width))
 
 
 def shaded(heights: np.ndarray) -> np.ndarray:

@@ -72,7 +72,10 @@ def _scan(
 ) -> Scan:
     frame = Frame.LPS if volume.oriented else None
     return Scan(
-        name, surface, frame, Unit.MM, debris, notes, from_voxels=True, sides_unknown=not frame
+        *(name, surface, frame, Unit.MM, debris, notes),
+        from_voxels=True,
+        sides_unknown=not frame,
+        voxel_size=tuple(volume.spacing[::-1].tolist()),
     )
 
 

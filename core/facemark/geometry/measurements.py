@@ -33,6 +33,7 @@ class Reading:
     lines: np.ndarray  # (K, 2, 3) segments that show it, in the landmarks' coordinates
     uncertainty: float = nan  # the truth is this close 9 times in 10; NaN if unknown
     reason: str = ""  # why it is doubtful, or missing although its points are there
+    reconstructed: bool = False  # its points lie on different parts, so it rests on their join
 
     @property
     def is_angle(self) -> bool:
@@ -110,7 +111,8 @@ def _reading(
         if landmarks.unit_guessed and not landmarks.scale:
             status, reasons = Status.DOUBTFUL, ["the unit was guessed from the size", *reasons]
     uncertainty = _uncertainty(measurement, points * mm_per_unit, radii_mm)
-    return Reading(measurement, value, status, lines, uncertainty, "; ".join(reasons))
+    is_joined = len({landmarks.parts.get(code, 0) for code in measurement.points}) > 1
+    return Reading(measurement, value, status, lines, uncertainty, "; ".join(reasons), is_joined)
 
 
 def _reasons(codes: list[str], reasons: dict[str, str]) -> list[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from facemark.anatomy.protocol import Protocol, decode_protocol
@@ -49,6 +50,15 @@ def describe_model(name_or_path: str | Path) -> ModelInfo:
         if path in shipped_models().values():  # its protocol is kept once, as a file beside it
             stored = (FOLDER / "protocols" / f"{path.stem}.json").read_bytes()
         return ModelInfo(decode_protocol(stored), Card(**header["card"]), checksum)
+
+
+def read_shape(path: Path) -> tuple[np.ndarray, np.ndarray, int, float]:
+    """The shape model's mean (L, 3), modes (M, 3L), count of specimens and size in millimetres."""
+    with reading_model(path) as header, safe_open(path, "numpy") as file:
+        shape = header["shape"]
+        mean = np.array(shape["mean"], float).reshape(-1, 3)
+        modes = file.get_tensor("shape_modes").astype(float).reshape(-1, mean.size)
+        return mean, modes, int(shape["specimens"]), float(shape["size_mm"])
 
 
 @contextmanager

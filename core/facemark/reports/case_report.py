@@ -3,21 +3,35 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from importlib.metadata import version
-from io import BytesIO
 from math import isnan
 from pathlib import Path
 
-from reportlab.platypus import CondPageBreak, Flowable, Image, PageBreak
+import numpy as np
 
-from facemark.anatomy.landmarks import LandmarkSet
+from facemark.analysis.profile.findings import Profile
+from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.surface import Surface
-from facemark.files import atomic_write
+from facemark.build import build_name
 from facemark.formats.measurement_table import flag
 from facemark.geometry.measurements import Reading
-from facemark.reports import layout
-from facemark.reports.views import views_figure
+from facemark.reports.document import (
+    Block,
+    Entry,
+    Figures,
+    Grid,
+    Heading,
+    Paragraph,
+    Signatures,
+    Title,
+    picture_svg,
+    write_pdf,
+)
+from facemark.reports.profile_report import profile_blocks
+from facemark.reports.views import standard_views
+
+_TALLEST_PICTURE = 0.5  # in widths of the page, so that no page is left half empty before one
+_VIEW_SHARE = 0.47  # so that all six can share a page
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,121 +39,185 @@ class CaseReport:
     """All text is printed as given, so none may hold a path or a patient's details."""
 
     case_id: str
-    surface: Surface
-    landmarks: LandmarkSet  # in the surface's coordinates
+    surfaces: Sequence[Surface]  # of its parts, in the landmarks' coordinates
+    landmarks: LandmarkSet
     protocol: Protocol
-    readings: Sequence[Reading]
-    scan_checksum: str  # SHA-256
-    model: str = ""  # name and version; empty if no model was used
-    model_checksum: str = ""
-    history: Sequence[tuple[str, str, str]] = ()  # ISO 8601 time in UTC, author, and the change
-    model_card: str = ""  # plain text, with the model's data, terms and limits
+    readings: Sequence[Reading] = ()
+    examiner: str = ""
+    laboratory: str = ""
+    agency_number: str = ""
+    notes: str = ""  # the examiner's
+    profile: Profile | str | None = None  # or the sentence that says why there is none
     origins: Sequence[tuple[int, str]] = ()  # how many points were made and reviewed in each way
+    in_bulk: Sequence[str] = ()  # the points that were confirmed together, and not one by one
     off_surface: Mapping[str, str] = field(default_factory=dict)  # by code, a few words
     plane_points: LandmarkSet | None = None  # where `landmarks` may lack them
+    marks: Sequence[tuple[str, str, str]] = ()  # the title, the value and the user's words
+    mark_lines: Mapping[str, np.ndarray] = field(default_factory=dict)  # (N, 3) by title
+    pictures: Sequence[tuple[bytes, str]] = ()  # a PNG, and its caption
+    method: Sequence[tuple[str, str]] = ()  # all that it takes to repeat the work
+    history: Sequence[tuple[str, str, str]] = ()  # ISO 8601 time in UTC, author, and the change
+    model_card: str = ""  # plain text, with the model's data, terms and limits
 
 
 def write_report(report: CaseReport, path: Path) -> None:
-    story = [*_summary(report), *_measurements(report), *_views(report), *_landmarks(report)]
-    story += _history(report)
-    if report.model_card:
-        story += [*_section("Model"), *map(layout.text, report.model_card.split("\n\n"))]
-    with atomic_write(path) as draft:
-        layout.build(story, f"Case {report.case_id}", draft)
-
-
-def _section(title: str) -> list[Flowable]:
-    return [CondPageBreak(120), layout.heading(title)]
+    sections = (_summary, _measurements, _profile, _views, _marks, _landmarks, _method, _history)
+    blocks = [block for section in sections for block in section(report)]
+    blocks += [Heading("Signatures"), Signatures([("Examiner", report.examiner), ("Reviewer", "")])]
+    name = f"Case {report.case_id}"
+    footer = " · ".join(filter(None, [name[:70], report.agency_number[:40]]))
+    write_pdf(blocks, name, f"{footer} · Facemark {build_name()}", path)
 
 
 def _lines(*lines: str | None) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _summary(report: CaseReport) -> Iterator[Flowable]:
-    landmarks = report.landmarks
-    unit = f"{landmarks.scale:.6g} mm a unit" if landmarks.scale else landmarks.unit
-    facts = {
-        "Written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC by Facemark {version('facemark')}",
-        "Scan SHA-256": report.scan_checksum,
-        "Coordinates": f"{landmarks.frame or 'Those of the scan file'}, {unit or 'unit unknown'}",
-        "Protocol": f"{report.protocol.name}, {len(landmarks.codes)} landmarks",
-        "Model": report.model or "None was used",
-        "Model SHA-256": report.model_checksum,
-        "Landmarks": "\n".join(f"{count} {words}" for count, words in report.origins),
-        "Off the surface": "\n".join(f"{c}: {words}" for c, words in report.off_surface.items()),
-        "Notes": "\n".join(dict.fromkeys(landmarks.notes)),
+def _summary(report: CaseReport) -> Iterator[Block]:
+    statuses = report.landmarks.statuses
+    unreviewed = statuses.count(Status.PREDICTED) + statuses.count(Status.DOUBTFUL)
+    always = {  # an empty one is a line to fill in by hand
+        "Agency number": report.agency_number,
+        "Examiner": report.examiner,
+        "Laboratory": report.laboratory,
+        "Written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC by Facemark {build_name()}",
+        "Notes": report.notes,
     }
-    yield layout.title(f"Case {report.case_id}")
-    yield layout.table(None, [row for row in facts.items() if row[1]], (1, 5))
+    findings: dict[str, str | Entry] = {
+        "Review": Entry(f"{unreviewed} points are UNREVIEWED.", strong=True) if unreviewed else "",
+        "Landmarks": _lines(*(f"{count} {words}" for count, words in report.origins)),
+        "Confirmed in bulk": ", ".join(report.in_bulk),
+        "Off the surface": _lines(*(f"{c}: {words}" for c, words in report.off_surface.items())),
+        "Cautions": _lines(*dict.fromkeys(report.landmarks.notes)),
+    }
+    yield Title(f"Case {report.case_id}")
+    yield Grid((), [*always.items(), *(row for row in findings.items() if row[1])], (1, 5))
 
 
-def _views(report: CaseReport) -> Iterator[Flowable]:
-    plane = report.protocol.plane
-    figure = views_figure(report.surface, report.landmarks, 2, plane, report.plane_points)
-    figure.savefig(picture := BytesIO(), format="png", dpi=220)
-    yield PageBreak()
-    yield Image(picture, layout.WIDTH, layout.HEIGHT, kind="proportional")
-    yield PageBreak()
-
-
-def _measurements(report: CaseReport) -> Iterator[Flowable]:
+def _measurements(report: CaseReport) -> Iterator[Block]:
     if not report.readings:
         return
-    rows = [
-        (
-            each.measurement.code,
-            each.text,
-            _lines(
-                f"{each.status}{', UNREVIEWED' * each.unreviewed}",
-                flag(each),
-                *(
-                    f"{c} is {w}"
-                    for c, w in report.off_surface.items()
-                    if c in each.measurement.points
-                ),
-            ),
-            ": ".join(filter(None, [each.measurement.name, each.measurement.definition])),
+    yield Heading("Measurements")
+    if taken := [each for each in report.readings if each.text]:
+        yield Paragraph(
+            "The true value lies within the uncertainty nine times in ten. The status is that of "
+            f"the least trustworthy end point. {report.protocol.range_source}",
+            leads=True,
         )
-        for each in report.readings
-    ]
-    yield from _section("Measurements")
-    yield layout.text(
-        f"The status is that of the least trustworthy end point. {report.protocol.range_source}"
-    )
-    yield layout.table(
-        ("Code", "Value", "Status", "Definition"), rows, (1, 1.3, 2.7, 7), right=(1,)
+        headings = ("Code", "Value", "Uncertainty", "Reference range", "Status", "Definition")
+        rows = [_measurement(each, report.off_surface) for each in taken]
+        yield Grid(headings, rows, (1.45, 1.25, 1.45, 1.4, 3.1, 5.6), right=(1, 2, 3))
+    codes_by_cause: dict[str, list[str]] = {}
+    for each in report.readings:
+        if not each.text:
+            cause = each.reason or "a landmark is missing or only estimated"
+            codes_by_cause.setdefault(cause, []).append(each.measurement.code)
+    for cause, codes in codes_by_cause.items():
+        yield Paragraph(f"No value for {', '.join(codes)}: {cause}.")
+
+
+def _measurement(reading: Reading, off_surface: Mapping[str, str]) -> Sequence[str | Entry]:
+    what, limits = reading.measurement, reading.usual_range_mm
+    unit = "°" if reading.is_angle else " mm"
+    off = (f"{code} is {off_surface[code]}" for code in what.points if code in off_surface)
+    status = _lines(f"{reading.status}{', UNREVIEWED' * reading.unreviewed}", flag(reading), *off)
+    return (
+        what.code,
+        Entry(reading.text, strong=True),
+        "" if isnan(reading.uncertainty) else f"± {reading.uncertainty:.1f}{unit}",
+        f"{limits[0]:.0f} to {limits[1]:.0f}" if limits else "",
+        Entry(status, reading.reason),
+        Entry(what.name, what.definition),
     )
 
 
-def _landmarks(report: CaseReport) -> Iterator[Flowable]:
-    each = report.landmarks
+def _profile(report: CaseReport) -> Iterator[Block]:
+    if report.profile is None:
+        return
+    yield Heading("Profile")
+    if isinstance(report.profile, str):
+        yield Paragraph(f"None is given. {report.profile}")
+    else:
+        yield from profile_blocks(report.profile)
+
+
+def _views(report: CaseReport) -> Iterator[Block]:
+    views, legend = standard_views(
+        *(report.surfaces, report.landmarks, report.protocol.plane),
+        *(report.plane_points, report.mark_lines),
+    )
+    yield Heading("Standard views")
+    yield Figures([legend], [1], leads=True)
+    yield from (Figures(views[first : first + 2], [_VIEW_SHARE] * 2) for first in (0, 2, 4))
+
+
+def _marks(report: CaseReport) -> Iterator[Block]:
+    if report.marks:
+        yield Heading("Marks")
+        yield Grid(("Mark", "Size", "Note"), report.marks, (1, 3, 4))
+    if report.pictures:
+        yield Heading("The examiner's views")
+    for number, (png, caption) in enumerate(report.pictures, start=1):
+        svg, aspect = picture_svg(png)
+        words = f"View {number}. {caption}".strip()
+        yield Figures([svg], [min(1, _TALLEST_PICTURE * aspect)], words)
+
+
+def _landmarks(report: CaseReport) -> Iterator[Block]:
+    each = report.landmarks.without_curves()
     names = {landmark.code: landmark.name for landmark in report.protocol.landmarks}
     mm_per_unit = each.mm_per_unit or 1000
     decimals = 2 + sum(mm_per_unit > limit for limit in (1, 10, 100))  # to 0.01 mm or finer
-    rows = [
-        (
-            *(code, names.get(code, "")),
-            *("" if isnan(value) else f"{value:.{decimals}f}" for value in position),
-            "" if isnan(radius) else f"{radius:.1f}",
-            _lines(status, each.reasons.get(code), report.off_surface.get(code)),
+    unit = f"{each.scale:.6g} mm a unit" if each.scale else each.unit or "unit unknown"
+    rows, missing = [], []
+    for code, position, radius, status in zip(
+        each.codes, each.positions, each.uncertainties_mm, each.statuses, strict=True
+    ):
+        if status is Status.MISSING:
+            missing.append(code)
+            continue
+        said = _lines(
+            f"{status}{' in bulk' * (code in report.in_bulk)}", report.off_surface.get(code)
         )
-        for code, position, radius, status in zip(
-            each.codes, each.positions, each.uncertainties_mm, each.statuses, strict=True
-        )
-    ]
-    yield from _section("Landmarks")
-    yield layout.text(
-        "The uncertainty is the radius within which the model expects the true point nine times "
-        "in ten."
+        figures = [f"{value:.{decimals}f}" for value in position]
+        figures.append("" if isnan(radius) else f"{radius:.1f} mm")
+        rows.append((code, names.get(code, ""), *figures, Entry(said, each.reasons.get(code, ""))))
+    yield Heading("Landmarks")
+    yield Paragraph(
+        f"Coordinates: {each.frame or 'those of the scan file'}, {unit}. The uncertainty is the "
+        "radius within which the model expects the true point nine times in ten."
+        + f" Missing: {', '.join(missing)}."
+        * bool(missing),
+        leads=True,
     )
-    header = ("Code", "Name", "x", "y", "z", "Uncertainty (mm)", "Status")
-    yield layout.table(header, rows, (1.1, 3, 1.2, 1.2, 1.2, 1.6, 3), right=(2, 3, 4, 5))
+    if rows:
+        headings = ("Code", "Name", "x", "y", "z", "Uncertainty", "Status")
+        yield Grid(headings, rows, (1, 3.2, 1.1, 1.1, 1.1, 1.4, 4), right=(2, 3, 4, 5))
+    for name, curve in report.landmarks.curves.items():
+        placed = np.isfinite(report.landmarks.observed(curve.codes)[:, 0]).sum()
+        yield Paragraph(f"{name} has {placed} of its {len(curve.codes)} semilandmarks.")
 
 
-def _history(report: CaseReport) -> Iterator[Flowable]:
-    yield from _section("Who changed what")
+def _method(report: CaseReport) -> Iterator[Block]:
+    protocol = f"{report.protocol.name}, {len(report.protocol.codes)} landmarks"
+    rows = [("Program", f"Facemark {build_name()}"), ("Protocol", protocol), *report.method]
+    yield Heading("How to repeat the work")
+    yield Grid((), rows, (1, 5))
+    if report.model_card:
+        name, *sections = report.model_card.split("\n\n")
+        yield Heading("The model")
+        yield Grid((), [("Name", name), *(_titled(each) for each in sections)], (1, 5))
+
+
+def _titled(section: str) -> tuple[str, str]:
+    title, colon, words = section.partition(": ")
+    return (title, words) if colon and title.isalpha() else ("", section)
+
+
+def _history(report: CaseReport) -> Iterator[Block]:
+    yield Heading("Who changed what")
     if report.history:
-        yield layout.table(("Time (UTC)", "Who", "Change"), report.history, (3, 2, 6))
+        rows = [(time[:19].replace("T", " "), *rest) for time, *rest in report.history]
+        yield Grid(("Time (UTC)", "Who", "Change"), rows, (2, 2, 7))
     else:
-        yield layout.text("No change is recorded.")
+        yield Paragraph("No change is recorded.")

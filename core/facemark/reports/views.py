@@ -1,133 +1,180 @@
 """The six standard views of a specimen with its landmarks, for reports and quick checks."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
+from PIL import Image
 from scipy import ndimage
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import FRANKFORT, ReferencePlane
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame
 from facemark.anatomy.surface import Surface
-from facemark.files import atomic_write
-from facemark.geometry.depth_image import depth_image, shaded
+from facemark.geometry.depth_image import depth_images, shaded
 from facemark.geometry.orientation import VIEWS, orientation
+from facemark.reports.document import Figures, write_png
+from facemark.reports.drawing import Drawing
 from facemark.reports.scale_bar import round_length
 
-MARKS = {  # shape as well as colour, for print and for colour-blind readers
-    Status.PREDICTED: ("o", "#0072b2"),
-    Status.DOUBTFUL: ("^", "#d55e00"),
-    Status.CONFIRMED: ("s", "#009e73"),
-    Status.MANUAL: ("D", "#cc2990"),
-    Status.IMPORTED: ("p", "#56b4e9"),
-    Status.ESTIMATED: ("X", "#f0e442"),
+MARKERS = {  # shape as well as colour, for print and for colour-blind readers
+    Status.PREDICTED: ("circle", "#0072b2"),
+    Status.DOUBTFUL: ("triangle", "#d55e00"),
+    Status.CONFIRMED: ("square", "#009e73"),
+    Status.MANUAL: ("diamond", "#cc2990"),
+    Status.IMPORTED: ("pentagon", "#56b4e9"),
+    Status.ESTIMATED: ("star", "#c9a800"),
 }
 FAR_SIDES = {"Left": "_R", "Right": "_L"}
 PIXELS = 640
-BONE = LinearSegmentedColormap.from_list("bone", ["#15120e", "#f4eddc"])
-_INCHES = 3.6  # the side of one view
-_FONT = 5.5  # points
+_OPPOSITES = {"Front": "Back", "Left": "Right", "Top": "Below"}  # each pair is one rasterising
+_BONE = np.vstack([np.linspace((21, 18, 14), (244, 237, 220), 255), (255, 255, 255)])
+_FONT = 14  # pixels
+_MOST_LABELS = 150  # a dense set of semilandmarks has no room for more names
+_MARK_COLOUR = "#c1121f"
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 def write_picture(
     surface: Surface, landmarks: LandmarkSet, path: Path, plane: ReferencePlane = FRANKFORT
 ) -> None:
-    figure = views_figure(surface, landmarks, 3, plane)
-    with atomic_write(path) as draft:
-        figure.savefig(draft, dpi=160)
+    views, legend = standard_views([surface], landmarks, plane)
+    rows = [Figures(views[first : first + 3], [1 / 3] * 3) for first in (0, 3)]
+    write_png([*rows, Figures([legend], [2 / 3])], 780, 160, path)
 
 
-def views_figure(
-    surface: Surface,
+def standard_views(
+    surfaces: Sequence[Surface],
     landmarks: LandmarkSet,
-    columns: int,
     plane: ReferencePlane = FRANKFORT,
     plane_points: LandmarkSet | None = None,
-) -> Figure:
-    """Parallel views at one scale: with the plane level, or else along the scan's axes."""
+    marks: Mapping[str, np.ndarray] | None = None,
+) -> tuple[list[str], str]:
+    """Six square SVG drawings, and their legend. `marks` are lines (N, 3) under their titles.
+
+    They are parallel views at one scale: with the plane level, or else along the scan's axes.
+    """
     motion = orientation(plane_points or landmarks, plane)
     turn = np.diag(LPS_RAS_FLIP) if landmarks.frame is Frame.RAS else np.eye(3)
     rotation = motion.rotation if motion else turn
-    vertices, points = surface.vertices @ rotation.T, landmarks.positions @ rotation.T
-    centre, width = _window(vertices, points)
-    vertices = ((vertices - centre) * (PIXELS / width)).astype(np.float32)
-    points = (points - centre) * (PIXELS / width)
+    centre, width = _window([each.vertices for each in surfaces], landmarks.positions, rotation)
 
-    rows = len(VIEWS) // columns
-    figure = Figure((columns * _INCHES, rows * _INCHES + 0.3))
-    figure.subplots_adjust(0, 0.3 / figure.get_figheight(), 1, 1, 0, 0)
-    grid = figure.subplots(rows, columns).ravel()
-    for axes, (name, (eye, up)) in zip(grid, VIEWS.items(), strict=True):
-        camera = np.array([np.cross(up, eye), np.negative(up), eye], np.float32).T
-        middle = np.array([PIXELS / 2, PIXELS / 2, 0], np.float32)
-        heights = depth_image(vertices @ camera + middle, surface.triangles, PIXELS)
-        axes.imshow(shaded(heights), BONE, vmin=0, vmax=1)
-        axes.set(xlim=(0, PIXELS), ylim=(PIXELS, 0))
-        axes.set_axis_off()
+    def seen(points: np.ndarray, view: str) -> np.ndarray:
+        """Column, row and height towards the eye (N, 3), in pixels."""
+        eye, up = VIEWS[view]
+        camera = np.array([np.cross(up, eye), np.negative(up), eye]).T * (PIXELS / width)
+        shift = np.array([(PIXELS - 1) / 2, (PIXELS - 1) / 2, 0]) - centre @ camera
+        return points @ (rotation.T @ camera) + shift
+
+    def both(view: str) -> dict[str, Drawing]:
+        images = [depth_images(seen(s.vertices, view), s.triangles, PIXELS, 2) for s in surfaces]
+        near, far = np.max(images, axis=0)
+        pair = {view: near, _OPPOSITES[view]: far[:, ::-1]}
+        return {name: drawn(name, heights) for name, heights in pair.items()}
+
+    def drawn(view: str, heights: np.ndarray) -> Drawing:
+        drawing, eye = Drawing(PIXELS, PIXELS), VIEWS[view][0]
+        drawing.picture(_png(shaded(heights)))
         axis = f"{'+' if sum(eye) > 0 else '-'}{'xyz'[np.flatnonzero(eye)[0]]}"
-        title = name if motion or landmarks.frame else f"From {axis}"
-        axes.text(8, 8, title, va="top", fontsize=9, weight="bold")
-        seen = points @ camera + middle
+        title = view if motion or landmarks.frame else f"From {axis}"
+        drawing.text(10, 18, title, 22, font_weight="bold")
+        points = seen(landmarks.positions, view)
         if far := FAR_SIDES.get(title):  # at the silhouette these would pass for the near ones
-            seen[[code.endswith(far) for code in landmarks.codes]] = np.nan
-        _draw_landmarks(axes, landmarks, seen, heights)
+            points[[code.endswith(far) for code in landmarks.codes]] = np.nan
+        cover = ndimage.minimum_filter(heights, 5)  # lenient at edges and silhouettes
+        lines = {name: seen(line, view) for name, line in (marks or {}).items()}
+        named = [
+            *_draw_marks(drawing, lines, cover),
+            *_draw_points(drawing, landmarks, points, cover),
+        ]
+        _draw_labels(drawing, named)
         if mm_per_unit := landmarks.mm_per_unit:
-            _draw_scale_bar(axes, width * mm_per_unit)
+            _draw_scale_bar(drawing, width * mm_per_unit)
+        return drawing
 
-    used = [status for status in MARKS if status in landmarks.statuses]
-    handles = [Line2D([], [], ls="", marker=MARKS[s][0], color=MARKS[s][1], label=s) for s in used]
-    if handles:
-        figure.legend(handles=handles, loc="lower right", ncols=6, fontsize=7, frameon=False)
+    with ThreadPoolExecutor() as threads:
+        drawings = {k: each for pair in threads.map(both, _OPPOSITES) for k, each in pair.items()}
     frame = f"{plane.name} orientation" if motion else "The scan's own axes"
-    figure.text(0.01, 0.1 / figure.get_figheight(), f"{frame}, parallel projection", fontsize=7)
-    return figure
+    return [drawings[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses)
 
 
-def _window(vertices: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:
+def _window(
+    vertices: Sequence[np.ndarray], points: np.ndarray, rotation: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The centre and side of the cube to show: the surface, but not far beyond the landmarks."""
-    low, high = vertices.min(axis=0), vertices.max(axis=0)
-    points = points[np.isfinite(points).all(axis=1)]
+    turned = rotation @ np.vstack([each[:: 1 + len(each) // 100_000] for each in vertices]).T
+    low, high = turned.min(axis=1), turned.max(axis=1)
+    points = points[np.isfinite(points).all(axis=1)] @ rotation.T
     if len(points) > 3:
         margin = 0.2 * np.ptp(points, axis=0).max()
-        low = np.minimum(np.maximum(low, points.min(axis=0) - margin), points.min(axis=0))
-        high = np.maximum(np.minimum(high, points.max(axis=0) + margin), points.max(axis=0))
+        # A few landmarks on one region say nothing of where the specimen ends.
+        if 5 * margin > 0.35 * (high - low).max():
+            low, high = (
+                np.maximum(low, points.min(0) - margin),
+                np.minimum(high, points.max(0) + margin),
+            )
+        low, high = np.minimum(low, points.min(axis=0)), np.maximum(high, points.max(axis=0))
     return (low + high) / 2, 1.12 * float((high - low).max()) or 1.0
 
 
-def _draw_landmarks(
-    axes: Axes, landmarks: LandmarkSet, points: np.ndarray, heights: np.ndarray
-) -> None:
-    """Mark the points (L, 3), in pixels, that no surface hides."""
-    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
-    column, row = points[rows, :2].round().clip(0, PIXELS - 1).astype(int).T
-    cover = ndimage.minimum_filter(heights, 5)[row, column]  # lenient at edges and silhouettes
-    rows = rows[points[rows, 2] > cover - PIXELS / 80]
-    for status, (marker, colour) in MARKS.items():
-        chosen = [row for row in rows if landmarks.statuses[row] is status]
-        across, down, _ = points[chosen].T
-        axes.scatter(across, down, 11, colour, marker=marker, lw=0.3, ec="w", zorder=4)
+def _png(brightness: np.ndarray) -> bytes:
+    levels = np.nan_to_num(254 * brightness.clip(0, 1), nan=255).astype(np.uint8)
+    picture = Image.fromarray(levels)
+    picture.putpalette(_BONE.astype(np.uint8).tobytes())
+    picture.save(file := BytesIO(), "png", compress_level=1)
+    return file.getvalue()
 
-    taken = [(x - 4, y - 4, x + 4, y + 4) for x, y, _ in points[rows]]
-    for index in rows[:150]:  # a dense set of semilandmarks has no room for more names
-        code = landmarks.codes[index][:20]
-        if box := _free_box(points[index, 0], points[index, 1], len(code), taken):
+
+def _visible(points: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """(N,) whether no surface hides the points (N, 3), which are in pixels or NaN."""
+    column, row = np.nan_to_num(points[:, :2]).round().clip(0, PIXELS - 1).astype(int).T
+    return points[:, 2] > cover[row, column] - PIXELS / 80
+
+
+def _draw_points(
+    drawing: Drawing, landmarks: LandmarkSet, points: np.ndarray, cover: np.ndarray
+) -> Iterator[tuple[str, float, float]]:
+    """Yields what is to be labelled. Semilandmarks are not."""
+    named = set(landmarks.without_curves().codes)
+    for row in np.flatnonzero(_visible(points, cover)):
+        (x, y, _), code = points[row].tolist(), landmarks.codes[row]
+        form, colour = MARKERS[landmarks.statuses[row]]
+        drawing.marker(x, y, form, 4.2 if code in named else 2.2, colour, "#fff")
+        if code in named:
+            yield code, x, y
+
+
+def _draw_marks(
+    drawing: Drawing, lines: Mapping[str, np.ndarray], cover: np.ndarray
+) -> Iterator[tuple[str, float, float]]:
+    for title, line in lines.items():
+        visible = _visible(line, cover)
+        for first, second in pairwise(range(len(line))):
+            if visible[first] and visible[second]:
+                drawing.line(line[[first, second], :2], _MARK_COLOUR, 2)
+        if visible.mean() >= 0.5:
+            x, y, _ = line[visible][0].tolist()
+            drawing.marker(x, y, "circle", 3, _MARK_COLOUR, "#fff")
+            yield title, x, y
+
+
+def _draw_labels(drawing: Drawing, named: Sequence[tuple[str, float, float]]) -> None:
+    taken = [(x - 4, y - 4, x + 4, y + 4) for _, x, y in named]
+    for words, x, y in named[:_MOST_LABELS]:
+        if box := _free_box(x, y, len(words[:20]), taken):
             taken.append(box)
-            label = axes.text(box[0], (box[1] + box[3]) / 2, code, va="center", parse_math=False)
-            label.set(fontsize=_FONT, path_effects=[withStroke(linewidth=1.2, foreground="white")])
-
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+            drawing.box(box, "#fff", 0.6)
+            middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+            drawing.text(*middle, words[:20], _FONT, text_anchor="middle")
 
 
 def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
     """A place beside the point where a label covers nothing else."""
-    height = _FONT / 72 * PIXELS / _INCHES
-    width = 0.64 * height * letters
+    height, width = _FONT, 0.56 * _FONT * letters + 2
     beside = [(6, -height / 2), (-6 - width, -height / 2)]
     over = [(shift, rise) for shift in (-width / 2, 2, -2 - width) for rise in (-5 - height, 5)]
     left, top, right, bottom = np.array(taken).T
@@ -139,9 +186,18 @@ def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
     return None
 
 
-def _draw_scale_bar(axes: Axes, width_mm: float) -> None:
-    length_mm = round_length(width_mm / 4)
-    axes.plot(
-        [10, 10 + length_mm / width_mm * PIXELS], [PIXELS - 14] * 2, "k", solid_capstyle="butt"
-    )
-    axes.text(10, PIXELS - 20, f"{length_mm:g} mm", fontsize=6)
+def _draw_scale_bar(drawing: Drawing, width_mm: float) -> None:
+    length_mm, y = round_length(width_mm / 4), PIXELS - 14
+    drawing.line([(10, y), (10 + length_mm / width_mm * PIXELS, y)], "#000", 3)
+    drawing.text(10, y - 14, f"{length_mm:g} mm", 15)
+
+
+def _legend(frame: str, statuses: Sequence[Status]) -> str:
+    drawing = Drawing(2 * PIXELS, 26)
+    drawing.text(10, 13, f"{frame}, parallel projection", 18)
+    used = [status for status in MARKERS if status in statuses]
+    for place, status in enumerate(used, -len(used)):
+        x, (form, colour) = drawing.width + 125 * place, MARKERS[status]
+        drawing.marker(x, 13, form, 6, colour, "#fff")
+        drawing.text(x + 12, 13, str(status), 18)
+    return drawing.svg()

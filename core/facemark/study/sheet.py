@@ -91,6 +91,7 @@ class Sheet:
             tuple(point.status for point in points),
             np.array([point.uncertainty_mm for point in points], float),
             reasons={code: p.reason for code, p in zip(codes, points, strict=True) if p.reason},
+            parts={code: p.part for code, p in zip(codes, points, strict=True) if p.part},
         )
 
     def place(

@@ -28,10 +28,9 @@ from facemark.formats.landmarks import (
     tps,
 )
 from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
-from facemark.formats.spreadsheet import plain_text
+from facemark.formats.spreadsheet import decoded
 
 Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
-ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # for text without a byte-order mark
 EACH_SPECIMEN = "{specimen}"  # in a file name, asks for one file a specimen
 WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$)", re.IGNORECASE)
 RECORD_ENDING = ".record"  # of the file beside a table that has no room for a comment
@@ -63,14 +62,8 @@ class Format:
 
 def _text(parse: Callable[[str, str], list[LandmarkSet]]) -> Reader:
     def read(data: bytes, name: str) -> list[LandmarkSet]:
-        from bs4 import UnicodeDammit  # slow to import, and writing does without
-
-        text = UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
-        if "\0" in text:
+        if "\0" in (text := decoded(data)):
             raise MalformedError("it is not a text file")
-        text = plain_text(text)
-        # Beside line feeds a carriage return ends no line: real fcsv files have them mid-row.
-        text = text.replace("\r", "" if "\n" in text else "\n")
         opening = text[:OPENING].lstrip()
         known = next((module.read for module in RECOGNISED if module.recognises(opening)), parse)
         return known(text, name)

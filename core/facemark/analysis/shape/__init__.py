@@ -1,0 +1,1 @@
+"""Geometric morphometrics: superimposing shapes, their components, outliers and missing points."""
