@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from recipes.howells import read_crania
 from scipy.stats import f
 
 from facemark.analysis.profile.discriminant import Groups, cross_validate
@@ -12,6 +11,7 @@ from facemark.analysis.profile.reference import howells, reference_of
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.measured import Measured
 from facemark.errors import FacemarkError
+from recipes.howells import read_crania
 from tests.analysis.skulls import MAN, WOMAN, cranium
 
 BETWEEN = {code: (MAN[code] + WOMAN[code]) / 2 for code in MAN}

@@ -149,10 +149,10 @@ def test_estimates_follow_unit_and_hand_and_ignore_a_misplaced_point():
 
 
 def test_alone_and_without_a_model_only_the_other_side_is_known():
-    alone = without(SKULLS[0], ("zy_L", "ba")).renamed([f"x{code}" for code in CODES])
+    alone = without(SKULLS[0], ("ec_L", "ba")).renamed([f"x{code}" for code in CODES])
     (estimate,) = with_estimates([alone])
-    assert estimate.select(["xzy_L", "xba"]).statuses == (Status.ESTIMATED, Status.MISSING)
-    gap = estimate.select(["xzy_L"]).positions - SKULLS[0].observed(("zy_L",))
+    assert estimate.select(["xec_L", "xba"]).statuses == (Status.ESTIMATED, Status.MISSING)
+    gap = estimate.select(["xec_L"]).positions - SKULLS[0].observed(("ec_L",))
     assert np.linalg.norm(gap) < 5
 
 

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from recipes.howells import CODES, read_crania
 from scipy.special import expit
 
 from facemark.analysis.profile.discriminant import Accuracy, Groups, SexFunction, cross_validate
 from facemark.analysis.profile.maturity import ImmatureError, refuse_immature
 from facemark.analysis.profile.reference import howells
+from recipes.howells import CODES, read_crania
 from tests.analysis.skulls import cranium
 
 SETS = {"21 of FORDISC's": CODES[:21], "GOL XCB ZYB BBH BNL": CODES[:5], "all 56": CODES}

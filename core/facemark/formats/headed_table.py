@@ -2,7 +2,6 @@
 
 import csv
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from pathlib import Path
 
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.points import MalformedError, quoted
-from facemark.formats.spreadsheet import SEPARATORS, Row, csv_rows, decoded, xlsx_sheets
+from facemark.formats.landmarks.sheets import workbook_rows
+from facemark.formats.spreadsheet import SEPARATORS, Row, csv_rows, decoded
 
 TABLE_ENDINGS = (".csv", ".xlsx", ".tsv", ".txt")
 SPECIMEN_HEADINGS = ("specimen", "specimenid", "case", "caseid", "id", "individual", "skull")
@@ -57,12 +57,7 @@ def read_table(path: Path, is_header: HeaderTest, lacking: str) -> HeadedTable:
         raise MalformedError(f"it is larger than the limit of {_MOST_BYTES // 10**6} MB")
     if path.suffix.lower() != ".xlsx":
         return parse_table(decoded(path.read_bytes()), is_header, lacking)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-            sheets = list(xlsx_sheets(path.read_bytes()))
-    except Exception as error:  # openpyxl has no error type of its own for damage
-        raise MalformedError("it is not an Excel workbook, or is damaged or too large") from error
-    for rows in sheets:
+    for rows in workbook_rows(path.read_bytes()):
         if (start := _header_row(rows, is_header)) is not None:
             return _table(rows[start:])
     raise MalformedError(f"it has no row of headings with {lacking}")

@@ -16,7 +16,7 @@ ADULT_YEARS = 18
 # The vault has nearly its full size at seven years. The face and the base grow until adulthood.
 _VAULT = ("GOL", "XCB", "FRC", "PAC", "OCC")
 _FACE = ("ZYB", "BNL", "BPL", "UFHT", "NLH", "MAB", "AUB", "ZMB", "EKB")
-_RARE = 1e-4  # the share of adults that may be refused by each of the two tests
+_RARE = 1e-5  # the share of adults that each test may refuse; at 1e-4, some of Howells' were
 _SMALL = 0.92  # of the adult mean, for most of the face, so that one mistyped value refuses nobody
 _YOUNG = re.compile(
     r"immature|juvenile|sub-?adult|non-?adult|child|infan|adolescent|teen|foet|fet[ua]|natal|neonat"
@@ -65,9 +65,8 @@ def _is_childlike(values: dict[str, float]) -> bool:
     usual = np.average(groups.means, axis=0, weights=groups.counts)
     if np.median((measured / usual)[face]) > _SMALL:
         return False
-    size = face / face.sum() / usual
-    tests = [size] if face.all() else [size, size - ~face / (~face).sum() / usual]
-    for weights in tests:
+    of_face, of_vault = (part / max(part.sum(), 1) / usual for part in (face, ~face))
+    for weights in (of_face, of_face - of_vault, of_face + 2 * of_vault):  # size, ratio, all over
         spread = np.sqrt(weights @ groups.scatter @ weights / groups.freedom)
         smaller = ndtr((measured - groups.means) @ weights / spread)
         if np.average(smaller, weights=groups.counts) < _RARE:

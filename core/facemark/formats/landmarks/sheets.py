@@ -118,7 +118,8 @@ def _is_number(cell: str) -> bool:
     return cell.lower() in BLANKS or bool(NUMBER.fullmatch(cell.replace(",", ".")[:64]))
 
 
-def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
+def workbook_rows(data: bytes) -> list[list[Row]]:
+    """Of each sheet. What is damaged or past a limit raises MalformedError."""
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
             too_large = sum(member.file_size for member in archive.infolist()) > MAX_BYTES
@@ -130,6 +131,11 @@ def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
         raise MalformedError("it is not an Excel workbook, or is damaged") from error
     if too_large:
         raise MalformedError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
+    return sheets
+
+
+def read_xlsx(data: bytes, name: str) -> list[LandmarkSet]:
+    sheets = workbook_rows(data)
     tables = [(rows, found) for rows in sheets if (found := _headed(rows[:TITLE_ROWS]))]
     if not tables:
         raise MalformedError(NO_HEADER)
