@@ -1,5 +1,6 @@
 import csv
 import inspect
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -31,7 +32,7 @@ assert "torch" not in sys.modules
 
 def test_every_name_is_documented_and_seen_by_type_checkers():
     for name in facemark.__all__:
-        assert f"        {name},\n" in inspect.getsource(facemark)
+        assert re.search(rf"(        |import ){name},?\n", inspect.getsource(facemark))
         assert not inspect.isfunction(getattr(facemark, name)) or getattr(facemark, name).__doc__
     assert not hasattr(facemark, "plase")
 

@@ -6,7 +6,7 @@ from scipy.stats import f
 
 from facemark.analysis.profile.discriminant import Groups, cross_validate
 from facemark.analysis.profile.findings import Sex, profile_of
-from facemark.analysis.profile.maturity import ImmatureError, refuse_immature
+from facemark.analysis.profile.maturity import ImmatureError, may_be_immature
 from facemark.analysis.profile.reference import howells, reference_of
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.measured import Measured
@@ -71,9 +71,14 @@ def test_a_child_is_refused_by_its_age(age):
 
 
 def test_a_child_is_refused_by_its_proportions_and_adults_are_not():
-    for values in (CHILD, {code: 0.78 * value for code, value in BETWEEN.items()}):
+    for values in (
+        CHILD | {"BNL": 80, "ZYB": 99, "UFHT": 46},
+        {code: 0.78 * value for code, value in BETWEEN.items()},
+    ):
         with pytest.raises(ImmatureError, match="immature"):
             profile(values)
+    assert profile(CHILD).sex is Sex.INDETERMINATE
+    assert profile(CHILD, {"age": "30-40"}).sex is Sex.FEMALE
     for age in ("16-25", "15+", "adult", "young adult", "18"):
         assert profile(WOMAN, {"age": age}).sex is Sex.FEMALE
 
@@ -122,5 +127,5 @@ def test_the_shipped_summary_stands_for_howells_real_crania(shared_data):
     assert len(Groups.of(*real.crania(codes)).counts) == len(other.likenesses) == 56
     measured = cross_validate(*real.crania(codes))
     assert other.accuracy.called_right == pytest.approx(measured.called_right, abs=0.02)
-    for row in real.crania(codes)[0][::5]:
-        refuse_immature(cranium(dict(zip(codes, row, strict=True))))
+    adults = (cranium(dict(zip(codes, row, strict=True))) for row in real.crania(codes)[0])
+    assert np.mean(list(map(may_be_immature, adults))) < 0.01

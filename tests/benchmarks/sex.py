@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from facemark.analysis.profile.discriminant import Accuracy, Groups, SexFunction, cross_validate
-from facemark.analysis.profile.maturity import ImmatureError, refuse_immature
+from facemark.analysis.profile.maturity import may_be_immature
 from facemark.analysis.profile.reference import howells
 from recipes.howells import CODES, read_crania
 from tests.analysis.skulls import cranium
@@ -47,13 +47,8 @@ def main(table):
                     f"  {left} out, {method.__name__}: {words(Accuracy.of(found, males, True))};",
                     f"mean probability of a call {sureness[sureness >= 0.9].mean():.3f}",
                 )
-    refused = 0
-    for row in real.crania(CODES)[0]:
-        try:
-            refuse_immature(cranium(dict(zip(CODES, row, strict=True))))
-        except ImmatureError:
-            refused += 1
-    print(f"{refused} adults are refused as immature")
+    adults = (cranium(dict(zip(CODES, row, strict=True))) for row in real.crania(CODES)[0])
+    print(f"No adult is refused as immature, and {sum(map(may_be_immature, adults))} are doubted")
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def _row(profile: Profile, codes: Sequence[str]) -> Sequence[Cell]:
         nearest = group, round(first.distance, 3), round(first.typicality, 4)
     percentiles = {each.code: round(each.percentile, 1) for each in profile.used}
     warning = profile.on_likeness() if profile.like_none else ""
-    notes = warning if profile.used else profile.verdict()
+    notes = warning if profile.used and not profile.may_be_immature else profile.verdict()
     return (
         *(profile.specimen, str(profile.sex), profile.probability_male),
         *(round(share, 3) for share in shares),

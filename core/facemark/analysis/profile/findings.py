@@ -15,7 +15,7 @@ from facemark.analysis.profile.discriminant import (
     cross_validate,
 )
 from facemark.analysis.profile.eligibility import eligible, standard_measurement
-from facemark.analysis.profile.maturity import refuse_immature
+from facemark.analysis.profile.maturity import may_be_immature
 from facemark.analysis.profile.reference import Reference
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.measured import Measured, MeasurementSet
@@ -65,6 +65,7 @@ class Profile:
     used: tuple[Ranked, ...] = ()
     likenesses: tuple[Likeness, ...] = field(default=(), repr=False)  # the nearest first
     accuracy: Accuracy | None = None
+    may_be_immature: bool = False  # then its measurements say nothing of its sex
 
     @property
     def sex(self) -> Sex:
@@ -94,6 +95,11 @@ class Profile:
     def verdict(self) -> str:
         if not self.used:
             return "Sex: indeterminate. No measurement can be used."
+        if self.may_be_immature:
+            return (
+                "Sex: indeterminate. The face is so small that the skull may be immature. If it "
+                "is an adult's, state its age."
+            )
         male = self.shown_probability
         return f"Sex: {self.sex}. The probability is {male:.3f} male, {1 - male:.3f} female."
 
@@ -144,7 +150,7 @@ class Profile:
 
 def profile_of(cranium: MeasurementSet, reference: Reference) -> Profile:
     """Raises ImmatureError."""
-    refuse_immature(cranium)
+    is_doubted = may_be_immature(cranium)
     chosen, left_out = eligible(cranium, reference)
     if not chosen:
         return Profile(cranium.specimen, reference, left_out)
@@ -166,9 +172,9 @@ def profile_of(cranium: MeasurementSet, reference: Reference) -> Profile:
     )
     return Profile(
         *(cranium.specimen, reference, left_out),
-        float(function.probability_male(values[None], noise)[0]),
+        0.5 if is_doubted else float(function.probability_male(values[None], noise)[0]),
         tuple(Ranked(code, each, *shares) for code, each, shares in used),
-        *(tuple(likenesses), accuracy),
+        *(tuple(likenesses), accuracy, is_doubted),
     )
 
 

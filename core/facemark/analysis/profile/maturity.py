@@ -16,7 +16,8 @@ ADULT_YEARS = 18
 # The vault has nearly its full size at seven years. The face and the base grow until adulthood.
 _VAULT = ("GOL", "XCB", "FRC", "PAC", "OCC")
 _FACE = ("ZYB", "BNL", "BPL", "UFHT", "NLH", "MAB", "AUB", "ZMB", "EKB")
-_RARE = 1e-5  # the share of adults that each test may refuse; at 1e-4, some of Howells' were
+# Shares of adults that are as childlike. None of Howells' crania is refused, and 1 in 200 doubted.
+_REFUSED, _DOUBTED = 1e-5, 2e-3
 _SMALL = 0.92  # of the adult mean, for most of the face, so that one mistyped value refuses nobody
 _YOUNG = re.compile(
     r"immature|juvenile|sub-?adult|non-?adult|child|infan|adolescent|teen|foet|fet[ua]|natal|neonat"
@@ -28,8 +29,11 @@ class ImmatureError(FacemarkError):
     pass
 
 
-def refuse_immature(cranium: MeasurementSet) -> None:
-    """By its stated age, or by its proportions. An adolescent's may well pass for an adult's."""
+def may_be_immature(cranium: MeasurementSet) -> bool:
+    """Raises ImmatureError where its stated age or its proportions leave no doubt.
+
+    An adolescent's proportions pass for an adult's.
+    """
     if _is_young(age := cranium.field_named("age")):
         raise ImmatureError(
             f"{cranium.specimen} is immature by its age, {age}, and the reference holds adults."
@@ -38,11 +42,17 @@ def refuse_immature(cranium: MeasurementSet) -> None:
     if all(map(isnan, values.values())):  # as every point of a very small skull is doubtful
         values = {code: each.value for code, each in cranium.values.items() if code in values}
     values = {code: value for code, value in values.items() if not isnan(value)}
-    if _is_childlike(values):
+    if (share := _share_as_childlike(values)) < _REFUSED:
         raise ImmatureError(
             f"{cranium.specimen} seems immature: its face and base are too small for an adult's, "
             "if it was measured in millimetres."
         )
+    return share < _DOUBTED and not _is_adult(age)
+
+
+def _is_adult(age: str) -> bool:
+    years = [float(number.replace(",", ".")) for number, _ in _AGE.findall(age)]
+    return min(years) >= ADULT_YEARS if years else "adult" in age.casefold()
 
 
 def _is_young(age: str) -> bool:
@@ -57,21 +67,20 @@ def _is_young(age: str) -> bool:
     return max(years) <= ADULT_YEARS if is_under else max(years) < ADULT_YEARS
 
 
-def _is_childlike(values: dict[str, float]) -> bool:
+def _share_as_childlike(values: dict[str, float]) -> float:
+    """Of adults, by the face's size, its ratio to the vault, or the size of both: the least."""
     face = np.array([code in _FACE for code in values], bool)
     if not face.any():
-        return False
+        return 1.0
     groups, measured = _adults(tuple(values)), np.array(list(values.values()))
     usual = np.average(groups.means, axis=0, weights=groups.counts)
     if np.median((measured / usual)[face]) > _SMALL:
-        return False
+        return 1.0
     of_face, of_vault = (part / max(part.sum(), 1) / usual for part in (face, ~face))
-    for weights in (of_face, of_face - of_vault, of_face + 2 * of_vault):  # size, ratio, all over
-        spread = np.sqrt(weights @ groups.scatter @ weights / groups.freedom)
-        smaller = ndtr((measured - groups.means) @ weights / spread)
-        if np.average(smaller, weights=groups.counts) < _RARE:
-            return True
-    return False
+    weights = np.array([of_face, of_face - of_vault, of_face + 2 * of_vault])
+    spreads = np.sqrt((weights @ groups.scatter * weights).sum(1) / groups.freedom)
+    smaller = ndtr((measured - groups.means) @ weights.T / spreads)
+    return float(np.average(smaller, axis=0, weights=groups.counts).min())
 
 
 @cache
