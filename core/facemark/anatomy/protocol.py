@@ -30,6 +30,7 @@ class Landmark:
     bone: str = ""  # names a part that moves on its own, such as the mandible; empty for the rest
     region: str = ""  # the heading under which it is listed
     view: LandmarkView | None = None  # None shows it from where it lies most open
+    tooth: tuple[float, float, float] | None = None  # on an alveolar margin: the way to the crown
 
 
 class Kind(StrEnum):
@@ -116,6 +117,7 @@ class Protocol:
     plane: ReferencePlane = FRANKFORT
     span: tuple[str, str] | None = None  # what NME divides by; None for the two furthest apart
     curves: tuple[CurveDefinition, ...] = ()  # and patches
+    atlas: str = ""  # names the shipped average surface against which damage is noticed
     format_version: int = FORMAT_VERSION
 
     @property

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from facemark.errors import FacemarkError
 
 
@@ -32,3 +34,8 @@ class Rule:
         count = {Search.BREADTH: 1, Search.FARTHEST: 1, Search.HALFWAY: 2}.get(self.search, 0)
         if len(self.points) < count:
             raise FacemarkError(f"The rule for {self.code} needs {count} in its points.")
+
+    def allows_heights(self, heights_mm: np.ndarray) -> np.ndarray:
+        lowest = -np.inf if self.above_mm is None else self.above_mm
+        highest = np.inf if self.below_mm is None else self.below_mm
+        return (lowest < heights_mm) & (heights_mm < highest)

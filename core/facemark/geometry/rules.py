@@ -109,14 +109,10 @@ def _searched(rule: Rule, start: np.ndarray, surface: Cloud) -> tuple[np.ndarray
     else:
         surface = surface[facing > _SQUARELY]
         surface = surface[sheet_at(surface.points, start, _SHEET_CELL)]
-    offsets, heights = surface.points - start, surface.points[:, 2]
-    allowed = (offsets**2).sum(1) < rule.reach_mm**2
+    offsets = surface.points - start
+    allowed = ((offsets**2).sum(1) < rule.reach_mm**2) & rule.allows_heights(surface.points[:, 2])
     if rule.midline:
         allowed &= np.abs(offsets[:, 0]) < _SLICE
-    if rule.above_mm is not None:
-        allowed &= heights > rule.above_mm
-    if rule.below_mm is not None:
-        allowed &= heights < rule.below_mm
     return surface.points, surface[allowed]
 
 

@@ -36,7 +36,7 @@ def judge(
 ) -> Verdict:
     sutures = sutures or SutureEvidence.none(estimate)
     view, heat, size_mm = estimate.view, estimate.heat, model.shape.size_mm
-    present = _found(estimate, model)
+    present = found(estimate, model)
     finished = finish(view, sutures.positions, present, model.protocol, size_mm)
     is_full = method is Method.FULL
     positions = finished.positions if is_full else by_one_network(estimate, model, method)
@@ -47,6 +47,8 @@ def judge(
     radii = np.hypot(radii, _LOOSE_POSE_RADIUS * estimate.is_loosely_posed)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
     has_rival = heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks)
+    # Wherever on a flat side an extreme lies, it meets its definition.
+    is_settled = sutures.is_read | (np.isfinite(finished.leeway) & (detours < _DOUBTFUL_RADIUS))
     doubts_by_reason = {
         "the bone ends or is broken here": finished.undecided,
         "it may be absent or damaged": estimate.detections.presence < _SURE_PRESENCE,
@@ -56,7 +58,7 @@ def judge(
         "the piece has too few features": estimate.is_loosely_posed & ~sutures.is_read,
         "the surface does not show it": (floors > 0) & ~sutures.is_read,
         "it could be in two places": has_rival & ~sutures.is_read,
-        "the surface fixes it only loosely": (radii > _DOUBTFUL_RADIUS) & ~sutures.is_read,
+        "the surface fixes it only loosely": (radii > _DOUBTFUL_RADIUS) & ~is_settled,
     }
     reasons = np.select(list(doubts_by_reason.values()), list(doubts_by_reason), "")
     millimetres = np.where(present, size_mm / view.pose.scale, np.nan)
@@ -75,7 +77,8 @@ def _gaps(estimate: Estimate, model: Model) -> np.ndarray:
     return estimate.view.gaps(estimate.fusion.positions) * on_surface
 
 
-def _found(estimate: Estimate, model: Model) -> np.ndarray:
+def found(estimate: Estimate, model: Model) -> np.ndarray:
+    """A mask (L,) of the landmarks that are on the scan."""
     # Bone may be there but out of sight, as the foramen magnum is behind the atlas.
     reach = np.where(estimate.detections.presence > 0.99, 2, 1) * _LARGEST_GAP
     on_bone = _gaps(estimate, model) < reach

@@ -10,12 +10,14 @@ from facemark.anatomy.space import Unit
 from facemark.errors import UnfamiliarScanError
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
+from facemark.placing.disturbance import disturbances, loose
 from facemark.placing.judgement import judge
 from facemark.placing.locating import Estimate
 from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.recognition import identify
 from facemark.placing.sampled_scan import HEAD_AND_SHOULDERS_AREA, SampledScan
+from facemark.placing.separation import Located, separate
 from facemark.placing.sutures.stage import suture_evidence
 from facemark.placing.view import SPACING
 
@@ -49,24 +51,36 @@ def place(
     return _place(scan, model.fallen_back(), method, scan.unit or unit)
 
 
-def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
-    unit, sampled, estimate = _recognise(scan, model, stated)
-    sutures = None
-    if method is Method.FULL:
-        sutures = suture_evidence(scan, sampled, estimate, model.protocol, unit.millimetres)
-    verdict, back = judge(estimate, model, method, sutures), estimate.view.pose.inverse()
-    positions, reasons = verdict.positions.copy(), np.array(verdict.reasons, object)
-    present = np.isfinite(positions[:, 0])
-    flat_areas = np.zeros(len(present))
-    flat_areas[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING)
-    reasons[flat_areas > _CUT_AREA] = "beside a flat cut"
-    present &= ~_at_scan_end(flat_areas, scan)
-    positions[~present] = np.nan
-    on_surface = present & [landmark.on_surface for landmark in model.protocol.landmarks]
-    if on_surface.any():
-        positions[on_surface] = sampled.projected(positions[on_surface])
+@dataclass(frozen=True, eq=False)
+class _Points:
+    """L landmarks on their way into a `LandmarkSet`."""
 
-    notes = list(model.notes)
+    positions: np.ndarray  # (L, 3) in the scan's coordinates; NaN where missing
+    uncertainties_mm: np.ndarray  # (L,)
+    reasons: np.ndarray  # (L,) why each is doubtful; empty where it is not
+    notes: list[str]
+
+
+def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
+    unit, sampled, estimate = recognise(scan, model, stated)
+    parts = separate(Located(sampled, estimate, model), is_body=scan.volume is not None)
+    points = _finished(scan, parts.main, method, unit)
+    reasons, notes = points.reasons, [*model.notes, *points.notes]
+    for bone, located in parts.loose.items():
+        rows = [landmark.bone == bone for landmark in model.protocol.landmarks]
+        own, (reason, note) = _finished(scan, located, method, unit), loose(bone)
+        points.positions[rows], reasons[rows] = own.positions[rows], reason
+        points.uncertainties_mm[rows] = own.uncertainties_mm[rows]
+        notes = list(dict.fromkeys([*notes, *own.notes, note]))
+    if parts.has_second:
+        x, y, z = np.nanmean(points.positions, 0)
+        notes.append(
+            f"The scan holds two or more specimens, and only the one around ({x:.4g}, {y:.4g}, "
+            f"{z:.4g}) was placed. Check that it is the right one, or save each as its own scan."
+        )
+        reasons[:] = "the scan holds a second specimen"
+
+    back = parts.main.estimate.view.pose.inverse()
     if stated is None and unit is not Unit.MM:
         notes.append(
             f"The scan states no unit, and was taken to be in {unit} from its size alone. Lengths "
@@ -78,21 +92,48 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
             "immature or wrongly scaled, so check every point."
         )
         reasons[:] = "the specimen's size is unusual"
-    codes, doubtful = model.protocol.codes, present & (reasons != "")
+
+    codes, present = model.protocol.codes, np.isfinite(points.positions[:, 0])
+    doubtful = present & (reasons != "")
     statuses = np.select([~present, doubtful], [Status.MISSING, Status.DOUBTFUL], Status.PREDICTED)
     landmarks = LandmarkSet(
         scan.name,
         codes,
-        sampled.to_scan(positions),
+        points.positions,
         tuple(map(Status, statuses)),
-        np.where(present, verdict.uncertainties_mm, np.nan),
+        np.where(present, points.uncertainties_mm, np.nan),
         scan.frame,
         unit,
         notes=tuple(notes),
         reasons={codes[row]: reasons[row] for row in np.flatnonzero(doubtful)},
         unit_guessed=stated is None and (unit is not Unit.MM or is_odd_size),
     )
-    return Placement(landmarks, sampled.to_scan(back(estimate.heat.points)), estimate.heat.values)
+    heat = parts.main.estimate.heat
+    return Placement(landmarks, sampled.to_scan(back(heat.points)), heat.values)
+
+
+def _finished(scan: Scan, located: Located, method: Method, unit: Unit) -> _Points:
+    """The stages after the networks: sutures, rules, judgement and damage."""
+    sampled, estimate, model = located.sampled, located.estimate, located.model
+    protocol, sutures = model.protocol, None
+    if method is Method.FULL:
+        sutures = suture_evidence(scan, sampled, estimate, protocol, unit.millimetres)
+    verdict = judge(estimate, model, method, sutures)
+    positions, reasons = verdict.positions.copy(), np.array(verdict.reasons, object)
+    present = np.isfinite(positions[:, 0])
+    flat_areas = np.zeros(len(present))
+    flat_areas[present] = sampled.pyramid.flat_areas(positions[present], 0.3, SPACING)
+    reasons[flat_areas > _CUT_AREA] = "beside a flat cut"
+    present &= ~_at_scan_end(flat_areas, scan)
+    positions[~present] = np.nan
+    on_surface = present & [landmark.on_surface for landmark in protocol.landmarks]
+    if on_surface.any():
+        positions[on_surface] = sampled.projected(positions[on_surface])
+
+    disturbed, notes = disturbances(located.fits, protocol, positions * model.shape.size_mm)
+    for code, reason in disturbed.items():
+        reasons[protocol.codes.index(code)] = reason
+    return _Points(sampled.to_scan(positions), verdict.uncertainties_mm, reasons, notes)
 
 
 def _at_scan_end(flat_areas: np.ndarray, scan: Scan) -> np.ndarray:
@@ -101,7 +142,8 @@ def _at_scan_end(flat_areas: np.ndarray, scan: Scan) -> np.ndarray:
     return (flat_areas > least) & scan.from_voxels
 
 
-def _recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, SampledScan, Estimate]:
+def recognise(scan: Scan, model: Model, stated: Unit | None) -> tuple[Unit, SampledScan, Estimate]:
+    """The first unit in which the networks know the scan, and what they found."""
     sampler = Sampler(scan.surface)
     cause = f"its size does not fit in {stated or 'mm, cm or m'}"
     for unit in [stated] if stated else list(Unit):

@@ -19,6 +19,13 @@ class SampledScan:
     def __init__(self, sampler: Sampler, size: float) -> None:
         """`size` is the anatomy's, in the unit of the scan."""
         self.sampler, self.size = sampler, size
+        self._kept: np.ndarray | slice = slice(None)  # of the sampler's samples
+
+    def part(self, rows: np.ndarray) -> "SampledScan":
+        """The same scan with only these rows of `cloud`."""
+        part = SampledScan(self.sampler, self.size)
+        part.cloud, part._kept = self.cloud[rows], rows
+        return part
 
     def inside_out(self) -> "SampledScan":
         """The same samples, facing the other way."""
@@ -58,7 +65,7 @@ class SampledScan:
         flat = project_onto_cloud(points, pyramid.levels[0][near[:, 0]])
         if not sampler.is_mesh:
             return flat
-        seeds = sampler.elements(SPACING * self.size)[pyramid.rows[near]]
+        seeds = sampler.elements(SPACING * self.size)[self._kept][pyramid.rows[near]]
         reach = 3 * SPACING * self.size
         exact = project_onto_mesh(
             points * self.size, sampler.vertices, sampler.triangles, seeds, reach

@@ -1,0 +1,119 @@
+"""Telling a specimen from what else the model knows in its scan: a loose bone, or another skull."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from facemark.formats.atlases import shipped_atlas
+from facemark.geometry.atlas import SPACING as ATLAS_SPACING
+from facemark.geometry.atlas import Atlas
+from facemark.geometry.damage import clusters, extent
+from facemark.geometry.pyramid import THINNING
+from facemark.placing.disturbance import BoneFit, fit_atlases
+from facemark.placing.judgement import found
+from facemark.placing.locating import Estimate, locate
+from facemark.placing.model import Model
+from facemark.placing.recognition import recognised
+from facemark.placing.sampled_scan import SampledScan
+from facemark.placing.view import SPACING
+
+_COARSE = 2  # the pyramid's level that is searched for other bones: 6 mm apart on a skull
+_APART_MM, _LINK_MM = 10.0, 12.0
+_TOUCHING_MM = 2.5  # samples this near an atlas are its bone's
+_LEAST_SHARE = 0.25  # of a bone's area, for a piece to be worth a search
+_WHOLE = 0.05  # of a bone may be unmatched, or its points absent, and it still counts as placed
+_LONGEST_PIECE = 1.6  # in lengths of a cranium: longer bone in a body is spine and shoulders
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """What the networks found on some of a scan's samples."""
+
+    sampled: SampledScan
+    estimate: Estimate
+    model: Model
+
+    @cached_property
+    def fits(self) -> list[BoneFit]:
+        return fit_atlases(self.estimate, self.model, _atlases(self.model))
+
+    @cached_property
+    def evidence(self) -> dict[str, float]:
+        """For each bone, about how many of its landmarks were clearly seen."""
+        bones = np.array([landmark.bone for landmark in self.model.protocol.landmarks])
+        seen = self.estimate.evidence * found(self.estimate, self.model)
+        return {fit.atlas.bone: seen[bones == fit.atlas.bone].sum() for fit in self.fits}
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    main: Located
+    loose: dict[str, Located]  # by bone: where each that lies apart was found
+    has_second: bool = False  # whether the scan holds another specimen as well
+
+
+def separate(first: Located, is_body: bool) -> Separation:
+    """Search the surface that `first` leaves unexplained. `is_body` is true of a CT."""
+    if not first.fits:
+        return Separation(first, {})
+    anchor = max(first.fits, key=lambda fit: first.evidence[fit.atlas.bone])
+    placed = [fit for fit in first.fits if fit is anchor or fit.damage.lost.mean() < _WHOLE]
+    pieces = _unexplained(first, placed, is_body)
+    if len(pieces) == 0:
+        return Separation(first, {})
+
+    size_mm, sampled = first.model.shape.size_mm, first.sampled
+    outer = sampled.pyramid.levels[0].points * size_mm
+    is_other = _within(outer, pieces, _APART_MM + _LINK_MM)
+    is_other[is_other] = ~_within(outer[is_other], _matched(placed), _TOUCHING_MM)
+    other = _search(sampled.part(sampled.pyramid.rows[is_other]), first.model)
+    if other is None or not other.fits:
+        return Separation(first, {})
+    rival = max(other.fits, key=lambda fit: other.evidence[fit.atlas.bone])
+    bone = rival.atlas.bone
+    if bone in (fit.atlas.bone for fit in placed):
+        return Separation(first, {}, has_second=True)
+    if other.evidence[bone] <= first.evidence.get(bone, 0):
+        return Separation(first, {})
+
+    # Each bone is placed again by itself, so that neither hides or distorts the other.
+    tree = KDTree(np.vstack([_matched([rival]), _matched(placed)]))
+    is_rival = tree.query(sampled.cloud.points * size_mm, eps=0.5)[1] < len(_matched([rival]))
+    own = _search(sampled.part(np.flatnonzero(~is_rival)), first.model) or first
+    other = _search(sampled.part(np.flatnonzero(is_rival)), first.model) or other
+    return Separation(own, {bone: other}) if bone else Separation(other, {anchor.atlas.bone: own})
+
+
+def _atlases(model: Model) -> Sequence[Atlas]:
+    return shipped_atlas(model.protocol.atlas) if model.protocol.atlas else ()
+
+
+def _unexplained(first: Located, placed: list[BoneFit], is_body: bool) -> np.ndarray:
+    """Coarse samples (N, 3), in millimetres, of each piece that could be a bone."""
+    size_mm, (main, *others) = first.model.shape.size_mm, _atlases(first.model)
+    wanted = [main, *(each for each in others if all(each is not fit.atlas for fit in placed))]
+    least_area = _LEAST_SHARE * ATLAS_SPACING**2 * min(len(each.surface) for each in wanted)
+    fewest = int(least_area / (THINNING**_COARSE * (SPACING * size_mm) ** 2))
+    points = first.sampled.pyramid.levels[_COARSE].points * size_mm
+    apart = ~_within(points, _matched(placed)[::3], _APART_MM)
+    pieces = [points[rows] for rows in clusters(points, apart, _LINK_MM, fewest)]
+    longest = _LONGEST_PIECE * extent(main.surface.points) if is_body else np.inf
+    return np.vstack([points[:0], *(piece for piece in pieces if extent(piece) < longest)])
+
+
+def _matched(fits: list[BoneFit]) -> np.ndarray:
+    return np.vstack([fit.surface.points[~fit.damage.lost] for fit in fits])
+
+
+def _within(points: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    tree = KDTree(others, balanced_tree=False)
+    return np.isfinite(tree.query(points, distance_upper_bound=reach)[0])
+
+
+def _search(sampled: SampledScan, model: Model) -> Located | None:
+    estimate = locate(sampled.pyramid, model)
+    is_known = estimate is not None and recognised(estimate, model)
+    return Located(sampled, estimate, model) if estimate and is_known else None
