@@ -24,7 +24,7 @@ _LINK, _FEWEST_LINKED = 2.5 * SPACING, 6  # a flaw counts only among others
 _HIGH_STEP = 1.5  # slice terraces and open sutures stay below this
 _GAP_WEIGHT, _MOST_WEIGHT = 0.15, 4.0  # thin bone leaves gaps in any CT, so they count for little
 _FRAGMENT_RADIUS = 45.0
-_FRACTURE_WEIGHT = 85.0  # within that radius; intact skulls of usual roughness have under 70
+_FRACTURE_WEIGHT = 100.0  # within that radius; nearly all intact skulls have under 75
 _CRACK_WEIGHT = 30.0  # of one group, which may be a crack with nothing displaced
 _CUT_WIDTH = 3.5  # on each side of a plane
 _CUT_TRIALS, _CUT_RIVALS, _CUT_POINTS, _CUT_SECTORS = 1000, 4, 30, 24
@@ -74,7 +74,7 @@ def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
     for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
         lost[rows] = True
     coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
-    displaced = _displaced(points, weights * linked, coarseness * _FRACTURE_WEIGHT)
+    displaced = _displaced(points, weights * linked, coarseness**1.5 * _FRACTURE_WEIGHT)
     return Damage(lost, cracked, ring | displaced, cut)
 
 
