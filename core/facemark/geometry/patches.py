@@ -48,6 +48,12 @@ class SurfacePatches:
             self._triangles = self._triangles.take(rows, 0)
         self._anchors = np.ascontiguousarray(self._vertices.take(self._triangles[:, 0], 0).T)
 
+    def narrow(self, centre: np.ndarray, radius: float) -> None:
+        """Forget all of a mesh but a cube, so that many patches within it are quick."""
+        middle, reach = self._motion.inverse()(centre[None])[0], radius / float(self._motion.scale)
+        rows = _within(self._anchors, middle, reach + self._margin)
+        self._anchors, self._triangles = self._anchors[:, rows], self._triangles.take(rows, 0)
+
     def __call__(self, centre: np.ndarray, radius: float) -> Cloud:
         middle, reach = self._motion.inverse()(centre[None])[0], radius / float(self._motion.scale)
         if len(self._triangles):

@@ -1,6 +1,6 @@
 """From a scan in any pose and unit to its landmarks, in the scan's own coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.errors import UnfamiliarScanError
+from facemark.geometry.calipers import take_contacts
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
 from facemark.placing.disturbance import disturbances, loose
@@ -108,6 +109,7 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
         reasons={codes[row]: reasons[row] for row in np.flatnonzero(doubtful)},
         unit_guessed=stated is None and (unit is not Unit.MM or is_odd_size),
     )
+    landmarks = replace(landmarks, contacts=take_contacts(model.protocol, landmarks, scan.surface))
     heat = parts.main.estimate.heat
     return Placement(landmarks, sampled.to_scan(back(heat.points)), heat.values)
 

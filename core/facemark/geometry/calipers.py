@@ -1,0 +1,260 @@
+"""Sliding calipers and a mandibulometer, set on the surface of a mandible. All is in millimetres.
+
+Landmarks only say where to look, so the jaw may lie in any way. Each search keeps to the sheet of
+bone at its landmark, and so off the hyoid, the styloid process and the temporal bone.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial.distance import cdist
+
+from facemark.anatomy.contacts import Contacts
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.protocol import Instrument, Protocol
+from facemark.anatomy.surface import Surface
+from facemark.geometry.alignment import Similarity
+from facemark.geometry.patches import Patches, SurfacePatches, sheet_at
+from facemark.geometry.rules import soft_peak
+from facemark.geometry.sampling import Cloud, unit
+
+_SPACING, _CELL = 0.6, 0.9  # a joint space of 2 mm parts two sheets
+_FEWEST_SAMPLES = 20
+_JAW_REACH = 40.0  # no search goes further than this from the box around its landmarks
+_SECTION = 0.75  # half the width of a section
+_BELOW_ROOTS = 6.0  # above the mental foramen; higher up, teeth and tori widen the body
+_TILTS = np.radians(np.arange(-35, 36, 2))  # of the calipers' jaws, from the body's outer face
+_RAMUS_BAND = (-18.0, 5.0)  # about mid-ramus, along it: below the notch
+_RAMUS_DEPTH = (-9.0, 5.0)  # about its outer face
+_BORDER_REACH = 12.0  # of the lower border from the lines between its landmarks
+_LOADS = np.linspace(0, 20, 9)  # behind mid-border, where a finger holds down a jaw that rocks
+_CHIN_HEIGHT = 22.0  # above the base; the alveolar part may reach further forward
+
+
+class _NoBoneError(Exception):
+    """The instrument finds nothing to touch."""
+
+
+class _Board(NamedTuple):
+    """A mandibulometer that holds a jaw. All are (3,), and the last three of unit length."""
+
+    hinge: np.ndarray  # in the jaw's midplane
+    forward: np.ndarray  # along the base
+    up: np.ndarray
+    along: np.ndarray  # up the hinged board
+
+
+def take_contacts(
+    protocol: Protocol, landmarks: LandmarkSet, surface: Surface
+) -> dict[str, Contacts]:
+    """For each measurement that needs an instrument and has its points. It needs a mesh."""
+    wanted = {
+        each: points
+        for each in protocol.measurements
+        if each.instrument and np.isfinite(points := landmarks.observed(each.points)).all()
+    }
+    scale = landmarks.mm_per_unit
+    if not wanted or scale is None or not len(surface.triangles):
+        return {}
+    every = np.vstack(list(wanted.values()))
+    centre = (every.min(0) + every.max(0)) / 2
+    motion = Similarity.of(scale=scale, shift=-scale * centre)
+    patches = SurfacePatches(surface, motion, _SPACING)
+    patches.narrow(np.zeros(3), np.abs(motion(every)).max() + _JAW_REACH)
+
+    @cache
+    def board(codes: tuple[str, ...]) -> _Board:
+        return _mandibulometer(patches, *motion(landmarks.observed(codes)))
+
+    contacts = {}
+    for each, points in wanted.items():
+        assert each.instrument
+        try:
+            if each.instrument in _CALIPERS:
+                touched = _CALIPERS[each.instrument](patches, *motion(points))
+            else:
+                held = board(each.points[: Instrument.JAW_ANGLE.point_count])
+                touched = _READINGS[each.instrument](patches, held, motion(points))
+        except (_NoBoneError, QhullError):
+            continue
+        ends = motion.inverse()(np.array(touched))
+        if np.isfinite(ends).all():
+            contacts[each.code] = Contacts(*(tuple(map(tuple, x.tolist())) for x in (ends, points)))
+    return contacts
+
+
+def _body_height(
+    patches: Patches,
+    foramen: np.ndarray,
+    border: np.ndarray,
+    menton: np.ndarray,
+    canine: np.ndarray,
+    molar: np.ndarray,
+) -> list[np.ndarray]:
+    section, axis, up, _ = _body_section(patches, foramen, border, menton)
+    share = ((foramen - canine) @ axis / ((molar - canine) @ axis)).clip(0, 1)
+    gaps = np.linalg.norm(section - (canine + share * (molar - canine)), axis=1)
+    margin = soft_peak(section, -gaps)
+    below = _some(section[(section - foramen) @ up < 0])
+    return [margin, soft_peak(below, np.linalg.norm(below - margin, axis=1))]
+
+
+def _body_thickness(
+    patches: Patches, foramen: np.ndarray, border: np.ndarray, menton: np.ndarray
+) -> list[np.ndarray]:
+    """The calipers' jaws lie along the section, which is where they close furthest."""
+    section, _, up, outward = _body_section(patches, foramen, border, menton)
+    section = _some(section[(section - foramen) @ up < _BELOW_ROOTS])
+    ways = np.outer(np.cos(_TILTS), outward) + np.outer(np.sin(_TILTS), up)
+    way = ways[np.ptp(section @ ways.T, axis=0).argmin()]
+    outer, inner = (soft_peak(section, side * section @ way) for side in (1, -1))
+    return [outer, outer + way * ((inner - outer) @ way)]
+
+
+def _body_section(
+    patches: Patches, foramen: np.ndarray, border: np.ndarray, menton: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Samples (N, 3) of the body's outline at the foramen; its long axis; up; and outward."""
+    axis, around = unit(border - menton), patches(foramen, 28)
+    outward = _square_to(_facing(around, foramen, 5), axis)
+    up = np.cross(axis, outward)
+    up *= np.sign((foramen - menton) @ up)
+    section = _sheet(around.points[np.abs((around.points - foramen) @ axis) < _SECTION], foramen, 2)
+    return section, axis, up, outward
+
+
+def _ramus_breadth(
+    patches: Patches, middle: np.ndarray, angle: np.ndarray, condyle: np.ndarray, body: np.ndarray
+) -> list[np.ndarray]:
+    around = patches(middle, 34)
+    outward = _facing(around, middle, 3)
+    outward = unit(around.normals[_is_face(around, middle, outward)].sum(0))
+    along = _square_to(condyle - angle, outward)
+    forward = np.cross(along, outward)
+    forward *= np.sign((body - angle) @ forward)
+    _, heights, depths = np.array([forward, along, outward]) @ (around.points - middle).T
+    on_ramus = _between(heights, _RAMUS_BAND) & _between(depths, _RAMUS_DEPTH)
+    plate = _sheet(around.points[on_ramus & (around.normals @ outward > -0.3)], middle)
+    levels = np.floor((plate - middle) @ along / 1.5)
+    strips = [plate[levels == level] for level in np.unique(levels)[1:-1]]
+    if len(strips) < 5:
+        raise _NoBoneError
+    front, back = (
+        uniform_filter1d([strip[(side * strip @ forward).argmax()] for strip in strips], 3, 0)
+        for side in (1, -1)
+    )
+    first, second = np.unravel_index(cdist(front, back).argmin(), (len(strips),) * 2)
+    return [front[first], back[second]]
+
+
+def _is_face(around: Cloud, middle: np.ndarray, outward: np.ndarray) -> np.ndarray:
+    return (np.linalg.norm(around.points - middle, axis=1) < 10) & (around.normals @ outward > 0.5)
+
+
+def _mandibulometer(patches: Patches, menton: np.ndarray, *pairs: np.ndarray) -> _Board:
+    """`pairs` are the left and right mid-borders, gonia and lateral condylar points."""
+    borders, angles, condyles = np.reshape(pairs, (3, 2, 3))
+    up = unit(np.cross(*(angles - menton)))
+    up *= np.sign((condyles[0] - menton) @ up)
+    lower = [
+        _lower_border(patches, up, menton, *side) for side in zip(borders, angles, strict=True)
+    ]
+    back = unit(angles.mean(0) - menton)
+    up, base = _resting_plane(np.vstack(lower), up, borders.mean(0) + np.outer(_LOADS, back))
+    left = _square_to(angles[0] - angles[1] + condyles[0] - condyles[1], up)
+    forward = -_square_to(_square_to(back, up), left)
+
+    # The lateral pole is at the condyle's end, and the board touches nearer its middle.
+    starts = np.vstack([angles, condyles])
+    clouds = [patches(angle, 24) for angle in angles]
+    clouds += [
+        patches(each + 7 * side * left, 12) for each, side in zip(condyles, (-1, 1), strict=True)
+    ]
+    touched = starts
+    for _ in range(3):
+        along = _square_to((touched[2:] - touched[:2]).sum(0), left)
+        behind = -_square_to(forward, along)
+        touched = np.array([_extreme(*each, behind) for each in zip(clouds, starts, strict=True)])
+    along, low = _square_to((touched[2:] - touched[:2]).sum(0), left), touched[:2].mean(0)
+    return _Board(low + along * (base - low @ up) / (along @ up), forward, up, along)
+
+
+def _lower_border(
+    patches: Patches, up: np.ndarray, menton: np.ndarray, middle: np.ndarray, angle: np.ndarray
+) -> np.ndarray:
+    around = patches(middle, float(np.linalg.norm([menton - middle, angle - middle], axis=1).max()))
+    points = around.points[around.normals @ up < -0.1]
+    lines = np.vstack([np.linspace(middle, end, 8) for end in (menton, angle)])
+    return _sheet(points[cdist(points, lines).min(1) < _BORDER_REACH], middle, 1.5)
+
+
+def _resting_plane(
+    points: np.ndarray, up: np.ndarray, loads: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The upward normal (3,) and offset of the table that points (N, 3) rest on, under loads."""
+    facets = ConvexHull(points).equations
+    facets = facets[facets[:, :3] @ up < -0.5]
+    drops = (loads @ facets[:, :3].T + facets[:, 3]) / (facets[:, :3] @ up)
+    normal = -unit(_some(facets, 1)[drops.argmin(1), :3].sum(0))
+    return normal, float((points @ normal).min())
+
+
+def _jaw_length(patches: Patches, board: _Board, points: np.ndarray) -> list[np.ndarray]:
+    around = patches(points[0], 28)
+    around = around[(around.points - board.hinge) @ board.up < _CHIN_HEIGHT]
+    chin = _extreme(around, points[0], board.forward, 1.5)
+    return [board.hinge + board.forward * ((chin - board.hinge) @ board.forward), board.hinge]
+
+
+def _jaw_angle(patches: Patches, board: _Board, points: np.ndarray) -> list[np.ndarray]:
+    return [board.hinge + 60 * board.forward, board.hinge, board.hinge + 60 * board.along]
+
+
+def _ramus_height(patches: Patches, board: _Board, points: np.ndarray) -> list[np.ndarray]:
+    top = _extreme(patches(points[-1], 7), points[-1], board.along)
+    return [top + board.along * ((board.hinge - top) @ board.along), top]
+
+
+def _extreme(cloud: Cloud, start: np.ndarray, way: np.ndarray, cell: float = _CELL) -> np.ndarray:
+    sheet = _sheet(cloud.points[cloud.normals @ way > 0.3], start, cell)
+    return soft_peak(sheet, sheet @ way)
+
+
+def _facing(cloud: Cloud, point: np.ndarray, radius: float) -> np.ndarray:
+    """The way (3,) that the bone faces at a point on it."""
+    near = np.linalg.norm(cloud.points - point, axis=1) < radius
+    return unit(_some(cloud.normals[near]).sum(0))
+
+
+def _sheet(points: np.ndarray, start: np.ndarray, cell: float = _CELL) -> np.ndarray:
+    return _some(points[sheet_at(points, start, cell)])
+
+
+def _some(rows: np.ndarray, fewest: int = _FEWEST_SAMPLES) -> np.ndarray:
+    if len(rows) < fewest:
+        raise _NoBoneError
+    return rows
+
+
+def _square_to(vector: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    return unit(vector - axis * (vector @ axis))
+
+
+def _between(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return (limits[0] < values) & (values < limits[1])
+
+
+_CALIPERS: dict[Instrument, Callable[..., list[np.ndarray]]] = {
+    Instrument.BODY_HEIGHT: _body_height,
+    Instrument.BODY_THICKNESS: _body_thickness,
+    Instrument.RAMUS_BREADTH: _ramus_breadth,
+}
+_READINGS = {
+    Instrument.RAMUS_HEIGHT: _ramus_height,
+    Instrument.JAW_LENGTH: _jaw_length,
+    Instrument.JAW_ANGLE: _jaw_angle,
+}
