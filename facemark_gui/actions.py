@@ -47,7 +47,7 @@ _MARKS = (
     (MarkKind.OUTLINE, "&Outline, with its area", "Ctrl+3"),
     (MarkKind.NOTE, "&Note on the bone", "Ctrl+4"),
 )
-_SHOW_KEYS = dict(zip(Show, "LOKBDSHT", strict=True))
+_SHOW_KEYS = dict(zip(Show, "LJGIOKBDSHT", strict=True))
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 
 
@@ -170,6 +170,7 @@ def view_menu(session: Session, viewer: Viewer, reset_layout: Callable[[], objec
         Action("cut", "&Cut away the near side", viewer.toggle_cut, "C", viewing, checked=lambda: view.cut),
         None,
         *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS[each], partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
+        Action("turn_light", "T&urn the raking light", lambda: view.turn_light(view.bearing + 45), "Shift+I", partial(view.layers.available, Show.RAKING)),
         None,
         Action("layout", "&Reset the layout", reset_layout),
     ])

@@ -12,7 +12,7 @@ from facemark.formats.scans.table import with_layer
 from facemark.geometry.rays import RayCaster
 from facemark.progress import Progress, stage
 from facemark.study.source import Source
-from facemark_gui.mesh import Coarse, Mesh
+from facemark_gui.mesh import Mesh
 from facemark_gui.preferences import Preferences
 from facemark_gui.session import LoadedScan, Session
 
@@ -32,7 +32,7 @@ class Scans:
 
     def read(self, source: Source, progress: Progress) -> LoadedScan:
         """For a background thread."""
-        if not (entry := self.cache.recall(source, progress, (Mesh, Coarse, RayCaster))):
+        if not (entry := self.cache.recall(source, progress, (Mesh, RayCaster))):
             began = time.time()
             scan, known = source.read(stage(progress, 0, 0.8))
             progress(0.8, "Preparing the view")

@@ -95,6 +95,7 @@ class Session(Observable):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._drag_position: np.ndarray | None = None
+        self.shows_stand_in: Callable[[], bool] = lambda: False  # the 3D view answers this
         self.sketch = Sketch(self)
         self.sketch.changed.connect(self.announce)
         self.changed.connect(self.sketch.outdate)

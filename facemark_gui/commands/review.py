@@ -29,15 +29,22 @@ def confirm(session: Session) -> None:
         if code not in session.sheet.points:
             session.hinted.emit(f"{code} is not placed: click it on the surface, or press M.")
             return
-        if not session.edit(partial(session.sheet.confirm, code)):
+        if not is_in_detail(session) or not session.edit(partial(session.sheet.confirm, code)):
             return
     _advance(session)
 
 
 def mark_missing(session: Session) -> None:
     code = session.selected or ""
-    if code and session.edit(partial(session.sheet.mark_missing, code)):
+    if code and is_in_detail(session) and session.edit(partial(session.sheet.mark_missing, code)):
         _advance(session)
+
+
+def is_in_detail(session: Session) -> bool:
+    """Nothing is decided on a stand-in. The key is not kept for later: nobody has looked yet."""
+    if is_coarse := session.shows_stand_in():
+        session.hinted.emit("Nothing was changed: the full surface was not drawn yet. Try again.")
+    return not is_coarse
 
 
 def confirm_all(session: Session) -> None:

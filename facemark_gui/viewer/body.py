@@ -1,82 +1,179 @@
-"""A surface as VTK's actors, in pieces that are each made when first drawn."""
+"""A surface as VTK's actors, in pieces that are each made and coloured when first drawn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 import pyvista
 from PySide6.QtGui import QColor
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from facemark.anatomy.surface import Surface
-from facemark_gui.mesh import PIECE, Mesh
+from facemark.geometry.decimation import compacted
+from facemark_gui.mesh import PIECE, Mesh, StandIn
 from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.culling import Footprints, Horizon
+from facemark_gui.viewer.paints import Paint
+from facemark_gui.viewer.sight import Cut
 
-BONE, SKIN, DEBRIS = "#e6dcc6", "#e0a487", "#7f93ab"
-_DARKEST = 0.45
-
-
-@dataclass(eq=False)
-class Piece:
-    size: int  # triangles, or points of a cloud
-    make: Callable[[], vtkActor]
-    dot: float = 0.0  # the width of a cloud's points, in the scan's unit
-    actor: vtkActor | None = None  # once it has been drawn
+BONE, SKIN, DEBRIS = "#f1e3c8", "#e0a487", "#7f93ab"
+_RUN = 128  # neighbouring triangles that are left out together where they cannot be seen
+_RUNS_A_PIECE = PIECE // _RUN
+_DOTS = 3 * PIECE // 2  # that stand in for a cloud, and for a mesh until its stand-in is made
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Look:
     colour: str
     opacity: float = 1.0
-    colours: np.ndarray | None = None  # (V, 3) uint8, in place of the one colour
-    textured: bool = False
+    natural: bool = False  # the scan's own colours or textures, where it has any
+    paint: Paint | None = None  # in place of any other colour
+
+
+# Gives the (N, 3) colours of a piece's vertices, from how bright a place without daylight is.
+Tint = Callable[[Look, float], np.ndarray]
+
+
+class Piece:
+    def __init__(
+        self, size: int, make: Callable[[], tuple[vtkActor, Tint | None]], dot: float = 0.0
+    ) -> None:
+        self.size = size  # triangles, or points
+        self.dot = dot  # the width of its points, in the scan's unit
+        self.look = Look(BONE)
+        self.actor: vtkActor | None = None  # once it has been drawn
+        self._make = make
+        self._tint: Tint | None = None
+        self._tinted: tuple[Look, float] | None = None
+        self._corners: np.ndarray | None = None  # of all its triangles, once some were left out
+
+    def prepared(self, darkest: float, runs: np.ndarray | None) -> vtkActor:
+        """`runs` says of each run of its triangles whether to draw it."""
+        if self.actor is None:
+            (self.actor, self._tint), self._tinted, self._corners = self._make(), None, None
+        if runs is not None:
+            cells = self.actor.GetMapper().GetInput().GetPolys()
+            if self._corners is None:
+                self._corners = vtk_to_numpy(cells.GetConnectivityArray()).copy()
+            corners = self._corners[runs.repeat(3 * _RUN)[: len(self._corners)]]
+            cells.SetData(3, numpy_to_vtk(corners, deep=True))
+            cells.Modified()
+        if self._tint and self._tinted != (self.look, darkest):
+            self._tinted = self.look, darkest
+            _colour(self.actor, self._tint(*self._tinted))
+            self.actor.GetProperty().SetOpacity(self.look.opacity)
+            # Only the near side of a veil, or the far side would veil the bone twice.
+            self.actor.GetProperty().SetBackfaceCulling(self.look.opacity < 1)
+        return self.actor
+
+
+class Share:
+    """What of a piece is to be drawn."""
+
+    def __init__(self, piece: Piece, runs: np.ndarray | None = None, size: int = 0) -> None:
+        self.piece, self.runs, self.size = piece, runs, size or piece.size
 
 
 class Body:
     def __init__(self, mesh: Mesh, look: Look) -> None:
-        self.mesh, self.look, self._boxes = mesh, look, None
+        self.mesh, self._boxes = mesh, None
+        self.is_textured = shows_textures(mesh, look)
+        self.stand_in: StandIn | None = None
         cells, dot = mesh.rays.cells, 2 * mesh.rays.ball_radius
         if dot:
-            cloud = partial(_actor, mesh, look, mesh.surface, None, slice(None))
-            self.pieces = [Piece(len(cells), cloud, dot)]
-        elif look.textured and mesh.surface.textures:
-            self.pieces = list(_textured(mesh, look))
+            self.pieces = [Piece(len(cells), partial(_part, mesh, cells[:, 0], None), dot)]
+        elif self.is_textured:
+            self.pieces = list(_textured(mesh))
         else:
-            self.pieces, self._boxes = list(_plain(mesh, look, cells)), mesh.rays.boxes(PIECE)
-        self.coarse = None
-        if coarse := mesh.coarse:
-            size = len(coarse.surface.triangles) or len(coarse.rows)
-            make = partial(_actor, mesh, look, coarse.surface, coarse.normals, coarse.rows)
-            self.coarse = Piece(size, make, dot * (len(cells) / size) ** 0.5)
+            self.pieces = list(_plain(mesh, cells))
+            self._boxes = mesh.rays.boxes(_RUN)
+        self.coarse = _dots(mesh) if mesh.is_large else None
+        self.set_look(look)
 
-    def in_view(self, camera: Camera) -> list[Piece]:
+    def set_look(self, look: Look) -> None:
+        self.look = look
+        for piece in filter(None, (*self.pieces, self.coarse)):
+            piece.look = look
+
+    def set_stand_in(self, coarse: StandIn) -> None:
+        tint = partial(_tint, self.mesh, coarse.rows, coarse.daylight)
+        make = partial(_actor, coarse.surface.vertices, coarse.surface.triangles, coarse.normals)
+        self.stand_in = coarse
+        self.coarse = Piece(len(coarse.surface.triangles), lambda: (make(), tint))
+        self.coarse.look = self.look
+
+    def in_view(self, camera: Camera, cut: Cut | None) -> "Pending":
+        """The nearest first, since what they hide need not be drawn."""
         if self._boxes is None:
-            return self.pieces
-        low, high = self._boxes
-        reach = (high - low) / 2 @ np.abs(camera.axes[:2].T) / camera.pixel
-        middle = camera.project((low + high) / 2)
-        seen = ((middle + reach >= 0) & (middle - reach <= camera.size)).all(axis=1)
-        return [self.pieces[row] for row in np.flatnonzero(seen)]
+            return Pending(self.pieces)
+        footprints = Footprints.of(self._boxes, camera, cut)
+        places = dict.fromkeys((footprints.rows // _RUNS_A_PIECE).tolist())
+        return Pending([self.pieces[place] for place in places], list(places), footprints)
+
+
+class Pending:
+    """The pieces of a body that a picture still needs, and which runs of their triangles."""
+
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        places: Sequence[int] = (),
+        footprints: Footprints | None = None,
+    ) -> None:
+        self._places = dict(zip(pieces, places, strict=False))
+        self._pieces, self._footprints = list(pieces), footprints
+
+    @property
+    def shares(self) -> list[Share]:
+        if self._footprints is None:
+            return [Share(piece) for piece in self._pieces]
+        runs = np.zeros((1 + max(self._places.values(), default=0), _RUNS_A_PIECE), bool)
+        runs.flat[self._footprints.rows] = True
+        counts = runs.sum(axis=1).tolist()
+        return [
+            Share(piece, runs[place], min(piece.size, counts[place] * _RUN))
+            for piece in self._pieces
+            if counts[place := self._places[piece]]
+        ]
+
+    def strike(self, drawn: Sequence[Share], horizon: Horizon) -> None:
+        """Take off what has been drawn, and what that hides."""
+        done = {share.piece for share in drawn}
+        self._pieces = [piece for piece in self._pieces if piece not in done]
+        if footprints := self._footprints:
+            waiting = [self._places[piece] for piece in self._pieces]
+            footprints = footprints[np.isin(footprints.rows // _RUNS_A_PIECE, waiting)]
+            self._footprints = footprints[~horizon.hides(footprints)]
+
+
+def shows_textures(mesh: Mesh, look: Look) -> bool:
+    return look.natural and not look.paint and bool(mesh.surface.textures)
 
 
 def patch_piece(surface: Surface, colours: np.ndarray) -> Piece:
     """A small surface in unlit (V, 4) colours."""
 
-    def make() -> vtkActor:
-        actor = _coloured(surface, None, colours)
-        actor.GetProperty().SetLighting(False)
+    def make() -> tuple[vtkActor, None]:
+        actor = _actor(surface.vertices, surface.triangles, None)
         actor.GetProperty().SetPointSize(4)
-        return actor
+        _colour(actor, colours)
+        return actor, None
 
     return Piece(len(surface.triangles) or len(surface.vertices), make)
 
 
-def sample_piece() -> Piece:
-    """One triangle, drawn as bone is."""
-    corners = np.eye(3, dtype=np.float32)
-    surface = Surface(corners, np.array([[0, 1, 2]]))
-    return Piece(1, partial(_coloured, surface, corners, corners.astype(np.uint8)))
+def sample_pieces() -> list[Piece]:
+    """A triangle and its corners, drawn as bone is."""
+    corners, triangle = np.eye(3, dtype=np.float32), np.array([[0, 1, 2]])
+
+    def make(triangles: np.ndarray | None) -> tuple[vtkActor, Tint]:
+        return _actor(corners, triangles, corners), lambda *_: corners.astype(np.uint8)
+
+    return [Piece(1, partial(make, triangle)), Piece(3, partial(make, None))]
 
 
 def rgb(colour: str) -> tuple[float, float, float]:
@@ -84,18 +181,28 @@ def rgb(colour: str) -> tuple[float, float, float]:
     return parsed.redF(), parsed.greenF(), parsed.blueF()
 
 
-def _plain(mesh: Mesh, look: Look, triangles: np.ndarray) -> Iterator[Piece]:
-    def make(chosen: np.ndarray) -> vtkActor:
-        rows, corners = np.unique(chosen, return_inverse=True)
-        surface = Surface(mesh.surface.vertices[rows], corners.reshape(-1, 3))
-        return _actor(mesh, look, surface, mesh.normals[rows], rows)
+def _dots(mesh: Mesh) -> Piece:
+    """Of a mesh, they are taken from where daylight falls, and so lie close enough to cover it."""
+    count, rng = len(mesh.daylight), np.random.default_rng(0)
+
+    def make() -> tuple[vtkActor, Tint]:
+        rows = rng.integers(count, size=4 * _DOTS)
+        lit = mesh.daylight.take(rows) + 0.02 > rng.random(len(rows), np.float32)
+        return _part(mesh, np.sort(rows[lit][:_DOTS]), None)
+
+    return Piece(_DOTS, make, 2.4 * mesh.size / _DOTS**0.5)
+
+
+def _plain(mesh: Mesh, triangles: np.ndarray) -> Iterator[Piece]:
+    def make(chosen: np.ndarray) -> tuple[vtkActor, Tint]:
+        return _part(mesh, *compacted(chosen, len(mesh.normals)))
 
     for start in range(0, len(triangles), PIECE):
         chosen = triangles[start : start + PIECE]
         yield Piece(len(chosen), partial(make, chosen))
 
 
-def _textured(mesh: Mesh, look: Look) -> Iterator[Piece]:
+def _textured(mesh: Mesh) -> Iterator[Piece]:
     """With a vertex for each corner, since seams split the coordinates."""
     surface = mesh.surface
 
@@ -103,15 +210,14 @@ def _textured(mesh: Mesh, look: Look) -> Iterator[Piece]:
     def image(number: int) -> pyvista.Texture:
         return pyvista.Texture(surface.textures[number].image, interpolate=True)
 
-    def make(number: int, chosen: slice) -> vtkActor:
+    def make(number: int, chosen: slice) -> tuple[vtkActor, Tint]:
         texture = surface.textures[number]
         rows = surface.triangles[texture.triangles[chosen]].ravel()
-        part = Surface(surface.vertices[rows], np.arange(len(rows)).reshape(-1, 3))
-        actor = _coloured(part, mesh.normals[rows], None)
-        uv = pyvista.convert_array(texture.uv[chosen].reshape(-1, 2), deep=True)
+        actor, _ = _part(mesh, rows, np.arange(len(rows)).reshape(-1, 3))
+        uv = numpy_to_vtk(texture.uv[chosen].reshape(-1, 2), deep=True)
         actor.GetMapper().GetInput().GetPointData().SetTCoords(uv)
         actor.SetTexture(image(number))
-        return actor
+        return actor, lambda _, darkest: _shaded(np.full(3, 255), mesh.daylight[rows], darkest)
 
     bare = np.ones(len(surface.triangles), bool)
     for number, texture in enumerate(surface.textures):
@@ -119,37 +225,54 @@ def _textured(mesh: Mesh, look: Look) -> Iterator[Piece]:
         for start in range(0, len(texture.triangles), PIECE):
             chosen = slice(start, start + PIECE)
             yield Piece(len(texture.triangles[chosen]), partial(make, number, chosen))
-    yield from _plain(mesh, look, surface.triangles[bare])
+    yield from _plain(mesh, surface.triangles[bare])
+
+
+def _part(mesh: Mesh, rows: np.ndarray, triangles: np.ndarray | None) -> tuple[vtkActor, Tint]:
+    """Those vertices of the mesh, with triangles between them or else as dots."""
+    normals = None if mesh.rays.ball_radius else mesh.normals.take(rows, axis=0)
+    actor = _actor(mesh.surface.vertices.take(rows, axis=0), triangles, normals)
+    return actor, partial(_tint, mesh, rows, mesh.daylight.take(rows))
+
+
+def _tint(
+    mesh: Mesh, rows: np.ndarray, daylight: np.ndarray, look: Look, darkest: float
+) -> np.ndarray:
+    if look.paint:
+        colours = look.paint.colours(rows)
+    elif look.natural and mesh.surface.colours is not None:
+        colours = mesh.surface.colours.take(rows, axis=0)
+    else:
+        colours = 255 * np.array(rgb(look.colour), np.float32)
+    return _shaded(colours, daylight, darkest if look.opacity == 1 else 1)
+
+
+def _shaded(colours: np.ndarray, daylight: np.ndarray, darkest: float) -> np.ndarray:
+    light = darkest + (1 - darkest) * np.sqrt(daylight, dtype=np.float32)  # as a screen shows it
+    return (light[:, None] * colours).astype(np.uint8)
+
+
+def _colour(actor: vtkActor, colours: np.ndarray) -> None:
+    actor.GetMapper().GetInput().GetPointData().SetScalars(numpy_to_vtk(colours, deep=True))
 
 
 def _actor(
-    mesh: Mesh, look: Look, part: Surface, normals: np.ndarray | None, rows: np.ndarray | slice
+    vertices: np.ndarray, triangles: np.ndarray | None, normals: np.ndarray | None
 ) -> vtkActor:
-    """`rows` are the mesh's vertices whose colours the part's take."""
-    colours = None if look.colours is None else look.colours[rows]
-    if colours is None and look.opacity == 1:
-        light = 255 * (_DARKEST + (1 - _DARKEST) * mesh.daylight[rows].astype(np.float32))
-        colours = np.outer(light, rgb(look.colour)).astype(np.uint8)
-    actor = _coloured(part, normals, colours)
-    actor.GetProperty().SetColor(*rgb(look.colour))
-    actor.GetProperty().SetOpacity(look.opacity)
-    # Only the near side of a veil, or the far side would veil the bone twice.
-    actor.GetProperty().SetBackfaceCulling(look.opacity < 1)
-    return actor
-
-
-def _coloured(surface: Surface, normals: np.ndarray | None, colours: np.ndarray | None) -> vtkActor:
-    if len(surface.triangles):
-        data = pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles)
-        if normals is not None:
-            data.GetPointData().SetNormals(pyvista.convert_array(normals, deep=True))
+    data, points, cells = vtkPolyData(), vtkPoints(), vtkCellArray()
+    points.SetData(numpy_to_vtk(vertices, deep=True))
+    data.SetPoints(points)
+    if triangles is None or not len(triangles):
+        cells.SetData(1, numpy_to_vtk(np.arange(len(vertices), dtype=np.int32), deep=True))
+        data.SetVerts(cells)
     else:
-        data = pyvista.PolyData(surface.vertices)
-    if colours is not None:
-        data.GetPointData().SetScalars(pyvista.convert_array(colours, deep=True))
+        cells.SetData(3, numpy_to_vtk(triangles.astype(np.int32).ravel(), deep=True))
+        data.SetPolys(cells)
+    if normals is not None:
+        data.GetPointData().SetNormals(numpy_to_vtk(normals, deep=True))
     mapper = vtkPolyDataMapper()
     mapper.SetInputData(data)
     actor = vtkActor(mapper=mapper)
-    actor.GetProperty().SetAmbient(0.08)
-    actor.GetProperty().SetLighting(len(surface.triangles) > 0)
+    actor.GetProperty().SetAmbient(0.14)
+    actor.GetProperty().SetLighting(normals is not None)
     return actor

@@ -124,7 +124,9 @@ def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
     if session.sketch.tool and view.click_counts and (hit := view.sight.pick(screen)) is not None:
         session.sketch.click(hit)
-    if not (landmark := session.landmark) or not view.click_counts:
+    if not (landmark := session.landmark) or not (
+        view.click_counts and review.is_in_detail(session)
+    ):
         return
     old = session.position
     if old is not None and not session.keeps_to_surface:

@@ -2,19 +2,31 @@
 
 from collections.abc import Callable
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from facemark.anatomy.surface import Layer
+from facemark.anatomy.protocol import Landmark
+from facemark.anatomy.surface import Layer, Surface
+from facemark.anatomy.views import Guide
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
-from facemark_gui.background import Background
-from facemark_gui.mesh import Mesh
+from facemark_gui.background import Background, ChildProcess
+from facemark_gui.mesh import Mesh, StandIn, stand_in_of
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import LoadedScan, Session
-from facemark_gui.viewer.body import BONE, DEBRIS, SKIN, Body, Look, Piece, patch_piece
-from facemark_gui.viewer.paints import density_colours, heat_patch
+from facemark_gui.viewer.body import (
+    BONE,
+    DEBRIS,
+    SKIN,
+    Body,
+    Look,
+    Piece,
+    patch_piece,
+    shows_textures,
+)
+from facemark_gui.viewer.paints import Paint, density_paint, heat_patch, relief_paint
 from facemark_gui.viewer.pegs import Peg, find_pegs
 from facemark_gui.viewer.scene import Scene
 
@@ -23,13 +35,19 @@ _PEG_KEY = "Green pegs are measured to this scan's skin; white ones are publishe
 
 class Show(Enum):
     LABELS = "Labels"
+    FAR = "Landmarks on the far side"
+    RELIEF = "Relief"
+    RAKING = "Raking light"
     COLOURS = "Colours and textures"
     SKIN = "Skin"
-    DEBRIS = "Table and specks"
+    DEBRIS = "Scanner table and noise"
     DENSITY = "CT density"
     SLICES = "CT slices"
-    HEAT = "Heatmap"
+    HEAT = "Where the model looked"
     PEGS = "Tissue-depth pegs"
+
+
+_PAINTS = frozenset({Show.DENSITY, Show.RELIEF})  # one at a time
 
 
 class _Made:
@@ -58,22 +76,58 @@ class _Made:
         self._ready()
 
 
+class _StandIns:
+    """Decimates one large body after another, in a child process that then ends."""
+
+    def __init__(self, owner: "Layers", session: Session, scene: Scene) -> None:
+        self.background = ChildProcess(owner, session.fail)
+        self.background.busy_changed.connect(owner.busy_changed)
+        self._scene = scene
+        self._made: dict[Mesh, StandIn | None] = {}
+        self._under_way: Mesh | None = None
+
+    def follow(self) -> None:
+        bodies = [body for body in self._scene.bodies.values() if body.coarse]
+        meshes = [body.mesh for body in bodies if len(body.mesh.surface.triangles)]
+        self._made = {mesh: made for mesh, made in self._made.items() if mesh in meshes}
+        for body in bodies:
+            if made := self._made.get(body.mesh):
+                self._scene.set_stand_in(body, made)
+        if self._under_way and self._under_way not in self._made:
+            self._under_way = None
+            self.background.stop()
+        if not self._under_way and (waiting := [each for each in meshes if each not in self._made]):
+            mesh = self._under_way = waiting[0]
+            self._made[mesh] = None  # so that a failure is not tried again
+            surface = Surface(mesh.surface.vertices, mesh.rays.cells)
+            self.background.call(partial(stand_in_of, surface, mesh.centre, mesh.size), self._keep)
+
+    def _keep(self, made: StandIn) -> None:
+        assert self._under_way
+        self._made[self._under_way], self._under_way = made, None
+        self.background.worker.close()
+        self.follow()
+
+
 class Layers(Observable):
     redrawn = Signal()
     busy_changed = Signal()
     wanted = Observed(frozenset({Show.LABELS, Show.COLOURS, Show.SLICES}))
+    declined = Observed[str | None](None)  # a suture point whose paint the user has switched off
 
     def __init__(self, parent: QObject, session: Session, scene: Scene) -> None:
         super().__init__(parent)
         self.pegs: list[Peg] = []
         self._session, self._scene = session, scene
         self._shown: LoadedScan | None = None
-        slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.HEAT, Show.PEGS)
+        slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.RELIEF, Show.HEAT, Show.PEGS)
         self._made = {option: _Made(self, session) for option in slow}
+        self._stand_ins = _StandIns(self, session, scene)
+        self._fitted: tuple[object, Paint | None] = (None, None)
 
     @property
     def busy(self) -> bool:
-        return any(made.background.busy for made in self._made.values())
+        return any(each.background.busy for each in (*self._made.values(), self._stand_ins))
 
     def available(self, option: Show) -> bool:
         session = self._session
@@ -83,6 +137,9 @@ class Layers(Observable):
         has_sites = any(each.tissue_depth_mm for each in landmarks)
         return {
             Show.LABELS: True,
+            Show.FAR: True,
+            Show.RELIEF: len(scan.surface.triangles) > 0,
+            Show.RAKING: len(scan.surface.triangles) > 0,
             Show.COLOURS: scan.surface.colours is not None or bool(scan.surface.textures),
             Show.SKIN: scan.layer is Layer.BONE,
             Show.DEBRIS: scan.debris is not None,
@@ -93,10 +150,18 @@ class Layers(Observable):
         }[option]
 
     def shows(self, option: Show) -> bool:
+        if option in _PAINTS and not any(map(self.available, self.wanted & _PAINTS)):
+            return option is self._suture_paint and self._is_at_suture
         return option in self.wanted and self.available(option)
 
     def toggle(self, option: Show) -> None:
-        self.wanted ^= {option}
+        with self.together():
+            if option not in _PAINTS:
+                self.wanted ^= {option}
+            elif self.shows(option):
+                self.wanted, self.declined = self.wanted - _PAINTS, self._session.selected
+            else:
+                self.wanted = self.wanted - _PAINTS | {option}
         if option is Show.PEGS and (case := self._session.case):
             key = f"{_PEG_KEY} {case.protocol.tissue_depth_source}"
             self._session.tell(key if option in self.wanted else "", topic="pegs")
@@ -107,25 +172,54 @@ class Layers(Observable):
             self._shown, self.pegs = shown, []
             for made in self._made.values():
                 made.forget()
+        if self.declined not in (None, self._session.selected):
+            self.declined = None
         scene.put("own", self._own(shown) if shown else None)
         scene.put("skin", self._skin() if self.shows(Show.SKIN) else None)
         scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
         scene.put_patch(self._heat() if self.shows(Show.HEAT) else None)
         self.pegs = self._pegs() if self.shows(Show.PEGS) else []
+        self._stand_ins.follow()
         self.redrawn.emit()
 
+    @property
+    def _suture_paint(self) -> Show | None:
+        return next(filter(self.available, (Show.DENSITY, Show.RELIEF)), None)
+
+    @property
+    def _is_at_suture(self) -> bool:
+        landmark = self._session.landmark
+        return landmark is not None and _is_suture(landmark) and landmark.code != self.declined
+
     def _own(self, shown: LoadedScan) -> Body:
-        body, natural = self._scene.bodies.get("own"), self.shows(Show.COLOURS)
-        colours = shown.scan.surface.colours if natural else None
-        if self.shows(Show.DENSITY) and (volume := shown.scan.volume):
-            colours = self._made[Show.DENSITY].get(
-                shown, lambda: lambda progress: density_colours(shown.mesh, volume, progress)
-            )
-        is_same = body and body.mesh is shown.mesh and body.look.textured == natural
-        if body and is_same and body.look.colours is colours:
-            return body
         on_skin = self._session.case and self._session.case.protocol.layer is Layer.SKIN
-        return Body(shown.mesh, Look(SKIN if on_skin else BONE, 1, colours, natural))
+        look = Look(SKIN if on_skin else BONE, 1, self.shows(Show.COLOURS), self._paint(shown))
+        body = self._scene.bodies.get("own")
+        if body and body.mesh is shown.mesh and body.is_textured == shows_textures(body.mesh, look):
+            self._scene.set_look(body, look)
+            return body
+        return Body(shown.mesh, look)
+
+    def _paint(self, shown: LoadedScan) -> Paint | None:
+        """Its range suits the bone around the selected landmark, and holds while that is moved."""
+        session, option = self._session, next(filter(self.shows, _PAINTS), None)
+        assert session.case
+        if self._suture_paint and any(map(_is_suture, session.case.protocol.landmarks)):
+            self._whole_paint(shown, self._suture_paint)  # to be ready when the review gets there
+        if not option or not (whole := self._whole_paint(shown, option)):
+            self._fitted = (None, None)
+        elif self._fitted[0] != (basis := (whole, session.selected, session.observer)):
+            point = session.position
+            self._fitted = basis, whole if point is None else whole.fitted(shown.mesh, point)
+        return self._fitted[1]
+
+    def _whole_paint(self, shown: LoadedScan, option: Show) -> Paint | None:
+        def make(progress: Progress) -> Paint:
+            if option is Show.DENSITY and shown.scan.volume:
+                return density_paint(shown.mesh, shown.scan.volume, progress)
+            return relief_paint(shown.mesh)
+
+        return self._made[option].get(shown, lambda: make)
 
     def _skin(self) -> Body | None:
         assert self._shown
@@ -169,6 +263,10 @@ class Layers(Observable):
             return pegs
         # Until the new ones are ready, those whose landmark has not moved stay up.
         return [peg for peg in self.pegs if (landmarks.observed((peg.code,)) == peg.foot).all()]
+
+
+def _is_suture(landmark: Landmark) -> bool:
+    return landmark.view is not None and landmark.view.guide is Guide.SUTURE
 
 
 def _patch(mesh: Mesh, heat: tuple) -> Piece | None:

@@ -63,6 +63,8 @@ def _hint(view: Viewport, selected_is_hidden: bool) -> str:
         return f"Click to place {session.selected}  ·  M: missing  ·  N: skip"
     if session.sheet.points[session.selected].status is Status.ESTIMATED:
         return "An estimate stays one when moved  ·  M, then a click, puts the point on bone"
+    if view.profile:
+        return "Space: confirm  ·  Click, drag or arrows: move along the red section  ·  F: face it"
     if selected_is_hidden:
         return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
     if view.hemmed_in == session.selected and not view.cut:

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from facemark_gui import theme
-from facemark_gui.viewer import drawings, legends
+from facemark_gui.viewer import drawings, guides, legends
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.markers import OUTLINE, draw_crosshair, draw_marker
 from facemark_gui.viewer.pointer import qpoint
@@ -13,7 +13,7 @@ from facemark_gui.viewer.viewport import Viewport
 
 _MARKER_RADIUS = 4.0
 _CROWDED_PIXELS = 18
-_HIDDEN_OPACITY = 0.22
+_HIDDEN_OPACITY = 0.35
 _LINE, _MEASURED_PEG, _MEAN_PEG = "#ffd54a", "#a4f7c8", "#ffffff"
 
 
@@ -63,9 +63,12 @@ def paint(painter: QPainter, view: Viewport) -> Labels:
     if chosen is not None and session.dragging:
         seen[chosen] = True
 
-    drawn_labels = drawings.paint(painter, view)
+    drawn_labels = drawings.paint(painter, view) + guides.paint(painter, view)
     peg_labels, value_label = _draw_pegs(painter, view), _draw_measurement(painter, view)
+    shows_far = view.layers.shows(Show.FAR)
     for row in sorted(np.flatnonzero(placed).tolist(), key=lambda row: bool(seen[row])):
+        if not (seen[row] or shows_far or row == chosen):
+            continue
         painter.setOpacity(1 if seen[row] else 0.6 if row == chosen else _HIDDEN_OPACITY)
         status, centre = landmarks.statuses[row], qpoint(screens[row])
         if row == chosen:
@@ -105,7 +108,7 @@ def _draw_pegs(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray,
     for peg, is_seen in zip(pegs, seen, strict=True):
         foot, tip = view.camera.project(np.array([peg.foot, peg.tip]))
         colour = _MEASURED_PEG if peg.measured else _MEAN_PEG
-        painter.setOpacity(1 if is_seen else _HIDDEN_OPACITY / 2)
+        painter.setOpacity(1 if is_seen else _HIDDEN_OPACITY / 2 * view.layers.shows(Show.FAR))
         _stroke(painter, qpoint(foot), qpoint(tip), colour, 5)
         if is_seen:
             mean = "" if peg.measured else "mean "

@@ -32,4 +32,4 @@ class SameView(QObject):
             pixel = look[1] / (session.case.mm_per_unit or 1)
             if basis:
                 camera = replace(view.camera, focus=session.position, axes=look[0] @ head)
-                view.move_camera(replace(camera, pixel=pixel))
+                view.step_to(replace(camera, pixel=pixel))

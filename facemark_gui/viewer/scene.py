@@ -2,60 +2,76 @@
 
 So dragging a point never draws a surface again. Nor does a large one ever hold up the window:
 
-1. A paint by Qt draws the whole scene only if that is quick, and otherwise its coarse bodies.
-2. Once the camera rests, the full bodies are drawn out of sight, a few pieces between two events.
-   The last turn shows the picture.
+1. A paint by Qt draws the whole scene only if that is quick. Otherwise it draws the coarse bodies
+   while the camera moves, and keeps the last picture up when it jumps.
+2. Once the camera rests, the full bodies are drawn out of sight, a few pieces between two events,
+   from front to back and without those that are hidden. The last turn shows the picture.
 3. Until something changes, a paint by Qt shows that picture again.
+
+A picture for print is drawn out of sight in the same way, in tiles of the view's size.
 """
 
 import time
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, count, product
 
 import numpy as np
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 from pyvistaqt.rwi import QVTKRenderWindowInteractor
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonDataModel import vtkPlane
-from vtkmodules.vtkRenderingCore import vtkActor, vtkLightKit, vtkRenderer
+from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
 from vtkmodules.vtkRenderingOpenGL2 import vtkEDLShading, vtkRenderStepsPass
 
-from facemark_gui.mesh import PIECE, Mesh
-from facemark_gui.viewer.body import Body, Piece, rgb, sample_piece
+from facemark.errors import FacemarkError
+from facemark_gui.mesh import PIECE, Mesh, StandIn
+from facemark_gui.viewer.body import Body, Look, Pending, Piece, Share, rgb, sample_pieces
 from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.culling import Horizon
+from facemark_gui.viewer.lights import Lights
 from facemark_gui.viewer.sight import Cut
 
-_TURN_SECONDS = 0.03
-_MOST_NEW_PIECES = 4  # in one turn; making one is slow even where drawing it is not
+_TURN_SECONDS = 0.04
+_DARKEST, _DARKEST_WHEN_CUT = 0.2, 0.7  # of a place without daylight; a cut lets the light in
+_SLOW_TURNS = 3  # the first take less, since the nearest pieces fill the most pixels
+_SHOWING_MS = 15  # left for Qt to put a picture on screen, before the next turn
+_LEAST_COST = PIECE // 4  # of drawing any piece, in triangles
+_MOST_NEW_PIECES = 5  # in one turn; making one is slow even where drawing it is not
 
 
-class Scene:
+class Scene(QObject):
+    caught_up = Signal()  # it no longer `lags`
+
     def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.lags = False  # the picture on screen is still that of an earlier camera
         self.widget = QVTKRenderWindowInteractor(parent)
         self.bodies: dict[str, Body] = {}
         self._window, self._renderer = self.widget.GetRenderWindow(), vtkRenderer()
         self._renderer.GetActiveCamera().ParallelProjectionOn()
         self._renderer.UseOITOff()  # it costs a pass over all pixels in every turn
-        lights = vtkLightKit()
-        lights.SetKeyLightAngle(35, -8)  # from above, which brings out low relief
-        lights.SetKeyLightIntensity(0.8)
-        for warm in ("Key", "Fill", "Head", "Back"):
-            getattr(lights, f"Set{warm}LightWarmth")(0.5)
-        lights.AddLightsToRenderer(self._renderer)
+        self._lights = Lights(self._renderer)
         self._window.SetMultiSamples(0)
         self._window.AddRenderer(self._renderer)
         # A point cloud has no normals to light, so its relief is shaded from depth.
         self._relief = vtkEDLShading()
         self._relief.SetDelegatePass(vtkRenderStepsPass())
         self._camera, self._moving = Camera(), False
+        self._pictured: Camera | None = None  # that of the picture on screen, if it may stay up
+        self._ball = (np.zeros(3), 1.0)  # the specimen's centre and size
+        self._background = "black"
         self._patch: Piece | None = None
-        self._patch_lift = np.zeros(3)
+        self._cut: Cut | None = None
         self._plane: vtkPlane | None = None
         self._visible: list[vtkActor] = []
-        self._waiting: list[Piece] = []
-        self._is_first_turn = self._in_turn = self._is_finished = False
+        self._drawing: Iterator[None] | None = None  # the turns that the full picture still needs
+        self._printing: Iterator[None] | None = None  # likewise; these go first
+        self._in_turn = self._is_finished = False
         self._quota = float(PIECE)  # the triangles that this computer draws in a turn
-        self._turns = QTimer(self.widget, singleShot=True, interval=0)
+        self._turns = QTimer(self.widget, singleShot=True, interval=1)
         self._turns.timeout.connect(self._take_turn)
         self._observer = self._window.AddObserver("StartEvent", self._prepare_paint)
         self.widget.resized.connect(self._redraw)
@@ -63,28 +79,54 @@ class Scene:
     @property
     def busy(self) -> bool:
         """Whether the full picture is yet to be shown."""
-        return not self._is_finished and self.widget.isVisible()
+        return (not self._is_finished and self.widget.isVisible()) or bool(self._printing)
+
+    @property
+    def shows_stand_in(self) -> bool:
+        """Whether one is, or may next be, on screen in place of the scan's own surface."""
+        own = self.bodies.get("own")
+        return self.busy and own is not None and (self.lags or own.coarse is not None)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether this computer draws every frame in full."""
+        large = [body for body in self.bodies.values() if body.coarse]
+        return sum(piece.size for body in large for piece in body.pieces) <= self._quota
 
     def warm_up(self) -> None:
-        """Start OpenGL and compile the bone's shader, out of sight."""
+        """Start OpenGL and compile the bone's shaders, out of sight."""
         if not self.bodies:
-            self._reveal([piece := sample_piece()], erase=True)
+            pieces = sample_pieces()
+            self._reveal(list(map(Share, pieces)), Camera(pixel=4), erase=True)
             self._renderer.DrawOn()
             self._in_turn = True
             self.widget.grabFramebuffer()
             self._in_turn = False
-            self._remove([piece])
+            self._remove(pieces)
 
     def put(self, name: str, body: Body | None) -> None:
         if body is self.bodies.get(name):
             return
         if old := self.bodies.pop(name, None):
             self._remove([*old.pieces, old.coarse])
+            self._printing = None
+        if name == "own":
+            self._pictured = None
         if body:
             self.bodies[name] = body
         has_cloud = any(each.mesh.rays.ball_radius for each in self.bodies.values())
         self._renderer.SetPass(self._relief if has_cloud else None)  # type: ignore[arg-type]
         self._redraw()
+
+    def set_look(self, body: Body, look: Look) -> None:
+        if look != body.look:
+            body.set_look(look)
+            self._redraw()
+
+    def set_stand_in(self, body: Body, stand_in: StandIn) -> None:
+        if stand_in is not body.stand_in:
+            self._remove([body.coarse])
+            body.set_stand_in(stand_in)
 
     def put_patch(self, patch: Piece | None) -> None:
         """A coloured piece of the surface, drawn just in front of it."""
@@ -94,27 +136,30 @@ class Scene:
             self._redraw()
 
     def set_cut(self, cut: Cut | None) -> None:
+        self._cut = cut
         self._plane = vtkPlane(origin=tuple(cut.origin), normal=tuple(cut.normal)) if cut else None
         self._redraw()
 
     def set_background(self, colour: str) -> None:
-        self._renderer.SetBackground(*rgb(colour))
+        self._background = colour
+        self._redraw()
+
+    def rake(self, bearing: float | None) -> None:
+        self._lights.rake(bearing)
         self._redraw()
 
     def look(self, camera: Camera, mesh: Mesh, *, moving: bool) -> None:
-        reach = 3 * mesh.size + float(np.linalg.norm(camera.focus - mesh.centre))
-        eye = self._renderer.GetActiveCamera()
-        eye.SetFocalPoint(*camera.focus)
-        eye.SetPosition(*(camera.focus + 2 * reach * camera.eye))
-        eye.SetViewUp(*camera.axes[1])
-        eye.SetParallelScale(camera.pixel * camera.size[1] / 2)
-        eye.SetClippingRange(reach, 3 * reach)
-        self._patch_lift, self._moving = 5e-4 * mesh.size * camera.eye, moving
-        if camera is self._camera:
+        self._ball, self._moving = (mesh.centre, mesh.size), moving
+        if camera is self._camera and not (moving and self.lags):
             self._turns.start()
         else:
             self._camera = camera
             self._redraw()
+
+    def print(self, tiles: int, done: Callable[[np.ndarray], object]) -> None:
+        """Give `done` the (H, W, 3) pixels of the view on white, `tiles` times as wide."""
+        self._printing = self._print(tiles, done)
+        self._turns.start()
 
     def close(self) -> None:
         self._turns.stop()
@@ -123,7 +168,7 @@ class Scene:
         self.widget.close()
 
     def _redraw(self) -> None:
-        self._waiting, self._is_finished = [], False
+        self._drawing, self._is_finished = None, False
         self.widget.update()
 
     def _prepare_paint(self, *_: object) -> None:
@@ -131,70 +176,164 @@ class Scene:
             return
         # Qt paints within a resize, just before the camera follows and asks for another paint.
         is_resizing = bool(self.bodies) and self.widget.size().toTuple() != self._camera.size
-        self._renderer.SetDraw(not (self._is_finished or is_resizing))
-        if not self._renderer.GetDraw():
-            return
-        full, quick = [], []
-        for body in sorted(self.bodies.values(), key=lambda body: -body.look.opacity):
-            full += (pieces := body.in_view(self._camera))
-            quick += [body.coarse] if body.coarse else pieces
-        full, quick = ([*each, self._patch] if self._patch else each for each in (full, quick))
-        self._is_finished = quick == full or self._affordable(full) == len(full)
-        self._reveal(full if self._is_finished else quick, erase=True)
+        is_under_way = self._printing or self._drawing
+        draws = not (self._is_finished or is_resizing or is_under_way) and self._begin_picture()
+        self._renderer.SetDraw(draws)
+        self._window.SetSwapBuffers(draws or not (self._printing or self._drawing))
+
+    def _begin_picture(self) -> bool:
+        """Gives whether this paint draws anything. What it leaves is drawn in turns."""
+        camera, last = self._camera, self._pictured
+        self._renderer.SetBackground(*rgb(self._background))
+        self._turns.start(_SHOWING_MS if self._pictured is None else 1)
+        if self.bodies and last is None:  # the window has much else to paint for a new scan
+            self._drawing, self.lags = self._draw_new(camera), True
+            self._reveal([], camera, erase=True)
+            return True
+        shares = _shares(pending := self._in_view(camera))
+        self._is_finished = not self._has_coarse or self._affordable(shares) == len(shares)
         if not self._is_finished:
-            self._waiting, self._is_first_turn = full, True
-            self._turns.start()
+            self._drawing = self._draw_in_full(pending, camera)
+            if last and last.size == camera.size and not self._moving:
+                self.lags = last is not camera
+                return False
+            shares = _shares(self._in_view(camera, coarse=True))
+        self._reveal(shares, camera, erase=True)
+        self._note_picture()
+        return True
+
+    @property
+    def _has_coarse(self) -> bool:
+        return any(body.coarse for body in self.bodies.values())
+
+    def _note_picture(self) -> None:
+        lagged, self.lags = self.lags, False
+        self._pictured = self._camera if self.bodies else None
+        if lagged:
+            self.caught_up.emit()
+
+    def _in_view(self, camera: Camera, *, coarse: bool = False) -> list[Pending]:
+        bodies = sorted(self.bodies.values(), key=lambda body: -body.look.opacity)
+        pending = [
+            Pending([body.coarse]) if coarse and body.coarse else body.in_view(camera, self._cut)
+            for body in bodies
+        ]
+        return [*pending, Pending([self._patch] if self._patch else [])]
 
     def _take_turn(self) -> None:
-        if not self._waiting or self._moving or not self.widget.isVisible():
-            return
-        count = max(1, self._affordable(self._waiting))
-        if self._renderer.GetPass():  # relief is shaded from the whole picture's depths
-            count = len(self._waiting)
-        pieces, self._waiting = self._waiting[:count], self._waiting[count:]
-        self._reveal(pieces, erase=self._is_first_turn)
-        self._window.SetSwapBuffers(not self._waiting)
-        began, self._in_turn = time.perf_counter(), True
-        self._window.Render()
-        self._window.WaitForCompletion()
-        seconds, self._in_turn = time.perf_counter() - began, False
-        self._window.SwapBuffersOn()
-        quota = sum(each.size for each in pieces) * _TURN_SECONDS / seconds
-        self._quota = quota if seconds > _TURN_SECONDS else max(quota, self._quota)
-        self._is_first_turn, self._is_finished = False, not self._waiting
-        self._turns.start()
+        is_due = self.widget.isVisible() and not (self._moving and self._pictured)
+        if turns := self._printing or (self._drawing if is_due else None):
+            before = self._pictured
+            next(turns, None)
+            self._turns.start(1 if self._pictured is before else _SHOWING_MS)
 
-    def _affordable(self, pieces: Sequence[Piece]) -> int:
+    def _draw_new(self, camera: Camera) -> Iterator[None]:
+        if self._has_coarse:
+            yield from self._draw(self._in_view(camera, coarse=True), camera, show=True)
+            yield
+        yield from self._draw_in_full(self._in_view(camera), camera)
+
+    def _draw_in_full(self, pending: list[Pending], camera: Camera) -> Iterator[None]:
+        yield from self._draw(pending, camera, show=True)
+        self._drawing, self._is_finished = None, True
+
+    def _draw(self, pending: list[Pending], camera: Camera, *, show: bool) -> Iterator[None]:
+        """Yields between turns."""
+        for turn in count():
+            began, waiting = time.perf_counter(), _shares(pending)
+            effort = min(1, (turn + 1) / _SLOW_TURNS)
+            # A cloud's relief is shaded from the whole picture's depths.
+            most = len(waiting) if self._renderer.GetPass() else self._affordable(waiting, effort)
+            shares, self._in_turn = waiting[: most or 1], True
+            is_last = len(shares) == len(waiting)
+            self._reveal(shares, camera, erase=not turn)
+            self._renderer.DrawOn()
+            self._window.SetSwapBuffers(show and is_last)
+            self._window.Render()
+            self._window.WaitForCompletion()
+            seconds, self._in_turn = time.perf_counter() - began, False
+            quota = sum(map(_cost, shares)) * _TURN_SECONDS / seconds
+            self._quota = (
+                quota if effort == 1 and seconds > _TURN_SECONDS else max(quota, self._quota)
+            )
+            if is_last:
+                break
+            horizon = self._horizon()
+            for each in pending:
+                each.strike(shares, horizon)
+            yield
+        if show:
+            self._note_picture()
+
+    def _horizon(self) -> Horizon:
+        (width, height), depths = self._window.GetSize(), vtkFloatArray()
+        self._window.GetZbufferData(0, 0, width - 1, height - 1, depths)
+        near, far = self._renderer.GetActiveCamera().GetClippingRange()  # the focus is halfway
+        return Horizon((0.5 - vtk_to_numpy(depths).reshape(height, width)[::-1]) * (far - near))
+
+    def _print(self, tiles: int, done: Callable[[np.ndarray], object]) -> Iterator[None]:
+        whole, size = self._camera, self._window.GetSize()
+        width, height = size
+        picture = np.empty((tiles, height, tiles, width, 3), np.uint8)
+        try:
+            self._renderer.SetBackground(1, 1, 1)
+            for row, column in product(range(tiles), repeat=2):
+                focus = whole.unproject((np.array([column, row]) + 0.5) / tiles * whole.size)
+                camera = replace(whole, focus=focus, pixel=whole.pixel / tiles)
+                yield from self._draw(self._in_view(camera), camera, show=False)
+                if self._window.GetSize() != size:
+                    raise FacemarkError("The view changed its size while the picture was drawn.")
+                pixels = vtkUnsignedCharArray()
+                self._window.GetPixelData(0, 0, width - 1, height - 1, 0, pixels, 0)
+                picture[row, :, column] = vtk_to_numpy(pixels).reshape(height, width, 3)[::-1]
+                yield
+        finally:
+            self._printing = None
+            self._redraw()
+        done(picture.reshape(tiles * height, tiles * width, 3))
+
+    def _affordable(self, shares: Sequence[Share], effort: float = 1) -> int:
         """How many of them, from the first, can be drawn in a turn."""
-        sizes = accumulate(each.size for each in pieces)
-        new = accumulate(each.actor is None for each in pieces)
+        sizes = accumulate(map(_cost, shares))
+        new = accumulate(each.piece.actor is None for each in shares)
         return sum(
-            size <= self._quota and count <= _MOST_NEW_PIECES
-            for size, count in zip(sizes, new, strict=True)
+            size <= effort * self._quota and made <= _MOST_NEW_PIECES
+            for size, made in zip(sizes, new, strict=True)
         )
 
-    def _reveal(self, pieces: Sequence[Piece], *, erase: bool) -> None:
+    def _reveal(self, shares: Sequence[Share], camera: Camera, *, erase: bool) -> None:
         """Make the next render draw just these."""
+        self._aim(camera)
         self._renderer.SetErase(erase)
         while self._visible:
             self._visible.pop().VisibilityOff()
-        for piece in pieces:
-            if piece.actor is None:
-                piece.actor = piece.make()
-                self._renderer.AddActor(piece.actor)
-            actor, mapper = piece.actor, piece.actor.GetMapper()
+        for share in shares:
+            piece, is_new = share.piece, share.piece.actor is None
+            actor = piece.prepared(_DARKEST_WHEN_CUT if self._cut else _DARKEST, share.runs)
+            if is_new:
+                self._renderer.AddActor(actor)
             actor.VisibilityOn()
             self._visible.append(actor)
-            planes = mapper.GetClippingPlanes()
+            planes = (mapper := actor.GetMapper()).GetClippingPlanes()
             if (planes.GetItem(0) if planes else None) is not self._plane:
                 mapper.RemoveAllClippingPlanes()
                 if self._plane:
                     mapper.AddClippingPlane(self._plane)
             if piece is self._patch:
-                actor.SetPosition(*self._patch_lift)
+                actor.SetPosition(*(5e-4 * self._ball[1] * camera.eye))
             elif piece.dot:
-                pixels = piece.dot / self._camera.pixel * self.widget.devicePixelRatioF()
+                pixels = piece.dot / camera.pixel * self.widget.devicePixelRatioF()
                 actor.GetProperty().SetPointSize(float(np.clip(pixels, 1, 40)))
+
+    def _aim(self, camera: Camera) -> None:
+        centre, size = self._ball
+        reach = 3 * size + float(np.linalg.norm(camera.focus - centre))
+        eye = self._renderer.GetActiveCamera()
+        eye.SetFocalPoint(*camera.focus)
+        eye.SetPosition(*(camera.focus + 2 * reach * camera.eye))
+        eye.SetViewUp(*camera.axes[1])
+        eye.SetParallelScale(camera.pixel * camera.size[1] / 2)
+        eye.SetClippingRange(reach, 3 * reach)
 
     def _remove(self, pieces: Sequence[Piece | None]) -> None:
         for piece in pieces:
@@ -202,3 +341,11 @@ class Scene:
                 self._renderer.RemoveActor(piece.actor)
                 self._visible = [each for each in self._visible if each is not piece.actor]
                 piece.actor = None
+
+
+def _shares(pending: Sequence[Pending]) -> list[Share]:
+    return [share for each in pending for share in each.shares]
+
+
+def _cost(share: Share) -> int:
+    return max(share.size, _LEAST_COST)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from facemark.geometry.sampling import unit
+from facemark.geometry.shading import spread_directions
 from facemark_gui.mesh import Mesh
 from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.profile import Profile
 
 # As shares of the specimen's size.
 _SKIN_DEEP = 0.004  # a point this little under the surface still counts as seen
+_CLEARANCE = 0.008  # left in front of a point that is cut free
 _CLIFF = 0.015  # a drop that a sliding point may always take
 _PINHOLE = 0.005  # the radius of a hole that is taken for a flaw, unless zoomed in on
 
@@ -43,12 +46,15 @@ class Sight:
     mesh: Mesh
     camera: Camera
     cut: Cut | None = None
+    profile: Profile | None = None  # holds picks to its section, which bone beside it may hide
 
     def pick(self, screen: np.ndarray) -> np.ndarray | None:
         """The first surface point under a screen position.
 
         Thin bone on a CT is full of pinholes. Over one, this gives its rim, not the sinus behind.
         """
+        if self.profile:
+            return self.profile.nearest(self.camera.unproject(screen, through=self.profile.point))
         reach = min(_PINHOLE * self.mesh.size / self.camera.pixel, _PINHOLE_PIXELS)
         origins = self.camera.unproject(screen + reach * _AROUND)
         ahead = -self.camera.eye
@@ -64,8 +70,8 @@ class Sight:
 
     def slide(self, start: np.ndarray, screen: np.ndarray) -> np.ndarray | None:
         """Where a point at `start` goes; None past the silhouette, or over a rim into the deep."""
-        if (found := self.pick(screen)) is None:
-            return None
+        if (found := self.pick(screen)) is None or self.profile:
+            return found
         eye, cliff = self.camera.eye, _CLIFF * self.mesh.size
         drop = abs((start - found) @ eye)
         if drop <= cliff + np.linalg.norm(self.camera.axes[:2] @ (found - start)):
@@ -94,7 +100,14 @@ class Sight:
         lifted = there[~clear] + self._slack / 2 * outward
         clear[~clear] = np.isinf(self._cast(lifted, eye, self._slack))
         seen[seen] = clear
+        if self.profile:
+            seen |= (points == self.profile.point).all(axis=1)
+            if self.profile.other_jaw is not None:
+                seen |= (points == self.profile.other_jaw).all(axis=1)
         return seen
+
+    def cut_in_front(self, point: np.ndarray, eye: np.ndarray, *, passing: bool = False) -> Cut:
+        return Cut(point + _CLEARANCE * self.mesh.size * eye, -eye, passing)
 
     def is_buried(self, point: np.ndarray) -> bool:
         """Whether a point can be seen from hardly anywhere, as on an inner table."""
@@ -130,13 +143,6 @@ class Sight:
         return self.mesh.rays.distances(origins, directions, *limits)
 
 
-def _spread_directions(count: int) -> np.ndarray:
-    """A Fibonacci lattice on the sphere."""
-    heights = 1 - (2 * np.arange(count) + 1) / count
-    angles, radii = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
-    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
-
-
 _RING = np.exp(2j * np.pi * np.arange(_SPOKES) / _SPOKES).view(float).reshape(-1, 2)
 _AROUND = np.vstack([(0, 0), _RING / 2, _RING])  # the cursor, then rings around it
-_SKY = _spread_directions(96)
+_SKY = spread_directions(96)

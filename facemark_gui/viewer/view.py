@@ -22,6 +22,6 @@ class View(Viewport):
         return gesture_for(self, event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.session.shown:
+        if self.session.shown and not self.lags:
             with QPainter(self) as painter:
                 overlay.paint(painter, self)

@@ -16,7 +16,6 @@ from facemark_gui.viewer.view import View
 
 NO_CUT, FROM_THE_EYE = "Nothing", "Near side"
 CUT_SIDES = (NO_CUT, FROM_THE_EYE, *VIEWS)
-_CLEARANCE = 0.008  # of the specimen's size, left in front of a point that is cut free
 
 
 class Viewer(QSplitter):
@@ -44,7 +43,8 @@ class Viewer(QSplitter):
 
     @property
     def cut_side(self) -> str:
-        return self._cut_side if self.view.cut else NO_CUT
+        cut = self.view.cut
+        return NO_CUT if not cut else FROM_THE_EYE if cut.passing else self._cut_side
 
     @property
     def cut_share(self) -> float:
@@ -63,9 +63,10 @@ class Viewer(QSplitter):
         else:
             head = view.head_axes()[0]
             eye = view.camera.eye if side == FROM_THE_EYE else np.array(VIEWS[side][0]) @ head
-            mesh, point = view.sight.mesh, self._session.position
-            origin = mesh.centre if point is None else point + _CLEARANCE * mesh.size * eye
-            view.set_cut(Cut(origin, -eye, passing=side == FROM_THE_EYE and point is not None))
+            if (point := self._session.position) is None:
+                view.set_cut(Cut(view.sight.mesh.centre, -eye))
+            else:
+                view.set_cut(view.sight.cut_in_front(point, eye, passing=side == FROM_THE_EYE))
 
     def toggle_cut(self) -> None:
         self.cut_away(NO_CUT if self.view.cut else FROM_THE_EYE)

@@ -3,21 +3,26 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEasingCurve, Qt, QTimer, QVariantAnimation, Signal
+from PySide6.QtCore import QEasingCurve, QEvent, Qt, QTimer, QVariantAnimation, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame
+from facemark.anatomy.views import Guide, LandmarkView
 from facemark.geometry.orientation import VIEWS, orientation
+from facemark.geometry.sampling import unit
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.layers import Layers
+from facemark_gui.viewer.layers import Layers, Show
 from facemark_gui.viewer.pointer import GRAB_PIXELS, GestureWidget, screen_of
+from facemark_gui.viewer.profile import Profile
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.sight import Cut, Sight
 
-_CLOSE_UP = 0.34  # the view's height in a review, as a share of the specimen's size
+_CLOSE_UP = 0.3  # the view's height in a review, as a share of the specimen's size
+_JAWS_MARGIN = 1.3  # of a caliper's opening
+_FIRST_BEARING = 315  # of the raking light: from the top left, as relief is drawn
 _UNKNOWN_AXES = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # most meshes: +y up, +z forward
 
 
@@ -33,6 +38,9 @@ class Viewport(GestureWidget):
         self.hovered: str | None = None
         self.hemmed_in: str | None = None  # the landmark last faced, if only through a gap
         self.remark = ""
+        self.bearing = _FIRST_BEARING  # of the raking light, in degrees clockwise from the top
+        self._raked: int | None = None
+        self._profile: tuple[tuple, Profile | None] = ((), None)
         self._standard_view: str | None = None  # until the user moves the camera
         self._case: object = None
         self._seen: tuple[tuple, np.ndarray] = ((), np.empty(0, bool))
@@ -43,24 +51,47 @@ class Viewport(GestureWidget):
         self._flight = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=220)
         self._flight.setEasingCurve(QEasingCurve.Type.OutCubic)
         self._flight.valueChanged.connect(self._fly_on)
+        self._flight.finished.connect(self._come_to_rest)
         self._route = (self.camera, self.camera)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         session.changed.connect(self._refresh)
         session.dragged.connect(self.update)
-        session.stepped.connect(self.face_selected)
+        session.stepped.connect(self.show_selected)
+        session.shows_stand_in = lambda: scene.shows_stand_in
         session.landmarked.connect(self._keep_standard_view)
         session.hinted.connect(self._remark)
         self.layers.redrawn.connect(self.update)
+        scene.caught_up.connect(self.update, Qt.ConnectionType.QueuedConnection)
 
     @property
     def sight(self) -> Sight:
         assert self.session.shown
-        return Sight(self.session.shown.mesh, self.camera, self.cut)
+        return Sight(self.session.shown.mesh, self.camera, self.cut, self.profile)
+
+    @property
+    def profile(self) -> Profile | None:
+        """The selected landmark's, whenever the camera looks square at its plane."""
+        session, wanted = self.session, self._deciding_view()
+        if not (wanted and wanted.guide.is_profile and session.shown and session.case):
+            return None
+        head, landmarks = self.head_axes()[0], session.case.landmarks(session.observer)
+        if np.linalg.norm(np.cross(self.camera.eye, wanted.eye @ head)) > 0.01:
+            return None
+        basis = (session.shown, session.selected, landmarks.positions.tobytes())
+        if basis != self._profile[0]:
+            (point,) = landmarks.observed((session.selected or "",))
+            self._profile = basis, Profile.of(wanted, point, landmarks, head, session.shown.mesh)
+        return self._profile[1]
 
     @property
     def at_rest(self) -> bool:
         is_flying = self._flight.state() is not QVariantAnimation.State.Stopped
         return not (is_flying or self._rest.isActive() or self._scene.busy)
+
+    @property
+    def lags(self) -> bool:
+        """Whether the surface on screen is still that of the last view, which no marker fits."""
+        return self._scene.lags
 
     def head_axes(self) -> tuple[np.ndarray, str]:
         """Rows: left, back and up in the scan; and what they rest on, if they are anatomical."""
@@ -74,7 +105,7 @@ class Viewport(GestureWidget):
 
     def seen(self, positions: np.ndarray) -> np.ndarray:
         """`Sight.sees`, kept between repaints."""
-        basis = (self.session.shown, self.camera, self.cut, positions.tobytes())
+        basis = (self.session.shown, self.camera, self.cut, self.profile, positions.tobytes())
         if basis != self._seen[0]:
             self._seen = basis, self.sight.sees(positions)
         return self._seen[1]
@@ -82,7 +113,7 @@ class Viewport(GestureWidget):
     def landmark_at(self, screen: np.ndarray) -> str | None:
         """The visible marker under the cursor. The selected one wins over its neighbours."""
         landmarks = self.session.case and self.session.case.landmarks(self.session.observer)
-        if not landmarks or not self.session.shown:
+        if not landmarks or not self.session.shown or self.lags:
             return None
         gaps = np.linalg.norm(self.camera.project(landmarks.positions) - screen, axis=1)
         near = np.flatnonzero(self.seen(landmarks.positions) & (gaps <= GRAB_PIXELS))
@@ -100,16 +131,23 @@ class Viewport(GestureWidget):
         self.land()
         self._go(self.camera.fitted(self._extent()))
 
+    def show_selected(self) -> None:
+        """In the view that decides it."""
+        self._approach(self._deciding_view())
+
     def face_selected(self) -> None:
-        if not self.session.viewing or (point := self.session.position) is None:
-            return
-        if self.cut and (self.cut.passing or self.cut.heights(point) < 0):
-            self.set_cut(None)
-        self.hemmed_in = self.session.selected if self.sight.is_hemmed_in(point) else None
-        eye, (_, back, up) = self.sight.open_direction(point), self.head_axes()[0]
-        camera = self.camera.looking_from(eye, up if abs(eye @ up) < 0.85 else -back)
-        pixel = min(camera.pixel, _CLOSE_UP * self.sight.mesh.size / min(camera.size))
-        self._go(replace(camera, focus=point, pixel=pixel))
+        """A landmark that is judged in profile goes from that to face on, and back."""
+        self.land()
+        self._approach(None if self.profile else self._deciding_view())
+
+    def turn_light(self, bearing: int) -> None:
+        self.bearing = bearing % 360
+        self.layers.wanted |= {Show.RAKING}
+        self.layers.announce()
+
+    def step_to(self, camera: Camera) -> None:
+        """With no flight where that would show only the stand-in, and put off the full picture."""
+        self._go(camera, at_once=not self._scene.is_quick)
 
     def move_camera(self, camera: Camera) -> None:
         self._flight.stop()
@@ -140,6 +178,10 @@ class Viewport(GestureWidget):
             self.hovered = code
             self.update()
 
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered = None
+        self.update()
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.session.viewing:
             camera = self.camera.zoomed(1.2 ** (event.angleDelta().y() / 120), screen_of(event))
@@ -160,15 +202,58 @@ class Viewport(GestureWidget):
 
     def _refresh(self) -> None:
         self.layers.refresh()
+        self.hovered = None  # what was under the cursor may have moved
+        if (raked := self.bearing if self.layers.shows(Show.RAKING) else None) != self._raked:
+            self._raked = raked
+            self._scene.rake(raked)
         if self._seen[0] and self._seen[0][0] is not self.session.shown:
-            self._seen = ((), np.empty(0, bool))  # or it would keep the last scan in memory
+            # Or they would keep the last scan in memory.
+            self._seen, self._profile = ((), np.empty(0, bool)), ((), None)
         case = self.session.case if self.session.shown else None
         if case is not self._case:
-            self._case, self.hovered = case, None
+            self._case = case
             self.set_cut(None)
             self._flight.stop()
             if case:
                 self.look_from("Front", at_once=True)
+
+    def _deciding_view(self) -> LandmarkView | None:
+        """It needs the protocol's plane, since a tangent in any other frame would mislead."""
+        session = self.session
+        view = session.landmark.view if session.landmark else None
+        if not (view and view.guide is not Guide.SUTURE and session.case and session.shown):
+            return None
+        is_on_bone = session.position is not None and session.keeps_to_surface
+        return (
+            view if is_on_bone and self.head_axes()[1] == session.case.protocol.plane.name else None
+        )
+
+    def _approach(self, view: LandmarkView | None) -> None:
+        if not self.session.viewing or (point := self.session.position) is None:
+            return
+        if self.cut and (self.cut.passing or self.cut.heights(point) < 0):
+            self.set_cut(None)
+        sight, head = self.sight, self.head_axes()[0]
+        self.hemmed_in = self.session.selected if sight.is_hemmed_in(point) else None
+        if view:
+            eye = unit((view.eye if view.guide.is_profile else view.facing) @ head)
+        else:
+            eye = sight.open_direction(point)
+        camera = self.camera.looking_from(eye, head[2] if abs(eye @ head[2]) < 0.85 else -head[1])
+        pixel = min(camera.pixel, _CLOSE_UP * self._span() / min(camera.size))
+        is_face_on = view and view.guide is Guide.FACE_ON
+        if is_face_on and self.hemmed_in and not self.cut:
+            self.set_cut(sight.cut_in_front(point, eye, passing=True))
+        if view and view.guide is Guide.BREADTH:
+            others = _placed(self.session.landmarks().observed(view.points))
+            opening = np.linalg.norm(others - point, axis=1).max(initial=0)
+            point = np.mean([point, *others], axis=0)
+            pixel = max(pixel, _JAWS_MARGIN * opening / camera.size[0])
+        self.step_to(replace(camera, focus=point, pixel=pixel))
+
+    def _span(self) -> float:
+        """The specimen's size, without its neck or shoulders."""
+        return float(np.linalg.norm(np.ptp(self._extent(), axis=0)))
 
     def _extent(self) -> np.ndarray:
         """The surface, without a neck or shoulders far from the landmarks."""
@@ -198,13 +283,14 @@ class Viewport(GestureWidget):
             self._show(replace(between, size=self.camera.size), moving=True)
 
     def _come_to_rest(self) -> None:
-        if self.holding:
+        if self.holding and not self.session.dragging:
             self._rest.start()  # a full frame now would make the rest of the gesture stutter
         else:
             self._show(self.camera, moving=False)
 
     def _show(self, camera: Camera, *, moving: bool) -> None:
-        self.camera = camera
+        if camera is not self.camera:
+            self.camera, self.hovered = camera, None
         if moving:
             self._rest.start()
         else:

@@ -9,14 +9,16 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Layer, Surface, Texture
 from facemark.geometry.extraction import extract
 from facemark.progress import silent
-from facemark_gui.mesh import Mesh
+from facemark_gui.mesh import PIECE, Mesh
 from facemark_gui.session import LoadedScan
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.paints import density_colours
+from facemark_gui.viewer.paints import density_paint
 from facemark_gui.viewer.sight import Sight
 from tests.formats.scans import phantoms
-from tests.gui.ball import hollow_ball
+from tests.gui.ball import POSITIONS, hollow_ball
+from tests.gui.user import RIGHT
 from tests.shapes import ball
+from tests.study.studies import predict
 
 SHIFTS = st.tuples(st.floats(-400, 400), st.floats(-400, 400)).map(np.array)
 
@@ -55,9 +57,6 @@ def test_a_click_does_not_fall_through_a_pinhole_unless_zoomed_in():
     assert far.pick(far.camera.project(aim)) == pytest.approx(aim, abs=1)
     assert near.pick(near.camera.project(aim)) == pytest.approx([0, 0, 40], abs=0.1)
     assert [far.is_buried(point) for point in (aim, 0.8 * aim)] == [False, True]
-    # What stands in for it while the camera moves is far smaller, and the same shape.
-    assert len(mesh.coarse.surface.triangles) < len(triangles) / 5
-    assert np.linalg.norm(mesh.coarse.surface.vertices, axis=1).max() == pytest.approx(50, abs=0.1)
 
 
 def test_density_shows_a_suture_that_the_surface_hides():
@@ -66,7 +65,8 @@ def test_density_shows_a_suture_that_the_surface_hides():
         return np.where(seam, np.minimum(phantoms.head(points), 550), phantoms.head(points))
 
     scan = extract("sutured", phantoms.scan_of(sutured), Layer.BONE)
-    brightness = density_colours(Mesh.of(scan.surface), scan.volume, silent).mean(axis=1)
+    paint = density_paint(Mesh.of(scan.surface), scan.volume, silent)
+    brightness = paint.colours(np.arange(len(paint.values))).mean(axis=1)
     aside = abs(scan.surface.vertices[:, 0] - phantoms.BONE_CENTRE[0])
     assert brightness[aside < 1].mean() < brightness[aside > 4].mean() - 50
 
@@ -90,30 +90,82 @@ def test_vertex_colours_and_several_textures(bare):
     assert colour_at(bare, spots[0]).min() > 50
 
 
-def test_a_large_surface_is_drawn_in_turns_to_the_same_picture_as_at_once(bare, monkeypatch):
-    surface, scene = ball(50, detail=6), bare.window.viewer.scene
-    bumps = 1 + 0.02 * np.sin(surface.vertices.sum(axis=1, keepdims=True) * 2)
-    surface = Surface(surface.vertices * bumps, surface.triangles)
-    drawn, window = [], scene.widget.GetRenderWindow()
+@pytest.fixture
+def large(bare, monkeypatch):
+    """A user with a bumpy ball inside another, which counts as too large to draw at once."""
+    monkeypatch.setattr("facemark_gui.mesh.LARGE", 1000)
+    monkeypatch.setattr("facemark_gui.viewer.scene._TURN_SECONDS", 1e-9)
+    outer, inner = ball(50, detail=6), ball(30, detail=6)
+    bumps = 1 + 0.02 * np.sin(outer.vertices.sum(axis=1, keepdims=True) * 2)
+    triangles = np.vstack([outer.triangles, inner.triangles + len(outer.vertices)])
+    show(bare, Surface(np.vstack([outer.vertices * bumps, inner.vertices]), triangles))
+    return bare
+
+
+def test_a_large_surface_is_drawn_in_turns_to_the_same_picture_as_at_once(large, monkeypatch):
+    window, drawn = large.window.viewer.scene.widget.GetRenderWindow(), []
 
     def count(*_):
-        actors = window.GetRenderers().GetFirstRenderer().GetActors()
-        visible = (each.GetMapper().GetInput() for each in actors if each.GetVisibility())
-        drawn.append(sum(each.GetNumberOfCells() for each in visible))
+        renderer = window.GetRenderers().GetFirstRenderer()
+        visible = (e.GetMapper().GetInput() for e in renderer.GetActors() if e.GetVisibility())
+        drawn.append(sum(each.GetNumberOfCells() for each in visible) * renderer.GetDraw())
 
-    pictures, observer = [], window.AddObserver("EndEvent", count)
+    large.scroll((150, 100), 3)
+    totals, pictures, observer = [], [], window.AddObserver("EndEvent", count)
     for seconds in (1e-9, 1e9):  # a slow computer, then a quick one
         monkeypatch.setattr("facemark_gui.viewer.scene._TURN_SECONDS", seconds)
+        large.press("C")
+        pictures.append(large.picture())
         drawn.clear()
-        show(bare, surface)
-        bare.scroll((150, 100), 5)
-        bare.press("C")
-        pictures.append(bare.picture())
-        assert (max(drawn) == len(surface.triangles)) == (seconds > 1)
-        bare.press("C")
+        large.press("C")
+        pictures.append(large.picture())
+        totals.append((max(drawn), sum(drawn)))
     window.RemoveObserver(observer)
     assert (pictures[0] != pictures[0][0, 0]).any(axis=2).mean() > 0.2
-    assert (pictures[0] == pictures[1]).all()
+    assert np.array_equal(pictures[:2], pictures[2:])
+    (slow_turn, slow_total), (quick_turn, _) = totals
+    assert slow_turn <= PIECE
+    assert slow_total < 0.7 * quick_turn  # what is hidden was left out
+
+
+def test_nothing_is_decided_on_a_stand_in(large):
+    sheet, view = large.session.sheet, large.view
+    assert large.window.viewer.scene.bodies["own"].stand_in
+    predict(large.session.case, POSITIONS)
+    large.press("Space")
+    with large.dragging(np.array([60, 200]), np.array([90, 200]), button=RIGHT):
+        large.press("Space", "M", settle=False)
+    large.press("N", "Space", settle=False)
+    assert "not drawn yet" in view.remark
+    assert not any(point.is_reviewed for point in sheet.points.values())
+    large.settle()
+    code = large.session.selected
+    large.press("Space")
+    assert sheet.is_reviewed(code)
+
+
+def test_the_inside_is_dark_until_it_is_cut_open(bare):
+    outside, through_the_hole = (colour_at(bare, (x, 0, 0)).mean() for x in (20, -20))
+    assert through_the_hole < 0.85 * outside
+    bare.press("C")
+    assert colour_at(bare, (0, 0, 0)).mean() > 0.6 * outside
+
+
+def test_relief_and_raking_light_show_a_cut_mark(bare):
+    smooth = ball(50, detail=6)
+    groove = 0.15 * np.exp(-((smooth.vertices[:, 1:2] / 0.8) ** 2))
+    show(bare, Surface(smooth.vertices * (1 - groove / 50), smooth.triangles))
+
+    def contrast():
+        return np.ptp([colour_at(bare, (0, y, 0)).mean() for y in np.linspace(-1.5, 1.5, 9)])
+
+    plain = contrast()
+    bare.press("G")
+    assert contrast() > 2 * plain
+    bare.press("G", "I", "Shift+I")  # from the top, across the groove
+    across = contrast()
+    bare.press("Shift+I", "Shift+I")
+    assert across > 1.3 * plain > 3 * contrast()
 
 
 @pytest.mark.parametrize("detail", [5, 7])  # the second has a coarse copy

@@ -11,12 +11,17 @@ Direction = tuple[float, float, float]  # in the protocol's frame: +x left, +y b
 
 
 class Guide(StrEnum):
-    """What is drawn to judge the landmark by. All but a suture are shown in profile."""
+    """What is drawn to judge the landmark by. The first three are shown in profile."""
 
     TANGENT = "tangent"  # square to `facing`, or else parallel to the chord of the two `points`
     BREADTH = "breadth"  # a caliper's jaws, square to `facing`, here and at the one of `points`
     LENGTH = "length"  # a tangent, square to the line from the one of `points`
     SUTURE = "suture"  # the density of a CT, or else the relief of the surface
+    FACE_ON = "face_on"  # seen from `facing`, with any bone in front cut away
+
+    @property
+    def is_profile(self) -> bool:
+        return self in (Guide.TANGENT, Guide.BREADTH, Guide.LENGTH)
 
 
 @dataclass(frozen=True)
@@ -29,5 +34,7 @@ class LandmarkView:
     points: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not np.linalg.norm(np.cross(self.facing, self.eye)) > 0:
+        if not np.linalg.norm(self.facing) > 0:
+            raise FacemarkError("A view needs the direction that the bone faces.")
+        if self.guide.is_profile and not np.linalg.norm(np.cross(self.facing, self.eye)) > 0:
             raise FacemarkError("A profile must be seen across the way that it faces.")

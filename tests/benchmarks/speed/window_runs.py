@@ -58,7 +58,7 @@ def case(scan):
     user, watch = _user(), Stopwatch()
     window, session, view = user.window, user.session, user.view
     canvas, frames = window.viewer.scene.widget, []
-    canvas.frameSwapped.connect(lambda: frames.append(session.viewing))
+    canvas.frameSwapped.connect(lambda: frames.append(session.viewing and not view.lags))
 
     def open_until_seen(name):
         with watch.step(name):

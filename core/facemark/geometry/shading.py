@@ -1,0 +1,128 @@
+"""What a surface is shaded by, for each vertex: its normal, its share of daylight, its relief."""
+
+import numpy as np
+
+from facemark.anatomy.surface import Surface
+from facemark.geometry.sampling import Sampler, unit
+
+_TRIANGLES_AT_ONCE, _POINTS_AT_ONCE = 2**15, 2**11  # which stay in the processor's cache
+_SKY_AXES = 20  # daylight comes along each from both ends
+_SKY_PIXELS = (90, 200)  # across the specimen, for the coarsest and the finest meshes
+_SAMPLE_SPACING = 0.8  # in those pixels; the few that stay empty are closed afterwards
+_MOST_SAMPLES = 400_000
+# Light from behind a face counts in part, so that a piece that is wound inside out stays legible.
+_FROM_BEHIND = 0.45
+_RELIEF_SMOOTHINGS = 3  # enough to quieten the steps of voxels, and to keep a groove
+
+
+def vertex_normals(surface: Surface) -> np.ndarray:
+    """(V, 3) float32, by the winding of the triangles; zero for a point cloud."""
+    vertices, triangles = surface.vertices, surface.triangles
+    normals = np.zeros((3, len(vertices)), np.float32)
+    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        corners = triangles[start : start + _TRIANGLES_AT_ONCE].T.astype(np.intp, order="C")
+        first, second, third = vertices.take(corners, axis=0)
+        faces = np.cross(second - first, third - first).T.astype(np.float32, order="C")
+        for corner in corners:
+            for sums, values in zip(normals, faces, strict=True):
+                np.add.at(sums, corner, values)
+    return unit(np.ascontiguousarray(normals.T))
+
+
+def spread_directions(count: int) -> np.ndarray:
+    """(count, 3), a Fibonacci lattice on the sphere from the top down."""
+    heights = 1 - (2 * np.arange(count) + 1) / count
+    angles, radii = np.arange(count) * np.pi * (3 - 5**0.5), np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
+
+
+def daylight(surface: Surface, normals: np.ndarray, centre: np.ndarray, size: float) -> np.ndarray:
+    """Ambient occlusion (V,) float16: 1 under an open sky, 0 where no light gets in.
+
+    Depth buffers tell from which directions each vertex is lit. They cover a ball of the diameter
+    `size`; what lies outside it, such as a far speck, is drawn in to its rim.
+    """
+    if not len(surface.triangles):
+        return np.ones(len(normals), np.float16)
+    pixels = int(np.clip(len(normals) ** 0.5 / 2, *_SKY_PIXELS))
+    sky, sampler = _Sky(pixels), Sampler(surface)
+    spacing = max(_SAMPLE_SPACING * size / pixels, (sampler.area / _MOST_SAMPLES) ** 0.5)
+    middle, scale = (centre - sampler.origin).astype(np.float32), np.float32(pixels / size)
+    sky.fill((sampler.sample(spacing).points - middle) * scale)
+    front, back = sky.light((sampler.vertices - middle) * scale, normals)
+    if back.sum() > front.sum():
+        front, back = back, front
+    return np.maximum(front, _FROM_BEHIND * back).clip(0, 1).astype(np.float16)
+
+
+def relief(surface: Surface, normals: np.ndarray) -> np.ndarray:
+    """Mean curvature (V,) float32, negative in a groove, whichever way the mesh is wound."""
+    from scipy.sparse import csr_array
+
+    triangles, count = surface.triangles, len(normals)
+    starts = np.arange(0, triangles.size + 1, 3, dtype=triangles.dtype)
+    ones = np.ones(triangles.size, np.float32)
+    corners = csr_array((ones, triangles.ravel(), starts), (len(triangles), count))
+    uses = np.maximum(3 * (corners.T @ ones[: len(triangles)]), 1)
+
+    # Along an edge of a ball the normal turns by the edge's length over the radius.
+    turns, lengths = np.zeros((2, len(triangles)), np.float32)
+    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        some = slice(start, start + _TRIANGLES_AT_ONCE)
+        points, facing = (each.take(triangles[some].T, 0) for each in (surface.vertices, normals))
+        edges, changes = points - points[[1, 2, 0]], facing - facing[[1, 2, 0]]
+        turns[some] = np.einsum("ctx,ctx->t", edges, changes)
+        lengths[some] = np.einsum("ctx,ctx->t", edges, edges)
+    curvature = (corners.T @ turns) / np.maximum(corners.T @ lengths, 1e-30)
+    for _ in range(_RELIEF_SMOOTHINGS if count > 100_000 else 1):
+        curvature = corners.T @ (corners @ curvature) / uses
+    some_vertices, some_normals = (
+        each[:: 1 + count // 20_000] for each in (surface.vertices, normals)
+    )
+    is_inside_out = np.vdot(some_vertices - some_vertices.mean(axis=0), some_normals) < 0
+    return -curvature if is_inside_out else curvature
+
+
+class _Sky:
+    """The highest and the lowest surface along each axis. Points are in pixels from the middle."""
+
+    def __init__(self, pixels: int) -> None:
+        eyes = spread_directions(2 * _SKY_AXES)[:_SKY_AXES]
+        across = unit(np.cross(eyes, (0.1, 1, 0)))
+        self._axes = np.array([across, np.cross(eyes, across), eyes], np.float32)  # (3, A, 3)
+        self._side = pixels + 2
+        self._starts = np.arange(_SKY_AXES, dtype=np.float32)[:, None] * self._side**2
+        self._tops = np.full((2, _SKY_AXES * self._side**2), -pixels, np.float32)  # from each end
+
+    def fill(self, points: np.ndarray) -> None:
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            cells, heights = map(np.ravel, self._project(points[start : start + _POINTS_AT_ONCE]))
+            np.maximum.at(self._tops[0], cells, heights)
+            np.maximum.at(self._tops[1], cells, -heights)
+        for step in (1, self._side):  # a pixel is no lower than both of its neighbours
+            between = np.minimum(self._tops[:, : -2 * step], self._tops[:, 2 * step :])
+            np.maximum(self._tops[:, step:-step], between, out=self._tops[:, step:-step])
+
+    def light(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        """(2, N) on the front of each point and on its back."""
+        sides = np.empty((2, len(points)), np.float32)
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            some = slice(start, start + _POINTS_AT_ONCE)
+            cells, heights = self._project(points[some])
+            cosines = self._axes[2] @ normals[some].T
+            weights = np.abs(cosines)
+            # Within a pixel of a point's own tangent plane, a top is the point's own surface.
+            above, below = (
+                (2 - (tops.take(cells) - end * heights) * weights).clip(0, 1)
+                for tops, end in zip(self._tops, (1, -1), strict=True)
+            )
+            both = np.einsum("an,an->n", above + below, weights)
+            excess = np.einsum("an,an->n", above - below, cosines)
+            sides[:, some] = np.array([both + excess, both - excess]) / (2 * weights.sum(0) + 1e-9)
+        return sides
+
+    def _project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each axis the cells (A, N) of the points, and their heights."""
+        seen = (self._axes.reshape(-1, 3) @ points.T).reshape(3, _SKY_AXES, -1)
+        column, row = np.floor(seen[:2] + np.float32(self._side / 2)).clip(0, self._side - 1)
+        return (row * self._side + column + self._starts).astype(np.intp), seen[2]
