@@ -26,6 +26,7 @@ SHIFTS = st.tuples(st.floats(-400, 400), st.floats(-400, 400)).map(np.array)
 def put(user, scan):
     source = user.session.shown.source
     user.session.show(user.session.case, LoadedScan(scan, Mesh.of(scan.surface), source))
+    user.settle()
 
 
 def show(user, surface):
