@@ -155,3 +155,17 @@ def test_a_voxel_size_as_people_type_it(text):
     assert parse_voxel_size("0,5") == parse_voxel_size(" .5") == (0.5, 0.5, 0.5)
     with pytest.raises(facemark.FacemarkError):
         parse_voxel_size(text[:-3] + " big")
+
+
+def test_the_mandible_is_measured_again_when_one_of_its_points_moves(study, tmp_path):
+    case = study.cases[0]
+    before = facemark.case_measurements(case)
+    facemark.move_point(case, "iC_L", case.sheet().position("iC_L") - (0, 0, 4))
+    after = facemark.case_measurements(case)
+    assert before["HMF"].value - 4 < after["HMF"].value < before["HMF"].value - 1
+    assert after["MAN"].value == before["MAN"].value
+    run("convert", study.path, "-o", tmp_path / "a.csv")
+    (saved,) = facemark.read_landmarks(tmp_path / "a.csv")
+    assert facemark.measure(saved)["HMF"].value == pytest.approx(after["HMF"].value, abs=0.01)
+    case.sheet().undo()
+    assert facemark.case_measurements(case)["HMF"].value == before["HMF"].value

@@ -3,6 +3,7 @@
 import numpy as np
 
 from facemark.anatomy.surface import Surface
+from facemark.geometry.calipers import take_contacts
 from facemark.geometry.construction import follow
 from facemark.study.annotations import Maker
 from facemark.study.case import Case
@@ -21,9 +22,11 @@ def move_point(
 ) -> Edit | None:
     """Constructed points that rest on it follow in the same edit, unless a person placed them."""
     sheet, landmarks, following = case.sheet(observer), case.landmarks(observer), {}
+    contacts = {}
     if code in landmarks.codes and np.isfinite(position).all():
         landmarks.positions[landmarks.codes.index(code)] = position
         automatic = (Maker.MODEL, Maker.CONSTRUCTION)
         fixed = [c for c, point in sheet.points.items() if point.origin.maker not in automatic]
         following = follow(case.protocol, landmarks, surface, [code], fixed)
-    return sheet.place(code, position, nudged=nudged, following=following)
+        contacts = take_contacts(case.protocol, landmarks, surface, resting_on=code)
+    return sheet.place(code, position, nudged=nudged, following=following, contacts=contacts)

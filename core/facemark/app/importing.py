@@ -1,7 +1,7 @@
 """Bringing a file's landmarks onto a case."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import structs
@@ -9,6 +9,8 @@ from msgspec import structs
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
+from facemark.anatomy.space import Unit
+from facemark.geometry.calipers import take_contacts
 from facemark.geometry.fitting import Fit, fit_to_scan
 from facemark.study.annotations import Review, points_of
 from facemark.study.case import Case
@@ -35,7 +37,12 @@ def fit_file(
     path: Path, landmarks: LandmarkSet, scan: Scan, protocol: Protocol, *, mirrored: bool
 ) -> FittedFile:
     """The slow part, for any thread. Files overlay the scan's file, even if that is mirrored."""
-    fit = fit_to_scan(landmarks, scan.mirrored() if mirrored else scan, protocol)
+    scan = scan.mirrored() if mirrored else scan
+    fit = fit_to_scan(landmarks, scan, protocol)
+    if not fit.landmarks.contacts:
+        found = replace(fit.landmarks, unit=fit.landmarks.unit or Unit.MM)
+        contacts = take_contacts(protocol, found, scan.surface)
+        fit = replace(fit, landmarks=replace(fit.landmarks, contacts=contacts))
     return FittedFile(fit, checksum(path), None if scan.unit else fit.landmarks.scale)
 
 
@@ -50,6 +57,7 @@ def take_file(case: Case, part: Part, fitted: FittedFile) -> list[str]:
             points[code] = structs.replace(point, part=part.number)
     kept = sum(map(sheet.is_reviewed, points))
     scale = part.state.scale or fitted.scale
-    sheet.take_import(points, {part.number: structs.replace(part.state, scale=scale)})
+    parts = {part.number: structs.replace(part.state, scale=scale)}
+    sheet.take_import(points, parts, fit.landmarks.contacts)
     notes = [f"Imported {len(points) - kept} landmarks onto {case.name}.", *fit.notes]
     return notes + [f"{kept} that were already reviewed here are unchanged."] * bool(kept)

@@ -101,6 +101,7 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
         model.card.text(),
         landmarks.unit_guessed,
         source.mirrored,
+        landmarks.contacts,
     )
     heat = pack_heat(placement.heat_points / scale, placement.heat)
     return PlacingResult(request, name, facts, prediction, heat)

@@ -32,6 +32,7 @@ _RAMUS_BAND = (-18.0, 5.0)  # about mid-ramus, along it: below the notch
 _RAMUS_DEPTH = (-9.0, 5.0)  # about its outer face
 _BORDER_REACH = 12.0  # of the lower border from the lines between its landmarks
 _LOADS = np.linspace(0, 20, 9)  # behind mid-border, where a finger holds down a jaw that rocks
+_CONDYLE_RISE = 1.5  # the most by which it outreaches its highest point along the tilted board
 _CHIN_HEIGHT = 22.0  # above the base; the alveolar part may reach further forward
 
 
@@ -49,13 +50,17 @@ class _Board(NamedTuple):
 
 
 def take_contacts(
-    protocol: Protocol, landmarks: LandmarkSet, surface: Surface
+    protocol: Protocol, landmarks: LandmarkSet, surface: Surface, resting_on: str | None = None
 ) -> dict[str, Contacts]:
-    """For each measurement that needs an instrument and has its points. It needs a mesh."""
+    """For each measurement that needs an instrument and has its points. It needs a mesh.
+
+    `resting_on` limits it to the measurements that have that point.
+    """
     wanted = {
         each: points
         for each in protocol.measurements
-        if each.instrument and np.isfinite(points := landmarks.observed(each.points)).all()
+        if each.instrument and resting_on in (None, *each.points)
+        if np.isfinite(points := landmarks.observed(each.points)).all()
     }
     scale = landmarks.mm_per_unit
     if not wanted or scale is None or not len(surface.triangles):
@@ -216,6 +221,8 @@ def _jaw_angle(patches: Patches, board: _Board, points: np.ndarray) -> list[np.n
 
 def _ramus_height(patches: Patches, board: _Board, points: np.ndarray) -> list[np.ndarray]:
     top = _extreme(patches(points[-1], 7), points[-1], board.along)
+    if (top - points[-1]) @ board.along > _CONDYLE_RISE:  # the joint is closed in the scan
+        top = points[-1] + board.along * _CONDYLE_RISE / 2
     return [top + board.along * ((board.hinge - top) @ board.along), top]
 
 

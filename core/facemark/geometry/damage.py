@@ -17,6 +17,7 @@ from facemark.geometry.sampling import unit
 STEADY = 2.6  # where intact bone strays further than this, as teeth do, nothing can be told
 _LOSS_MARGIN = FURTHEST + 4  # from the heart of a hole to beyond its rough edge
 _LEEWAY = 1.2  # on what is usual
+_KERF_LEEWAY = 1.1
 _LEAST_STEP, _LEAST_GAP, _LEAST_DISTANCE = 0.3, 0.4, 0.7  # beyond that
 _USUAL_ROUGHNESS = 0.6  # a rougher scan, as from thick slices, needs higher steps
 _CLEAN_ROUGHNESS = 0.45  # and a scan that is rougher than this all over needs more of them
@@ -54,9 +55,11 @@ def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
     highest = _LEEWAY * usual.steps * np.maximum(roughness / _USUAL_ROUGHNESS, 1) + _LEAST_STEP
     stepped = watched & (found.steps > highest)
     gaping = watched & (found.gaps > _LEEWAY * usual.gaps + _LEAST_GAP)
-    cut = _saw_cut(points[watched], (stepped | gaping)[watched])
-    if cut is None:  # the steps of a rough scan can drown a clean kerf
-        cut = _saw_cut(points[watched], gaping[watched])
+    flawed = stepped | gaping
+    cut = _saw_cut(points[watched], flawed[watched])
+    if cut is None:  # a narrow kerf shows only as gaps, each of them hardly unusual
+        flawed = watched & (found.gaps > _KERF_LEEWAY * usual.gaps)
+        cut = _saw_cut(points[watched], flawed[watched])
 
     excess = found.steps - np.maximum(highest + _LEAST_STEP, _HIGH_STEP)
     weights = np.where(stepped & (excess > 0), 0.5 + excess, _GAP_WEIGHT * gaping)
@@ -64,7 +67,7 @@ def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
     lost, cracked, linked, ring = np.zeros((4, len(points)), bool)
     if cut is not None:
         depths = np.abs(points @ cut[:3] - cut[3])
-        along = (stepped | gaping) & (depths < _CUT_WIDTH)
+        along = flawed & (depths < _CUT_WIDTH)
         if np.median(np.linalg.norm(points[along] - points[along].mean(0), axis=1)) < _CUT_RADIUS:
             cut, ring = None, along
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from facemark.anatomy.surface import Surface
 from facemark.anatomy.volume import Volume
 from facemark.geometry.pieces import Pieces
-from facemark.geometry.room import LONG_MM, Room
+from facemark.geometry.scanner_map import LONG_MM, ScannerMap
 from facemark.geometry.thresholds import Thresholds
 
 SPECK_MM3 = 10.0
@@ -24,12 +24,12 @@ def mask_debris(surface: Surface, volume: Volume) -> np.ndarray:
 
 def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.ndarray:
     """Whether each triangle (T,) of a CT's bone surface is debris."""
-    room = Room.of(surface, volume, thresholds)
-    columns = room.table()
-    table = room.holds_triangles(columns & ~room.body)
+    scanner = ScannerMap.of(surface, volume, thresholds)
+    columns = scanner.table()
+    table = scanner.holds_triangles(columns & ~scanner.body)
     if table.any():  # what only lies close to the table is not cut
         whole = Pieces.of(surface)
-        joined = (_share_of_table(whole, room, columns) > 0.05) & (whole.lengths() > LONG_MM / 2)
+        joined = (_share_of_table(whole, scanner, columns) > 0.05) & (whole.lengths() > LONG_MM / 2)
         table &= joined[whole.of_triangle]
     pieces = Pieces.of(surface, ~table)
     depth = min(0.8, 2 * volume.spacing.min())
@@ -39,11 +39,11 @@ def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.
     standard = (thresholds.bone + np.quantile(within[pieces.of_sample == main], 0.9)) / 2
     dense = pieces.mean(within > min(thresholds.dense, standard)) > 0.02
     lengths = pieces.lengths()
-    debris = ~dense & _specks(pieces, volume) | (_share_of_table(pieces, room, columns) > 0.7)
+    debris = ~dense & _specks(pieces, volume) | (_share_of_table(pieces, scanner, columns) > 0.7)
     if thresholds.fleshed:
         around = volume.sample(pieces.centres + 3 * pieces.normals)
         bare = pieces.mean(around < thresholds.skin) > 0.3  # bone is wrapped in flesh
-        apart = pieces.mean(room.holds(room.body, pieces.centres)) < 0.5
+        apart = pieces.mean(scanner.holds(scanner.body, pieces.centres)) < 0.5
         tube = (lengths > LONG_MM / 3) & (pieces.areas < TUBE_GIRTH_MM * lengths)
         fitting = (lengths > LONG_MM / 2) & (pieces.mean(_along_table(pieces)) > 0.5)
         debris |= bare & (tube | apart & (fitting | ~dense))
@@ -57,14 +57,14 @@ def skin_debris(
     surface: Surface, volume: Volume, thresholds: Thresholds
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each triangle (T,) of a skin surface is debris, and whether it lines closed air."""
-    room = Room.of(surface, volume, thresholds)
-    table = room.table() & ~room.body
+    scanner = ScannerMap.of(surface, volume, thresholds)
+    table = scanner.table() & ~scanner.body
     if thresholds.fleshed:
-        table |= room.head_rest()
-    rest = room.holds_triangles(table)
+        table |= scanner.head_rest()
+    rest = scanner.holds_triangles(table)
     pieces = Pieces.of(surface, ~rest)
     loose = _specks(pieces, volume)
-    on_body = pieces.mean(room.holds(room.body, pieces.centres))
+    on_body = pieces.mean(scanner.holds(scanner.body, pieces.centres))
     if thresholds.fleshed:
         loose |= (on_body < 0.5) | (pieces.areas < 0.01 * pieces.areas.max())
     hollow = (pieces.volumes < 0) & (on_body == 1) & (pieces.areas < pieces.areas.max())
@@ -75,8 +75,8 @@ def _along_table(pieces: Pieces) -> np.ndarray:
     return abs(pieces.normals[:, 2]) < 0.1
 
 
-def _share_of_table(pieces: Pieces, room: Room, columns: np.ndarray) -> np.ndarray:
-    return pieces.mean(room.holds(columns, pieces.centres) & _along_table(pieces))
+def _share_of_table(pieces: Pieces, scanner: ScannerMap, columns: np.ndarray) -> np.ndarray:
+    return pieces.mean(scanner.holds(columns, pieces.centres) & _along_table(pieces))
 
 
 def _specks(pieces: Pieces, volume: Volume) -> np.ndarray:

@@ -28,6 +28,7 @@ class SurfacePatches:
         self._vertices, self._motion = surface.vertices, motion
         self._spacing = spacing_mm / float(motion.scale)
         self._triangles, self._margin, self._winding = surface.triangles, 0.0, 1.0
+        self._weight = 1  # how many triangles each one stands for
         if len(surface.triangles):
             self._survey()
 
@@ -38,9 +39,10 @@ class SurfacePatches:
         normals = np.cross(b - a, c - a)
         self._winding = np.copysign(1, ((a - a.mean(0)) * normals).sum())  # the volume's sign
         self._margin = float(np.linalg.norm([b - a, c - a], axis=2).max())
-        # Where most triangles are far smaller than a sample's share, a few stand for the rest.
-        area = np.quantile(np.linalg.norm(normals, axis=1), 0.9) / 2
-        stride = int(self._spacing**2 / max(area, 1e-30))
+        # Where nearly all the area is in triangles smaller than a sample's share, a few will do.
+        areas = np.linalg.norm(normals, axis=1) / 2 + 1e-30
+        area = np.quantile(areas, 0.95, weights=areas, method="inverted_cdf")
+        stride = int(self._spacing**2 / area)
         self._weight = stride = int(np.clip(stride, 1, 1 + count // _SURVEYED))
         if stride > 1:
             firsts = np.arange(0, count - stride, stride)

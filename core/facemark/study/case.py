@@ -242,7 +242,10 @@ class Case:
         )
         parts = {part.number: structs.replace(part.state, prediction=number)}
         detail = f"model {prediction.title}"
-        return self.log.change(Action.AUTO_PLACE, detail, points=points, parts=parts)
+        contacts = self.sheet().contacts_with(points, prediction.contacts)
+        return self.log.change(
+            Action.AUTO_PLACE, detail, points=points, parts=parts, contacts=contacts
+        )
 
     @property
     def captions(self) -> dict[int, str]:

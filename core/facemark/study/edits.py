@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.protocol import Measurement
 from facemark.geometry.cropping import Crop
 from facemark.study.annotations import Curve, Mark, Point
@@ -67,6 +68,7 @@ class Changes(Struct, frozen=True, omit_defaults=True):
     points: Table[str, Point] = {}
     curves: Table[str, Curve] = {}
     marks: Table[str, Mark] = {}
+    contacts: Table[str, Contacts] = {}
     pictures: Table[int, str] = {}
     parts: Table[int, PartState] = {}
     fields: Table[str, str] = {}
@@ -86,6 +88,7 @@ class State(Struct, omit_defaults=True):
     points: dict[str, Point] = {}  # by code
     curves: dict[str, Curve] = {}  # by code
     marks: dict[str, Mark] = {}  # by title
+    contacts: dict[str, Contacts] = {}  # by the measurement's code
     pictures: dict[int, str] = {}  # captions, by the row of the study's pictures
     parts: dict[int, PartState] = {}  # numbered from 0
     fields: dict[str, str] = {}

@@ -5,6 +5,7 @@ import io
 import numpy as np
 from msgspec import Struct
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.space import Unit
 from facemark.study.annotations import Point
 
@@ -19,6 +20,7 @@ class Prediction(Struct, frozen=True):
     card: str = ""  # the model's card, so that a report can be made without the model
     unit_guessed: bool = False
     mirrored: bool = False  # whether the model saw the scan mirrored
+    contacts: dict[str, Contacts] = {}
 
     @property
     def title(self) -> str:

@@ -4,11 +4,12 @@ Every method that changes the sheet is one edit of its log, and returns that Edi
 was nothing to change.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
+from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.errors import FacemarkError
@@ -92,7 +93,19 @@ class Sheet:
             np.array([point.uncertainty_mm for point in points], float),
             reasons={code: p.reason for code, p in zip(codes, points, strict=True) if p.reason},
             parts={code: p.part for code, p in zip(codes, points, strict=True) if p.part},
+            contacts=dict(self.log.state.contacts),
         )
+
+    def contacts_with(
+        self, taken: Collection[str], offered: Mapping[str, Contacts]
+    ) -> dict[str, Contacts]:
+        """The contacts that come with new points. Those that rest on a point that stays, stay."""
+        return {
+            each.code: offered[each.code]
+            for each in self._protocol().measurements
+            if each.code in offered
+            and (each.code not in self.log.state.contacts or set(each.points) <= set(taken))
+        }
 
     def place(
         self,
@@ -102,6 +115,7 @@ class Sheet:
         part: int | None = None,
         nudged: bool = False,
         following: Mapping[str, np.ndarray] | None = None,
+        contacts: Mapping[str, Contacts] | None = None,
     ) -> Edit | None:
         """An estimate stays one when moved. `following` are constructed points that rest on it."""
         old = self.points.get(code, _UNPLACED)
@@ -116,7 +130,7 @@ class Sheet:
                 review=Review.PENDING if was.is_reviewed else was.review,
                 position=self._stored([place], was.part)[0],
             )
-        return self.log.change(action, points=points)
+        return self.log.change(action, points=points, contacts=dict(contacts or {}))
 
     def estimate(self, code: str, position: np.ndarray, part: int = 0) -> Edit | None:
         point = self._own(code, Maker.MIRRORING, position, part)
@@ -140,7 +154,10 @@ class Sheet:
         return self.log.change(Action.CONFIRM_ALL, "bulk action", points=accepted)
 
     def take_import(
-        self, points: Mapping[str, Point], parts: dict[int, PartState] | None = None
+        self,
+        points: Mapping[str, Point],
+        parts: dict[int, PartState] | None = None,
+        contacts: Mapping[str, Contacts] | None = None,
     ) -> Edit | None:
         """Take a file's points, in their part's own coordinates, except over reviewed ones."""
         keys = self._definitions()
@@ -149,7 +166,8 @@ class Sheet:
             for code, point in points.items()
             if not self.is_reviewed(code)
         }
-        return self.log.change(Action.IMPORT, points=taken, parts=parts or {})
+        contacts = self.contacts_with(taken, contacts or {})
+        return self.log.change(Action.IMPORT, points=taken, parts=parts or {}, contacts=contacts)
 
     def draw_curve(
         self, code: str, positions: np.ndarray, *, closed: bool = False, part: int = 0

@@ -15,7 +15,7 @@ _MOST_CELLS = 2e6
 
 
 @dataclass(frozen=True)
-class Room:
+class ScannerMap:
     """A coarse grid (X, Y, Z) on the patient's axes; the table runs along z."""
 
     corner: np.ndarray  # (3,) centre of the first cell
@@ -26,7 +26,7 @@ class Room:
     cells: np.ndarray  # (T,) the flat cell number of each triangle
 
     @classmethod
-    def of(cls, surface: Surface, volume: Volume, thresholds: Thresholds) -> "Room":
+    def of(cls, surface: Surface, volume: Volume, thresholds: Thresholds) -> "ScannerMap":
         low, high = volume.bounds
         step = max(_CELL_MM, float((np.prod(high - low) / _MOST_CELLS) ** (1 / 3)))
         axes = [np.arange(a, b + step / 2, step) for a, b in zip(low, high, strict=True)]
