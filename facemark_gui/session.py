@@ -33,6 +33,7 @@ from facemark_gui.sketch import Sketch, Tool
 
 class Tab(Enum):
     WORKBENCH = "Workbench"
+    COLLECTION = "Collection"
     TRAINER = "Trainer"
 
 
@@ -194,8 +195,8 @@ class Session(Observable):
             self.case, self.shown = case, shown
             self.dragging, self._drag_position = False, None
 
-    def toggle_tab(self) -> None:
-        self.tab = Tab.TRAINER if self.tab is Tab.WORKBENCH else Tab.WORKBENCH
+    def toggle_tab(self, tab: Tab = Tab.TRAINER) -> None:
+        self.tab = Tab.WORKBENCH if self.tab is tab else tab
 
     def observe_as(self, observer: str) -> None:
         with self.together():

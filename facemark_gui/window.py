@@ -12,6 +12,11 @@ from facemark.app.library import Library
 from facemark_gui import actions, theme, widgets
 from facemark_gui.action import Action
 from facemark_gui.background import Background
+from facemark_gui.collection.listing import CaseListing
+from facemark_gui.collection.menu import collection_menu
+from facemark_gui.collection.references import ReferenceChoice
+from facemark_gui.collection.shapes import Shapes
+from facemark_gui.collection.tab import CollectionTab
 from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
@@ -64,6 +69,7 @@ class Window(QMainWindow):
             *(self.placing.changed, self.exchange.background.busy_changed),
             *(view.layers.changed, view.cut_changed, self.trainer.changed),
             *(self.marks.changed, self.observers.changed),
+            *(self.shapes.changed, self.reference.changed),
         ):
             changed.connect(self.session.announce)
         self.session.changed.connect(self._refresh)
@@ -118,6 +124,7 @@ class Window(QMainWindow):
             background.shut_down()
         self.scans.shut_down()
         self.viewer.shut_down()
+        self.collection_tab.shut_down()
         self.fault_log.close()
         event.accept()
 
@@ -129,7 +136,9 @@ class Window(QMainWindow):
         self.studies = studies = Studies(session, files, preferences)
         self.placing = placing = Placing(session, self, preferences, scans.cache, self.library)
         self.opening = opening = Opening(session, studies, scans, placing, files, preferences)
-        self.exchange = exchange = Exchange(session, files, preferences)
+        self.listing, self.reference = CaseListing(session), ReferenceChoice(files, preferences)
+        self.shapes = Shapes(session, self.listing, files)
+        self.exchange = exchange = Exchange(session, files, preferences, self.listing.to_export)
         self.cases = Cases(session, studies, opening, placing, exchange, scans, self.library, files)
         self.measuring, self.observers = Measuring(session, self), Observers(session, files)
         self.marks = Marks(session, self)
@@ -147,6 +156,7 @@ class Window(QMainWindow):
             "&Review": actions.review_menu(session, opening, self.observers),
             "&View": [*actions.view_menu(session, self.viewer, self.reset_layout), dark],
             "&Measure": actions.measure_menu(session, self.measuring, self.marks),
+            "C&ollection": collection_menu(session, self.files, self.shapes, self.reference),
             "&Trainer": trainer_menu(session, self.trainer),
             "&Help": actions.help_menu(self.help, cases, placing, self._show_shortcuts),
         }
@@ -169,7 +179,12 @@ class Window(QMainWindow):
         self.welcome.chosen.connect(self.cases.open_paths)
         self.unloaded = UnloadedPage(named)
         self.trainer_tab = TrainerTab(session, named, self.trainer, self.files)
-        for page in (self.welcome, self.loading, self.unloaded, self.viewer, self.trainer_tab):
+        self.collection_tab = CollectionTab(
+            session, named, self.listing, self.shapes, self.reference, self.opening.open_at
+        )
+        self._tab_pages = {Tab.COLLECTION: self.collection_tab, Tab.TRAINER: self.trainer_tab}
+        of_the_workbench = (self.welcome, self.loading, self.unloaded, self.viewer)
+        for page in (*of_the_workbench, *self._tab_pages.values()):
             self.pages.addWidget(page)
         layout = widgets.column(self.messages, self.pages)
         layout.setSpacing(0)
@@ -263,8 +278,8 @@ class Window(QMainWindow):
         self._follow_tab()
         has_marks = bool(session.case and session.sheet.marks)
         self.tabs.setTabVisible(self.tabs.indexOf(self.mark_list), has_marks)
-        if session.tab is Tab.TRAINER:
-            page = self.trainer_tab
+        if session.tab in self._tab_pages:
+            page = self._tab_pages[session.tab]
         elif session.loading:
             page = self.loading
         elif session.case:
@@ -273,4 +288,4 @@ class Window(QMainWindow):
             self.welcome.refresh()
         if page is not self.pages.currentWidget():
             self.pages.setCurrentWidget(page)
-            (page if page is self.trainer_tab else self.viewer.view).setFocus()
+            (page if session.tab in self._tab_pages else self.viewer.view).setFocus()

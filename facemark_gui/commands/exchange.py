@@ -11,20 +11,21 @@ from facemark.anatomy.landmarks import LandmarkSet
 from facemark.app import exports, importing
 from facemark.app.outputs import refuse_inputs
 from facemark.app.reporting import report_writer
+from facemark.app.subsets import write_subset
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import (
     LANDMARK_ENDINGS,
     file_safe,
     possible_outputs,
     read_landmarks,
-    write_landmarks,
 )
-from facemark.formats.measurement_table import write_measurements
+from facemark.formats.measurement_table import write_measurements, write_wide_measurements
 from facemark.study.case import Case
 from facemark_gui.background import Background
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.export import ExportDialog, Exported
 from facemark_gui.dialogs.files import Files
+from facemark_gui.dialogs.report import ask_letterhead
 from facemark_gui.preferences import Preferences
 from facemark_gui.session import Session, Tone
 
@@ -33,8 +34,16 @@ _MOST_CAUSES = 5
 
 
 class Exchange(QObject):
-    def __init__(self, session: Session, files: Files, preferences: Preferences) -> None:
+    def __init__(
+        self,
+        session: Session,
+        files: Files,
+        preferences: Preferences,
+        chosen: Callable[[], list[Case] | None],
+    ) -> None:
+        """`chosen` gives the cases of the Collection tab, while that is shown."""
         super().__init__(session)
+        self._chosen = chosen
         self._session, self._files, self._preferences = session, files, preferences
         self.background = Background(self, session.fail)
 
@@ -66,7 +75,8 @@ class Exchange(QObject):
 
     def export(self) -> None:
         who = self._session.observer
-        if not (choice := ExportDialog(self._files.parent, self._session, self._preferences).ask()):
+        dialog = ExportDialog(self._files.parent, self._session, self._preferences, self._chosen())
+        if not (choice := dialog.ask()):
             return
         cases = choice.cases
         name = exports.specimen(cases[0], who) if len(cases) == 1 else "study"
@@ -74,19 +84,27 @@ class Exchange(QObject):
             sets, causes = exports.gather(
                 cases, lambda c: exports.exported(c, choice.coordinates, who)
             )
+            how = choice.gaps, choice.unwanted, [case.model for case in cases]
             files = partial(possible_outputs, [each.specimen for each in sets])
             if path := self._target("Export", name, choice.ending, cases, files):
-                self._write(path, partial(write_landmarks, sets, path), causes)
+                self._write(path, partial(write_subset, sets, *how, path), causes)
         else:
             table, causes = exports.gather(cases, partial(exports.measured, observer=who))
             if path := self._target("Export", f"{name} measurements", choice.ending, cases):
-                self._write(path, partial(write_measurements, table, path), causes)
+                write = partial(write_measurements, table, path)
+                if choice.content is Exported.WIDE:
+                    known = {exports.specimen(case, who): dict(case.fields) for case in cases}
+                    fields = [known[name] if choice.with_fields else {} for name, *_ in table]
+                    write = partial(write_wide_measurements, table, path, fields)
+                self._write(path, write, causes)
 
     def report(self) -> None:
         case, shown, who = self._session.case, self._session.shown, self._session.observer
         assert case and shown
+        if not (letterhead := ask_letterhead(self._files.parent, self._session, self._preferences)):
+            return
         if path := self._target("Case report", exports.specimen(case, who), ".pdf", [case]):
-            write = report_writer(case, shown.scan, None, who, shown.gauge)
+            write = report_writer(case, shown.scan, letterhead, who, shown.gauge)
             self._write(path, partial(write, path), [])
 
     def _target(

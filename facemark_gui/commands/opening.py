@@ -101,6 +101,16 @@ class Opening(QObject):
         if self._session.writable and not case.sheet().points:
             self._placing.placer.warm_up(case.model)
 
+    def open_at(self, case: Case, code: str | None) -> None:
+        """Show a case in the workbench, turned to one of its landmarks."""
+        session = self._session
+        look = partial(session.select, code if code in case.protocol.codes else None, follow=True)
+        if case is session.case and session.viewing:
+            session.tab = Tab.WORKBENCH
+            look()
+        else:
+            self.open_case(case, then=look)
+
     def reload(self) -> None:
         if self._session.case:
             self.open_case(self._session.case)

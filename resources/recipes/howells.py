@@ -20,7 +20,8 @@ GOL XCB ZYB BBH BNL BPL MAB AUB UFHT ASB ZMB NLH NLB OBB OBH EKB DKB FRC PAC OCC
 NOL XFB WCB JUB MDB NDS WNB SIS SSS FMB NAS DKS IML XML MLS WMH SOS STB FRS FRF PAS PAF OCS OCF
 NAR SSR PRR DKR ZOR FMR EKR ZMR AVR VRR
 """.split()  # noqa: SIM905
-POINTS = {"ZMB": ("zma_L", "zma_R")}  # on the front of the suture, where ours are at its lower end
+# On the front of the suture, where ours are at its lower end.
+POINTS: dict[str, tuple[str, ...]] = {"ZMB": ("zma_L", "zma_R")}
 SAMPLES = {
     "AINU": "Ainu (Japan)", "ANDAMAN": "Andaman Islands", "ANYANG": "Anyang (China)",
     "ARIKARA": "Arikara (South Dakota)", "ATAYAL": "Atayal (Taiwan)", "AUSTRALI": "South Australia",

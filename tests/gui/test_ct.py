@@ -107,7 +107,7 @@ def test_the_threshold_changes_the_surface_and_can_be_undone(ct):
 def test_no_patient_detail_leaves(ct, tmp_path):
     place_front(ct)
     ct.export(tmp_path / "out.csv")
-    with ct.answering(str(tmp_path / "out.pdf")):
+    with ct.answering(None, str(tmp_path / "out.pdf")):
         ct.press("Ctrl+P")
     texts = [
         text_in(tmp_path / "out.pdf"),
@@ -134,7 +134,7 @@ def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_p
     assert ct.session.position == pytest.approx(aim, abs=axial.camera.pixel)
 
     assert cells_of(ct.window.landmarks.list)[0][2] == "off the surface"
-    with ct.answering(str(tmp_path / "out.pdf")):
+    with ct.answering(None, str(tmp_path / "out.pdf")):
         ct.press("Ctrl+P")
     gap = re.search(r"front: ([\d.]+) mm off the surface", text_in(tmp_path / "out.pdf"))
     assert float(gap[1]) == pytest.approx(3, abs=0.6)

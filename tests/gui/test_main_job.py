@@ -122,7 +122,7 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
         [float(row["value_mm"] or 0) for row in theirs.values()]
     )
 
-    with user.answering(str(tmp_path / "report")):
+    with user.answering(None, str(tmp_path / "report")):
         user.press("Ctrl+P")
     text = text_in(tmp_path / "report.pdf")
     for expected in (

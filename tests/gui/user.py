@@ -52,6 +52,7 @@ class User:
                 and not (self.session.loading or view.layers.busy or window.scans.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
                 and not (window.trainer.data.child.busy or window.trainer.models.child.busy)
+                and not window.shapes.busy
             )
         )
 

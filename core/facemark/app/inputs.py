@@ -19,6 +19,7 @@ class SpecimenInput:
     measurements: tuple[Measurement, ...] = ()  # that the user has added to the study
     fields: dict[str, str] = field(default_factory=dict)
     model: str = ""  # the one that a study's case uses
+    mirrored: bool = False  # a person has said that its scan, and so its points, are a mirror image
 
 
 def read_specimens(path: Path) -> list[SpecimenInput]:
@@ -34,7 +35,7 @@ def read_specimens(path: Path) -> list[SpecimenInput]:
         return [
             SpecimenInput(
                 *(exported(case), case.protocol, tuple(case.own_measurements)),
-                *(dict(case.fields), case.model),
+                *(dict(case.fields), case.model, case.first_part.state.mirrored),
             )
             for case in cases
         ]

@@ -130,7 +130,7 @@ def _write(
 ) -> None:
     from facemark.reports.case_report import CaseReport, write_report  # slow to import
 
-    surfaces, method, off_surface = [], [], {}
+    surfaces, method, off_surface = [], [], dict[str, str]()
     landmarks = fields["landmarks"]
     for number, part in enumerate(parts):
         scan = part.source.read()[0] if number else first

@@ -1,5 +1,6 @@
 """`facemark shapes`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def shapes(
 ) -> None:
     """Superimpose specimens, find their principal components, and name those that stand out."""
     from facemark.analysis.shape.collection import analyse_shapes
+    from facemark.anatomy.space import MIRROR_X
     from facemark.app.outputs import refuse_inputs
     from facemark.app.shapes import shape_files, write_shapes
     from facemark.cli.landmark_inputs import landmark_files, read_all
@@ -57,7 +59,13 @@ def shapes(
     if colour and not groups:
         raise typer.BadParameter(f"No specimen has the field {colour}.", param_hint="--colour")
 
-    analysis = analyse_shapes([each.landmarks for each in specimens], estimate=not shared)
+    sets = [
+        replace(each.landmarks, positions=each.landmarks.positions * MIRROR_X)
+        if each.mirrored
+        else each.landmarks
+        for each in specimens
+    ]
+    analysis = analyse_shapes(sets, estimate=not shared)
     for name, cause in analysis.left_out.items():
         failures.add(name, cause)
     write_shapes(analysis, output, [groups.get(name, "") for name in analysis.specimens])

@@ -169,7 +169,8 @@ def _landmarks(report: CaseReport) -> Iterator[Block]:
     mm_per_unit = each.mm_per_unit or 1000
     decimals = 2 + sum(mm_per_unit > limit for limit in (1, 10, 100))  # to 0.01 mm or finer
     unit = f"{each.scale:.6g} mm a unit" if each.scale else each.unit or "unit unknown"
-    rows, missing = [], []
+    rows: list[Sequence[str | Entry]] = []
+    missing = []
     for code, position, radius, status in zip(
         each.codes, each.positions, each.uncertainties_mm, each.statuses, strict=True
     ):

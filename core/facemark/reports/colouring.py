@@ -18,8 +18,10 @@ def colouring(values: Sequence[str]) -> tuple[list[str], dict[str, str]]:
         return [_DISTINCT[0]] * len(values), {}
     if len(counts) > len(_DISTINCT) and (numbers := _numbers(list(counts))) is not None:
         low, span = numbers.min(), np.ptp(numbers) or 1
-        colours = dict(zip(counts, map(_ramp, (numbers - low) / span), strict=True))
-        legend = {f"{low + span * share:.4g}": _ramp(share) for share in (0, 0.25, 0.5, 0.75, 1)}
+        colours = dict(zip(counts, map(ramp_colour, (numbers - low) / span), strict=True))
+        legend = {
+            f"{low + span * share:.4g}": ramp_colour(share) for share in (0, 0.25, 0.5, 0.75, 1)
+        }
     else:
         commonest = sorted(value for value, _ in counts.most_common(len(_DISTINCT)))
         legend = colours = dict(zip(commonest, _DISTINCT, strict=False))
@@ -36,6 +38,13 @@ def _numbers(values: list[str]) -> np.ndarray | None:
     return numbers if np.isfinite(numbers).all() else None
 
 
-def _ramp(share: float) -> str:
+def ramp(shares: np.ndarray) -> np.ndarray:
+    """Colours (N, 3) from dark to bright, for shares (N,) from 0 to 1."""
     stops = np.linspace(0, 1, len(_RAMP))
-    return "#" + "".join(f"{round(np.interp(share, stops, each)):02x}" for each in _RAMP.T)
+    return (
+        np.stack([np.interp(shares, stops, each) for each in _RAMP.T], 1).round().astype(np.uint8)
+    )
+
+
+def ramp_colour(share: float) -> str:
+    return f"#{ramp(np.array([share])).tobytes().hex()}"

@@ -27,10 +27,10 @@ class Drawing:
         self.width, self.height = width, height
         self._elements: list[str] = []
 
-    def svg(self) -> str:
+    def svg(self, font: str = FAMILIES[0]) -> str:
         size = f'width="{self.width:g}" height="{self.height:g}"'
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{FAMILIES[0]}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{escape(font)}" '
             f'viewBox="0 0 {self.width:g} {self.height:g}">{"".join(self._elements)}</svg>'
         )
 

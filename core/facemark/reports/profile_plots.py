@@ -35,9 +35,9 @@ def percentile_plot(profile: Profile, ink: Ink = PRINT) -> Drawing:
         y = _TOP + _ROW * (row + 0.5)
         signs = "*" * (each.measured.status is Status.PREDICTED) + "†" * each.measured.reconstructed
         drawing.text(4, y, each.code[:11] + signs, _FONT, ink.text)
-        x = left + (right - left) * each.percentile / 100
-        drawing.line([((left + right) / 2, y), (x, y)], ink.quiet, 1)
-        drawing.marker(x, y, "circle", 2.6, ink.text, ink.text)
+        place = left + (right - left) * each.percentile / 100
+        drawing.line([((left + right) / 2, y), (place, y)], ink.quiet, 1)
+        drawing.marker(place, y, "circle", 2.6, ink.text, ink.text)
         shares = each.percentile, each.among_females, each.among_males
         figures = (f"{each.measured.value:.1f}", *map(_percent, shares))
         for figure, x in zip(figures, columns.values(), strict=True):

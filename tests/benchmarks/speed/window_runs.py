@@ -86,8 +86,7 @@ def case(scan):
     home = window.preferences.folder
     window.files.target = lambda title, name, ending, *_: home / f"{name}{ending}"
     for name in ("export", "report"):
-        if name == "export":
-            QTimer.singleShot(0, lambda: QApplication.activeModalWidget().accept())
+        QTimer.singleShot(0, lambda: QApplication.activeModalWidget().accept())
         with watch.step(name):
             window.actions_by_name[name].trigger()
             user.wait_until(lambda: not window.exchange.background.busy)

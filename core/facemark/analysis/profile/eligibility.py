@@ -95,7 +95,7 @@ def _supported(codes: tuple[str, ...], reference: Reference) -> tuple[str, ...]:
             continue
         deviations = np.where(males[:, None], values - values[males].mean(0), 0)
         deviations += np.where(males[:, None], 0, values - values[~males].mean(0))
-        own = np.linalg.qr(deviations, "r").diagonal() ** 2
+        own = np.linalg.qr(deviations).R.diagonal() ** 2
         follows = own <= _LEAST_OWN_VARIANCE * np.maximum((deviations**2).sum(0), 1e-12)
         if not follows.any():
             break

@@ -165,8 +165,11 @@ def profile_of(cranium: MeasurementSet, reference: Reference) -> Profile:
     squares, typicalities = groups.distances(values, noise)
     likenesses = (
         Likeness(
-            *(reference.population_names[groups.populations[row]], bool(groups.males[row])),
-            *(int(groups.counts[row]), float(np.sqrt(squares[row])), float(typicalities[row])),
+            reference.population_names[groups.populations[row]],
+            bool(groups.males[row]),
+            int(groups.counts[row]),
+            float(np.sqrt(squares[row])),
+            float(typicalities[row]),
         )
         for row in np.argsort(squares)
     )

@@ -43,6 +43,11 @@ class ShapeAnalysis:
     left_out: dict[str, str]  # by specimen, a sentence that says why
     notes: tuple[str, ...]
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether it has specimens enough to tell which stand out."""
+        return len(self.specimens) >= FEWEST_SPECIMENS
+
     def along(self, component: int, deviations: float) -> np.ndarray:
         """The shape (L, 3) that lies so many standard deviations along a component, from 0."""
         spread = np.sqrt(self.components.variances[component])

@@ -13,6 +13,7 @@ from facemark.analysis.shape.procrustes import fitted, norms, rotations, unit_sh
 FEWEST_SPECIMENS = 5  # with fewer, there is no telling what is usual
 _SAMPLE = 500  # specimens that are enough to tell what is usual
 _FAR = 7.0  # standard deviations; real landmarks have far longer tails than a Gaussian
+_SMALL_SAMPLE = 14  # specimens; a spread from so few is unsure, and the limits widen to match
 _ODD = 5.0  # robust standard deviations, for a specimen's size or its whole shape
 _LEAST_SIZE_SPREAD = 0.03  # of the logarithm, so that a uniform strain makes nobody odd
 _LEAST_DISTANCE_SPREAD = 0.15  # likewise
@@ -58,10 +59,11 @@ def find_outliers(
     local = _against_neighbours(residuals, usual, known)
     whitening = _whitening(residuals, known)
     scores = np.maximum(_scores(residuals, whitening), _scores(local, _whitening(local, known)))
-    scores *= known
+    caution = np.hypot(1, _SMALL_SAMPLE / len(shapes))
+    scores *= known / caution
 
     found = [Outlier(row, Oddity.MIRRORED, (), np.inf) for row in np.flatnonzero(mirrored).tolist()]
-    distances = _robust_scores(np.log(norms(residuals) + 1e-9), _LEAST_DISTANCE_SPREAD)
+    distances = _robust_scores(np.log(norms(residuals) + 1e-9), _LEAST_DISTANCE_SPREAD) / caution
     for row in np.flatnonzero((scores.max(1) > _FAR) | (distances > _ODD)).tolist():
         to_own_unit = _spread(shapes[row]) / _spread(aligned[row])
         gaps = np.linalg.norm(residuals[row], axis=1) * to_own_unit

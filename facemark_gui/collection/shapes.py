@@ -1,0 +1,138 @@
+"""The shape statistics of the chosen cases, kept up to date away from the window's thread."""
+
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
+
+from facemark.app.collection import shape_of
+from facemark.app.outputs import refuse_inputs
+from facemark.faults import explain
+from facemark.study.case import Case
+from facemark_gui.background import Background, ChildProcess
+from facemark_gui.collection.listing import CaseListing
+from facemark_gui.dialogs import ask
+from facemark_gui.dialogs.files import Files
+from facemark_gui.observable import Observable, Observed
+from facemark_gui.session import Session
+
+if TYPE_CHECKING:  # they are slow to import, and the window starts without them
+    from facemark.analysis.shape.collection import ShapeAnalysis
+    from facemark.app.shape_surfaces import MeanShape, Overlay
+
+
+class Shapes(Observable):
+    estimate = Observed(True)  # missing points; or else use only those that all cases have
+    colour_by = Observed("")  # a field or a measurement
+    pair = Observed[tuple[Case, Case] | None](None)  # to overlay, in place of the mean
+    same_size = Observed(False)
+
+    analysis = Observed["ShapeAnalysis | None"](None)
+    surfaces = Observed["MeanShape | Overlay | None"](None)
+    problem = Observed("")  # why there is no analysis
+    surface_problem = Observed("")
+
+    def __init__(self, session: Session, listing: CaseListing, files: Files) -> None:
+        super().__init__(session)
+        self._session, self._listing, self._files = session, listing, files
+        self.cases: list[Case] = []  # of the analysis, in its order
+        self.notes: list[str] = []
+        self._thread, self._writer = Background(self, self._fail), Background(self, session.fail)
+        self._worker = ChildProcess(self, self._fail_surfaces)
+        self._analysed: object = None
+        self._shown: object = None
+        session.leaving.connect(self._reset)
+
+    @property
+    def busy(self) -> bool:
+        return self._thread.busy or self._worker.busy or self._writer.busy
+
+    def update(self) -> None:
+        """Start whatever is out of date. Only a page that is seen calls this."""
+        rows = [row for row in self._listing.chosen if row.case.points()]
+        rows.sort(key=lambda row: row.case.key)  # so that sorting the table changes nothing
+        if (wanted := (rows, self.estimate)) != self._analysed:
+            self._analysed = wanted
+            self._analyse([row.case for row in rows])
+        elif (shown := (self.analysis, self.pair, self.same_size)) != self._shown:
+            self._shown = shown
+            self._make_surfaces()
+
+    def groups(self) -> list[str]:
+        """What each case of the analysis has under `colour_by`."""
+        rows = {row.case: row for row in self._listing.rows}
+        values = (rows[case].value(self.colour_by) if case in rows else "" for case in self.cases)
+        return [each if isinstance(each, str) else f"{each:.4g}" for each in values]
+
+    def save(self) -> None:
+        from facemark.app.shapes import shape_files, write_shapes
+
+        analysis, title = self.analysis, "Save the shape analysis"
+        assert analysis
+        if not (folder := self._files.folder(title)):
+            return
+        paths = shape_files(folder)
+        refuse_inputs(paths, [part.path for case in self.cases for part in case.parts])
+        if existing := ", ".join(path.name for path in paths if path.exists()):
+            question = f"{folder.name} already holds {existing}. Replace what is there?"
+            if not ask.agree(self._files.parent, title, question, "Replace"):
+                return
+        write = partial(write_shapes, analysis, folder, self.groups())
+        said = f"Wrote {len(paths)} files to {folder.name}."
+        self._writer.run(lambda _: write(), lambda _: self._session.tell(said))
+
+    def _analyse(self, cases: list[Case]) -> None:
+        """Those of the commonest protocol: a face shares codes with a skull, but not meanings."""
+        counts = Counter(case.protocol.name for case in cases)
+        name = max(counts, key=counts.__getitem__, default="")
+        alike = [case for case in cases if case.protocol.name == name]
+        others = len(cases) - len(alike)
+        notes = [f"{others} of the cases follow another protocol than {name}."] * bool(others)
+        sets, estimate = [shape_of(case) for case in alike], self.estimate
+
+        def work(_: object) -> "ShapeAnalysis":
+            from facemark.analysis.shape.collection import analyse_shapes
+
+            return analyse_shapes(sets, estimate=estimate)
+
+        def done(analysis: "ShapeAnalysis") -> None:
+            self.cases = [case for case in alike if case.name not in analysis.left_out]
+            self.notes = [*notes, *analysis.left_out.values(), *analysis.notes]
+            with self.together():
+                self.analysis, self.problem = analysis, ""
+                if self.pair and not set(self.pair) <= set(self.cases):
+                    self.pair = None
+
+        self._thread.run(work, done)
+
+    def _make_surfaces(self) -> None:
+        if (analysis := self.analysis) is None:
+            self._worker.cancel()
+        else:
+            from facemark.app import shape_surfaces as app
+
+            if self.pair:
+                first, second = map(app.MarkedScan.of, self.pair)
+                self._worker.call(partial(app.overlay, first, second, self.same_size), self._take)
+            else:
+                scans, steps = app.templates(analysis, self.cases), app.component_steps(analysis)
+                task = partial(app.mean_shape, scans, analysis.codes, analysis.mean, steps)
+                self._worker.call(task, self._take)
+        with self.together():
+            self.surfaces, self.surface_problem = None, ""
+
+    def _take(self, surfaces: "MeanShape | Overlay") -> None:
+        self.surfaces = surfaces
+
+    def _fail(self, error: Exception) -> None:
+        with self.together():
+            self.analysis, self.problem = None, explain(error)
+
+    def _fail_surfaces(self, error: Exception) -> None:
+        self.surface_problem = explain(error)
+
+    def _reset(self) -> None:
+        self._thread.cancel()
+        self._worker.cancel()
+        self.cases, self._analysed = [], None
+        with self.together():
+            self.analysis = self.surfaces = self.pair = None
