@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from facemark.anatomy.names import partner
+from facemark.app.additions import can_extend
 from facemark.app.review import Route
 from facemark.geometry.orientation import VIEWS
 from facemark.study.annotations import MarkKind
 from facemark_gui.action import RECENT, Action, Menu, within
 from facemark_gui.commands import review
+from facemark_gui.commands.carrying import Carrying
 from facemark_gui.commands.cases import Cases
+from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
 from facemark_gui.commands.marks import Marks
@@ -186,6 +189,28 @@ def measure_menu(session: Session, measuring: Measuring, marks: Marks) -> Menu:
         *(Action(str(kind), text, partial(marks.draw, kind), key, lambda: session.editable) for kind, text, key in _MARKS),
         Action("describe_mark", "&Describe the chosen mark…", marks.describe, when=lambda: session.writable and marks.is_chosen),
         Action("erase_mark", "&Erase the chosen mark", marks.erase, when=lambda: session.writable and marks.is_chosen),
+    ])
+
+
+def carry_menu(session: Session, carrying: Carrying, curves: Curves) -> Menu:
+    def own() -> object:
+        return session.editable and not session.blind
+
+    def free() -> object:
+        return own() and not carrying.busy
+
+    return within(Tab.WORKBENCH, [
+        Action("add_landmark", "New &landmark…", carrying.add_landmark, when=free),
+        Action("add_curve", "New &curve or patch…", curves.add, when=free),
+        Action("extend_skull", "Add the e&xtended skull protocol", carrying.extend_skull, when=lambda: free() and session.case and can_extend(session.case.protocol)),
+        None,
+        Action("carry", "Carry to &every case", carrying.carry, when=free),
+        None,
+        Action("draw_curve", "&Draw the chosen curve", curves.draw, when=lambda: session.editable and curves.chosen),
+        Action("confirm_curve", "Con&firm it", curves.confirm, when=lambda: session.editable and curves.is_placed),
+        Action("erase_curve", "E&rase it from this case", curves.erase, when=lambda: session.editable and curves.is_placed),
+        Action("resample_curve", "Re&sample it…", curves.resample, when=lambda: free() and curves.chosen),
+        Action("remove_curve", "Re&move it from the protocol…", curves.remove, when=lambda: free() and curves.chosen),
     ])
 
 

@@ -1,6 +1,6 @@
 """What is open and selected. Panels and viewer show it, and follow its changes and the study's."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -155,16 +155,17 @@ class Session(Observable):
             return self._drag_position
         return self.sheet.position(self.selected) if self.selected else None
 
-    def landmarks(self) -> LandmarkSet:
+    def landmarks(self, codes: Sequence[str] | None = None) -> LandmarkSet:
         """As they are on screen, following a drag."""
         assert self.case
-        landmarks = self.case.landmarks(self.observer)
+        landmarks = self.case.landmarks(self.observer, codes)
         if self._drag_position is not None and self.selected:
             landmarks.positions[landmarks.codes.index(self.selected)] = self._drag_position
         return landmarks
 
     def readings(self) -> list[Reading]:
-        return live_readings(self.case, self.landmarks()) if self.case else []
+        case = self.case
+        return live_readings(case, self.landmarks(case.protocol.point_codes)) if case else []
 
     def off_surface(self) -> dict[str, str]:
         """For each surface landmark that does not lie on it, a few words."""

@@ -7,6 +7,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from facemark.anatomy.landmarks import Status
+
+# The hues of the PDF report, made lighter to stand out on bone.
+STATUS_COLOURS = {
+    Status.PREDICTED: "#2f9bff",
+    Status.DOUBTFUL: "#ff8a1f",
+    Status.CONFIRMED: "#19c58a",
+    Status.MANUAL: "#f255b5",
+    Status.IMPORTED: "#8fd6ff",
+    Status.ESTIMATED: "#f0e442",
+    Status.MISSING: "#9aa3b0",
+}
+
 
 @dataclass(frozen=True)
 class Theme:

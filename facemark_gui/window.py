@@ -17,7 +17,9 @@ from facemark_gui.collection.menu import collection_menu
 from facemark_gui.collection.references import ReferenceChoice
 from facemark_gui.collection.shapes import Shapes
 from facemark_gui.collection.tab import CollectionTab
+from facemark_gui.commands.carrying import Carrying
 from facemark_gui.commands.cases import Cases
+from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
 from facemark_gui.commands.marks import Marks
@@ -32,6 +34,7 @@ from facemark_gui.faults import FaultLog
 from facemark_gui.garbage import GarbageCollector
 from facemark_gui.menus import Menus, list_recent
 from facemark_gui.panels.cases import CasesPanel
+from facemark_gui.panels.curves import CurvesPanel
 from facemark_gui.panels.display import DisplayPanel
 from facemark_gui.panels.landmarks import LandmarksPanel
 from facemark_gui.panels.marks import MarksPanel
@@ -68,8 +71,8 @@ class Window(QMainWindow):
         for changed in (
             *(self.placing.changed, self.exchange.background.busy_changed),
             *(view.layers.changed, view.cut_changed, self.trainer.changed),
-            *(self.marks.changed, self.observers.changed),
             *(self.shapes.changed, self.reference.changed),
+            *(self.marks.changed, self.curves.changed, self.observers.changed),
         ):
             changed.connect(self.session.announce)
         self.session.changed.connect(self._refresh)
@@ -142,6 +145,10 @@ class Window(QMainWindow):
         self.cases = Cases(session, studies, opening, placing, exchange, scans, self.library, files)
         self.measuring, self.observers = Measuring(session, self), Observers(session, files)
         self.marks = Marks(session, self)
+        self.carrying, self.curves = (
+            Carrying(session, self, placing, scans.cache),
+            Curves(session, self),
+        )
         self.help = Help(self, self.fault_log)
         self.trainer = Trainer(session, self.library, studies, opening, files, preferences.folder)
 
@@ -157,6 +164,7 @@ class Window(QMainWindow):
             "&View": [*actions.view_menu(session, self.viewer, self.reset_layout), dark],
             "&Measure": actions.measure_menu(session, self.measuring, self.marks),
             "C&ollection": collection_menu(session, self.files, self.shapes, self.reference),
+            "C&arry": actions.carry_menu(session, self.carrying, self.curves),
             "&Trainer": trainer_menu(session, self.trainer),
             "&Help": actions.help_menu(self.help, cases, placing, self._show_shortcuts),
         }
@@ -204,13 +212,16 @@ class Window(QMainWindow):
         self.landmarks = LandmarksPanel(session, named)
         self.measurements, self.record = MeasurementsPanel(session, named), RecordPanel(session)
         self.mark_list = MarksPanel(session, self.marks, named)
+        self.curve_list = CurvesPanel(session, self.curves, named)
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.landmarks, "Landmarks")
+        self.tabs.addTab(self.curve_list, "Curves")
         self.tabs.addTab(self.measurements, "Measurements")
         self.tabs.addTab(self.mark_list, "Marks")
         self.tabs.addTab(self.record, "Record")
         self.marks.changed.connect(partial(self.tabs.setCurrentWidget, self.mark_list))
+        self.curves.changed.connect(partial(self.tabs.setCurrentWidget, self.curve_list))
         self.measuring.table_wanted.connect(partial(self.tabs.setCurrentWidget, self.measurements))
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
         self._docks = [
@@ -276,6 +287,8 @@ class Window(QMainWindow):
         page: QWidget = self.welcome
         self.tab_bar.setEnabled(not session.blind)
         self._follow_tab()
+        has_curves = bool(session.case and session.case.protocol.curves)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.curve_list), has_curves)
         has_marks = bool(session.case and session.sheet.marks)
         self.tabs.setTabVisible(self.tabs.indexOf(self.mark_list), has_marks)
         if session.tab in self._tab_pages:

@@ -17,12 +17,18 @@ __all__ = [
     "ShapeAnalysis",
     "Status",
     "Study",
+    "add_curve",
+    "add_landmark",
     "add_scan",
     "analyse_shapes",
     "auto_place",
+    "carry",
+    "carry_cases",
     "case_landmarks",
     "case_measurements",
+    "draw_curve",
     "estimate_missing",
+    "extend_skull",
     "import_landmarks",
     "load_model",
     "measure",
@@ -46,9 +52,18 @@ _MODULES = (
     "facemark.api.studies",
     "facemark.api.findings",
     "facemark.api.training",
+    "facemark.api.carrying",
 )
 
 if TYPE_CHECKING:
+    from facemark.api.carrying import (
+        add_curve,
+        add_landmark,
+        carry,
+        carry_cases,
+        draw_curve,
+        extend_skull,
+    )
     from facemark.api.findings import (
         Profile,
         ShapeAnalysis,

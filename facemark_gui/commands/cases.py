@@ -7,7 +7,7 @@ from pathlib import Path
 from facemark.app import cases as app
 from facemark.app.library import Library
 from facemark.formats.landmarks.table import is_landmark_file
-from facemark.formats.protocols import shipped_protocol_names
+from facemark.formats.protocols import EXTENDED_SKULL, shipped_protocol_names
 from facemark.placing.library import shipped_models
 from facemark.study import is_study
 from facemark.study.case import Case
@@ -152,8 +152,10 @@ class Cases:
 
     def _ask_model(self, case: Case) -> str | None:
         known = [each.key for each in self._library.models()]
-        names = list(dict.fromkeys([*known, *shipped_protocol_names(), case.model]))
-        by_hand = set(shipped_protocol_names()) - set(shipped_models())
+        by_hand = [
+            n for n in shipped_protocol_names() if n not in (*shipped_models(), EXTENDED_SKULL)
+        ]
+        names = list(dict.fromkeys([*known, *by_hand, case.model]))
         labels = [f"{n} (no model: place by hand)" if n in by_hand else Path(n).name for n in names]
         labels = [label or f"{case.protocol.name} (no model: place by hand)" for label in labels]
         question = f"The model for {case.name}, and for scans that you add to this study."

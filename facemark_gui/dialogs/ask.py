@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QListWidget,
     QPlainTextEdit,
+    QSpinBox,
     QWidget,
 )
 
@@ -67,6 +68,15 @@ def number(
     field.selectAll()
     accepted = Dialog(parent, title).run(widgets.label(question), field)
     return field.value() if accepted and field.value() != shown else None
+
+
+def count(
+    parent: QWidget, title: str, question: str, value: int, least: int, most: int
+) -> int | None:
+    field = QSpinBox(minimum=least, maximum=most)
+    field.setValue(value)
+    field.selectAll()
+    return field.value() if Dialog(parent, title).run(widgets.label(question), field) else None
 
 
 def choice(

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap, QPolygonF
 
 from facemark.anatomy.landmarks import Status
+from facemark_gui.theme import STATUS_COLOURS
 
 OUTLINE = "#14171c"
 
@@ -17,27 +18,27 @@ def _regular(corners: int, radius: float, start: float = 90, dent: float = 1) ->
     return np.column_stack([radii * np.cos(angles), -radii * np.sin(angles)])
 
 
-# The shapes and hues of the PDF report, made lighter to stand out on bone.
-_LOOKS = {
-    Status.PREDICTED: ("#2f9bff", _regular(20, 1.0)),
-    Status.DOUBTFUL: ("#ff8a1f", _regular(3, 1.45)),
-    Status.CONFIRMED: ("#19c58a", _regular(4, 1.25, start=45)),
-    Status.MANUAL: ("#f255b5", _regular(4, 1.3)),
-    Status.IMPORTED: ("#8fd6ff", _regular(5, 1.15)),
-    Status.ESTIMATED: ("#f0e442", _regular(8, 1.5, start=45, dent=0.4)),
-    Status.MISSING: ("#9aa3b0", np.array([(-1, -0.3), (1, -0.3), (1, 0.3), (-1, 0.3)])),
+# Those of the PDF report.
+_SHAPES = {
+    Status.PREDICTED: _regular(20, 1.0),
+    Status.DOUBTFUL: _regular(3, 1.45),
+    Status.CONFIRMED: _regular(4, 1.25, start=45),
+    Status.MANUAL: _regular(4, 1.3),
+    Status.IMPORTED: _regular(5, 1.15),
+    Status.ESTIMATED: _regular(8, 1.5, start=45, dent=0.4),
+    Status.MISSING: np.array([(-1, -0.3), (1, -0.3), (1, 0.3), (-1, 0.3)]),
 }
 
 
 def draw_marker(painter: QPainter, status: Status, centre: QPointF, radius: float) -> None:
     painter.setPen(QPen(QColor(OUTLINE), 1.1))
-    painter.setBrush(QColor(_LOOKS[status][0]))
+    painter.setBrush(QColor(STATUS_COLOURS[status]))
     painter.drawPolygon(_shape(status, radius).translated(centre))
 
 
 def draw_crosshair(painter: QPainter, status: Status, centre: QPointF) -> None:
     """Open in the middle, so that the spot itself can be judged."""
-    for colour, width in ((OUTLINE, 4.0), (_LOOKS[status][0], 2.0)):
+    for colour, width in ((OUTLINE, 4.0), (STATUS_COLOURS[status], 2.0)):
         painter.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap))
         for step in (QPointF(1, 0), QPointF(0, 1), QPointF(-1, 0), QPointF(0, -1)):
             painter.drawLine(centre + step * 9, centre + step * 17)
@@ -46,7 +47,7 @@ def draw_crosshair(painter: QPainter, status: Status, centre: QPointF) -> None:
 
 @cache
 def _shape(status: Status, radius: float) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in radius * _LOOKS[status][1]])
+    return QPolygonF([QPointF(x, y) for x, y in radius * _SHAPES[status]])
 
 
 @cache
@@ -60,7 +61,7 @@ def status_icon(status: Status | None) -> QIcon:
         if status:
             draw_marker(painter, status, QPointF(8, 8.5), 5.0)
         else:
-            painter.setPen(QPen(QColor(_LOOKS[Status.MISSING][0]), 1, Qt.PenStyle.DotLine))
+            painter.setPen(QPen(QColor(STATUS_COLOURS[Status.MISSING]), 1, Qt.PenStyle.DotLine))
             painter.drawEllipse(QPointF(8, 8), 4.5, 4.5)
     icon = QIcon(pixmap)
     icon.addPixmap(pixmap, QIcon.Mode.Selected)

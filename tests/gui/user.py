@@ -51,6 +51,7 @@ class User:
                 view.at_rest
                 and not (self.session.loading or view.layers.busy or window.scans.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
+                and not window.carrying.busy
                 and not (window.trainer.data.child.busy or window.trainer.models.child.busy)
                 and not window.shapes.busy
             )

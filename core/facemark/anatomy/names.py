@@ -174,7 +174,13 @@ def match_protocol(
 ) -> tuple[LandmarkSet, list[str]]:
     """Exactly the protocol's landmarks in its order, and what was renamed, left out or absent."""
     landmarks, notes = in_protocol_codes(landmarks, protocol, by_order=by_order)
-    present, known = set(landmarks.codes), set(protocol.codes)
+    runs = [(run, protocol.curve_points.get(name)) for name, run in landmarks.curves.items()]
+    alike = [
+        (run.codes, own.codes) for run, own in runs if own and len(own.codes) == len(run.codes)
+    ]
+    code_of = {label: code for pair in alike for label, code in zip(*pair, strict=True)}
+    landmarks = landmarks.renamed([code_of.get(label, label) for label in landmarks.codes])
+    present, known = set(landmarks.codes), set(protocol.point_codes)
     if known.isdisjoint(present):
         raise FacemarkError(
             f"None of the {len(present)} points of {landmarks.specimen} is named like one of the "
@@ -184,7 +190,7 @@ def match_protocol(
     absent = [code for code in protocol.codes if code not in present]
     notes += _listed("Not in the protocol, and left out", extra)
     notes += _listed("Not in the file", absent)
-    return landmarks.select(protocol.codes), notes
+    return landmarks.select(protocol.point_codes).with_curves(protocol.curve_points), notes
 
 
 def _listed(title: str, items: Sequence[str]) -> list[str]:

@@ -41,6 +41,14 @@ class Kind(StrEnum):
     CROSS_DISTANCE = "cross_distance"  # (a, b, c, d): a-b taken at right angles to the axis c-d
     HEIGHT = "height"  # (a, b, c, d): from a straight to the plane through b, c and d
     ANGLE = "angle"  # (a, b, c): at b, in degrees
+    # These take three points, or a whole curve from end to end.
+    ARC = "arc"  # the length along them
+    SUBTENSE = "subtense"  # how far they rise from the chord between the first and the last
+    FRACTION = "fraction"  # along that chord, from the first to where they rise furthest
+
+    @property
+    def is_along_a_curve(self) -> bool:
+        return self in (Kind.ARC, Kind.SUBTENSE, Kind.FRACTION)
 
     @property
     def point_count(self) -> int:
@@ -77,6 +85,7 @@ class Measurement:
 
     def __post_init__(self) -> None:
         count = (self.instrument or self.kind).point_count
+        count = max(count, len(self.points)) if self.kind.is_along_a_curve else count
         if not len(self.points) == len(set(self.points)) == count:
             raise FacemarkError(f"{self.code} needs {count} different landmarks.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from facemark.anatomy.names import distinct_names
 from facemark.anatomy.scan import Scan
 from facemark.errors import FacemarkError
-from facemark.formats.protocols import shipped_protocol, shipped_protocol_names
+from facemark.formats.protocols import EXTENDED_SKULL, shipped_protocol, shipped_protocol_names
 from facemark.formats.scans.table import MESH_ENDINGS, VOLUME_ENDINGS, is_scan, specimen_name
 from facemark.placing.library import describe_model
 from facemark.progress import Progress, silent
@@ -23,6 +23,8 @@ _WHOLE_SCANS = (*MESH_ENDINGS, *VOLUME_ENDINGS, ".zip")
 
 def setup_of(model: str | Path) -> Setup:
     """Of a model file, or of a shipped model's or protocol's name."""
+    if model == EXTENDED_SKULL:  # what it adds is carried
+        return Setup(shipped_protocol(EXTENDED_SKULL), DEFAULT_MODEL)
     if model in shipped_protocol_names():
         return Setup(shipped_protocol(str(model)), str(model))
     return Setup(describe_model(model).protocol, str(Path(model).absolute()))

@@ -3,9 +3,11 @@
 import numpy as np
 
 from facemark.anatomy.surface import Surface
+from facemark.app.curves import following_curves
 from facemark.geometry.calipers import take_contacts
 from facemark.geometry.construction import follow
-from facemark.study.annotations import Maker
+from facemark.geometry.curves.tracing import Tracer
+from facemark.study.annotations import AUTOMATIC
 from facemark.study.case import Case
 from facemark.study.edits import Edit
 from facemark.study.log import MAIN
@@ -20,13 +22,15 @@ def move_point(
     *,
     nudged: bool = False,
 ) -> Edit | None:
-    """Constructed points that rest on it follow in the same edit, unless a person placed them."""
+    """Its curves follow in the same edit, as do constructed points that no person has placed."""
     sheet, landmarks, following = case.sheet(observer), case.landmarks(observer), {}
-    contacts = {}
+    contacts, curves = {}, {}
     if code in landmarks.codes and np.isfinite(position).all():
         landmarks.positions[landmarks.codes.index(code)] = position
-        automatic = (Maker.MODEL, Maker.CONSTRUCTION)
-        fixed = [c for c, point in sheet.points.items() if point.origin.maker not in automatic]
+        fixed = [c for c, point in sheet.points.items() if point.origin.maker not in AUTOMATIC]
         following = follow(case.protocol, landmarks, surface, [code], fixed)
         contacts = take_contacts(case.protocol, landmarks, surface, resting_on=code)
-    return sheet.place(code, position, nudged=nudged, following=following, contacts=contacts)
+        curves = following_curves(case, code, position, Tracer(surface), observer)
+    return sheet.place(
+        code, position, nudged=nudged, following=following, contacts=contacts, curves=curves
+    )

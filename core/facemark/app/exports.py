@@ -38,7 +38,7 @@ def landmarked(study: Study, observer: str = MAIN) -> list[Case]:
 def exported(
     case: Case, coordinates: Coordinates = Coordinates.SCAN, observer: str = MAIN
 ) -> LandmarkSet:
-    codes, plane = case.protocol.codes, case.protocol.plane
+    codes, plane = case.protocol.point_codes, case.protocol.plane
     stored = dict.fromkeys([*codes, *case.plane_landmarks(observer).codes])
     landmarks = replace(case.landmarks(observer, list(stored)), specimen=specimen(case, observer))
     if coordinates is Coordinates.SCAN:
@@ -51,7 +51,9 @@ def exported(
 
 
 def readings(case: Case, observer: str = MAIN) -> list[Reading]:
-    return measure(case.landmarks(observer), case.measurements, _scale(case))
+    return measure(
+        case.landmarks(observer, case.protocol.point_codes), case.measurements, _scale(case)
+    )
 
 
 def measured(case: Case, observer: str = MAIN) -> MeasuredSpecimen:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
+from facemark.anatomy.surface import Layer
 from facemark.formats.scans.table import with_layer
 from facemark.placing.options import Method
 
@@ -13,12 +14,15 @@ if TYPE_CHECKING:
     from facemark.placing.model import Model
 
 
+def in_layer(scan: Scan, layer: Layer) -> Scan:
+    return scan if scan.volume is None or scan.layer is layer else with_layer(scan, layer)
+
+
 def place_on(scan: Scan, model: "Model", method: Method, unit: Unit | None) -> LandmarkSet:
     """On a CT the model gets the layer that it knows, whichever was read."""
     from facemark.placing.pipeline import place
 
-    if scan.volume is not None and scan.layer is not model.protocol.layer:
-        scan = with_layer(scan, model.protocol.layer)
+    scan = in_layer(scan, model.protocol.layer)
     placement = place(scan, model, method, unit)
     return replace(
         placement.landmarks,

@@ -12,6 +12,7 @@ _MAKERS = {
     Maker.UNKNOWN: ("", "placed by somebody or something unknown"),
     Maker.MIRRORING: ("mirrored from the other side by {}", "estimated for absent bone"),
     Maker.CONSTRUCTION: ("", "constructed from other points by its definition"),
+    Maker.CARRYING: ("carried from {}", "carried from marked scans"),
 }
 _REVIEWS = {
     Review.PENDING: "not reviewed",
@@ -46,6 +47,8 @@ def describe_edit(edit: Edit, case: Case | None) -> str:
     if case and edit.action in (Action.MOVE, Action.NUDGE):
         (before, after), *_ = edit.changes.points.values()
         _, *followers = edit.changes.points
+        followers = [code for code in followers if code in case.protocol.codes]
+        followers += edit.changes.curves
         assert before and after
         length = float(np.linalg.norm(np.subtract(after.position, before.position)))  # type: ignore[arg-type]
         scale = case.parts[after.part].mm_per_unit if after.part < len(case.parts) else None

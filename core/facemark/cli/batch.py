@@ -37,14 +37,14 @@ def run_batch(
             if landmarks := outcome.landmarks:
                 results[job] = landmarks
                 journal.keep(job, landmarks)
-                say(f"{job.specimen}: {' '.join([_tally(landmarks), *landmarks.notes])}")
+                say(f"{job.specimen}: {' '.join([tally(landmarks), *landmarks.notes])}")
             if outcome.failure:
                 failures.add(_input_name(job), outcome.failure)
             bar.advance(task)
     return [landmarks for landmarks in results.values() if landmarks]
 
 
-def _tally(landmarks: LandmarkSet) -> str:
+def tally(landmarks: LandmarkSet) -> str:
     counts = ((landmarks.statuses.count(status), status) for status in Status)
     return ", ".join(f"{count} {status}" for count, status in counts if count) + "."
 

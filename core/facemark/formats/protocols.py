@@ -1,10 +1,12 @@
 """Protocols as files: those that ship with Facemark, and the user's own."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
+from facemark.anatomy.curves import CurveDefinition
 from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol, usual_span
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
@@ -12,11 +14,15 @@ from facemark_resources import FOLDER
 
 PROTOCOLS = FOLDER / "protocols"
 PROTOCOL_ENDING = ".protocol.json"
+# It is `skull` and more, so only what it adds is kept, beside its points on the example skull.
+EXTENDED_SKULL = "skull-extended"
+EXTENDED_ADDITIONS = PROTOCOLS / EXTENDED_SKULL / "additions.json"
+EXTENDED_MARKS = PROTOCOLS / EXTENDED_SKULL / "example.csv"
 _LARGEST_FILE = 10_000_000
 
 
 def shipped_protocol_names() -> list[str]:
-    return sorted(path.stem for path in PROTOCOLS.glob("*.json"))
+    return sorted([*(path.stem for path in PROTOCOLS.glob("*.json")), EXTENDED_SKULL])
 
 
 @cache
@@ -24,6 +30,13 @@ def shipped_protocol(name: str) -> Protocol:
     names = shipped_protocol_names()
     if name not in names:
         raise FacemarkError(f"There is no protocol {name}; Facemark has {', '.join(names)}.")
+    if name == EXTENDED_SKULL:
+        skull, more = shipped_protocol("skull"), decode_protocol(EXTENDED_ADDITIONS.read_bytes())
+        landmarks = skull.landmarks + more.landmarks
+        measurements = skull.measurements + more.measurements
+        return replace(
+            skull, name=name, landmarks=landmarks, measurements=measurements, curves=more.curves
+        )
     return decode_protocol((PROTOCOLS / f"{name}.json").read_bytes())
 
 
@@ -52,9 +65,17 @@ def import_protocol(path: Path) -> Protocol:
     if path.name.lower().endswith(PROTOCOL_ENDING):
         return read_protocol(path)
     sets = sorted(read_landmarks(path), key=lambda each: -len(each.codes))
-    codes = dict.fromkeys(code for each in sets for code in each.codes)
+    codes = dict.fromkeys(code for each in sets for code in each.without_curves().codes)
+    runs = {name: run for each in sets for name, run in each.curves.items() if codes}
+    codes = codes or dict.fromkeys(code for each in sets for code in each.codes)
+    curves = tuple(
+        CurveDefinition(name, len(run.codes), run.form, run.start, run.end)
+        for name, run in runs.items()
+    )
     described = sets[0].descriptions
     landmarks = tuple(Landmark(code, definition=described.get(code, "")) for code in codes)
-    protocol = Protocol(bare_name(path) or path.name, landmarks, span=usual_span(tuple(codes)))
+    protocol = Protocol(
+        bare_name(path) or path.name, landmarks, span=usual_span(tuple(codes)), curves=curves
+    )
     protocol.check()
     return protocol

@@ -11,6 +11,7 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Kind, Measurement
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import fit_similarity, rms_radius
+from facemark.geometry.curves import arcs
 
 UNUSUAL_SDS = 3.0
 # Nine errors in ten fall within this many standard deviations: along a line, and in space.
@@ -106,6 +107,8 @@ def _reading(
         if each is Status.DOUBTFUL
     ]
     reasons = _reasons(doubtful, landmarks.reasons)
+    if kind.is_along_a_curve and len(points) > 3 and not arcs.meets_its_ends(points):
+        status, reasons = Status.DOUBTFUL, ["the curve does not meet its landmarks", *reasons]
     if kind is not Kind.ANGLE:
         value *= mm_per_unit
         if landmarks.unit_guessed and not landmarks.scale:
@@ -163,6 +166,8 @@ def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
             edges = (points_mm[2:] - points_mm[1]).T
             along = np.linalg.lstsq(edges, points_mm[0] - points_mm[1])[0]
             return np.abs([1, 1 - along.sum(), *along])
+        case Kind.ARC | Kind.SUBTENSE | Kind.FRACTION:
+            return arcs.sensitivities(kind, points_mm)
         case Kind.ANGLE:
             first, last, across = np.linalg.norm(
                 points_mm[[0, 2, 0]] - points_mm[[1, 1, 2]], axis=1
@@ -172,6 +177,8 @@ def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
 
 def _construct(kind: Kind, points: np.ndarray) -> tuple[float, np.ndarray]:
     """The value in the points' unit, NaN if they do not determine it, and its segments."""
+    if kind.is_along_a_curve:
+        return arcs.construct(kind, points)
     if kind is Kind.ANGLE:
         first, second = points[[0, 2]] - points[1]
         angle = np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))

@@ -20,7 +20,7 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Cloud":
+    def __getitem__(self, rows: np.ndarray | slice | list[int] | tuple[slice, int]) -> "Cloud":
         return Cloud(self.points[rows], self.normals[rows])
 
     def moved(self, motion: Similarity) -> "Cloud":

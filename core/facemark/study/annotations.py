@@ -8,7 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import Landmark
+from facemark.anatomy.protocol import Landmark, Protocol
 
 Position = tuple[float, float, float]
 UNRECORDED = "unrecorded"  # in place of the checksum of a file that is not known
@@ -20,6 +20,10 @@ class Maker(StrEnum):
     UNKNOWN = "unknown"  # a file that does not say who placed the point
     MIRRORING = "mirroring"  # from the other side, onto absent bone
     CONSTRUCTION = "construction"  # by its definition, from other points
+    CARRYING = "carrying"  # from where it is marked on other scans
+
+
+AUTOMATIC = (Maker.MODEL, Maker.CONSTRUCTION, Maker.CARRYING)
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):
@@ -55,7 +59,7 @@ class Point(Struct, frozen=True, omit_defaults=True):
     @property
     def is_settled(self) -> bool:
         """Whether it may hold a person's work, which no model replaces."""
-        return self.is_reviewed or self.origin.maker not in (Maker.MODEL, Maker.CONSTRUCTION)
+        return self.is_reviewed or self.origin.maker not in AUTOMATIC
 
     @property
     def status(self) -> Status:
@@ -74,11 +78,14 @@ class Point(Struct, frozen=True, omit_defaults=True):
 
 
 class Curve(Struct, frozen=True, omit_defaults=True):
+    """The line of a curve, or a patch's outline. Its semilandmarks are Points."""
+
     origin: Origin
     review: Review
     positions: tuple[Position, ...]
     closed: bool = False
     part: int = 0
+    clicks: tuple[int, ...] = ()  # the rows of `positions` that it was traced between
 
 
 class MarkKind(StrEnum):
@@ -101,6 +108,15 @@ class Mark(Struct, frozen=True, omit_defaults=True):
 def definition_key(landmark: Landmark) -> str:
     """Differs once a landmark is defined in other words. Empty if it has only its code."""
     return _key_of(landmark.definition or landmark.name)
+
+
+def definition_keys(protocol: Protocol) -> dict[str, str]:
+    """By code. A semilandmark is defined by its curve's words, form, ends and count."""
+    keys = {landmark.code: definition_key(landmark) for landmark in protocol.landmarks}
+    for each in protocol.curves:
+        words = each.definition or each.name, each.form, each.start, each.end, str(each.count)
+        keys |= dict.fromkeys(each.points.codes, _key_of(" | ".join(words)))
+    return keys
 
 
 @cache

@@ -12,7 +12,7 @@ from facemark.anatomy.names import partner
 from facemark.anatomy.protocol import Measurement, Protocol
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
-from facemark.study.annotations import Maker, Point, Review, definition_key
+from facemark.study.annotations import Maker, Point, Review, definition_keys
 from facemark.study.edits import Action, Edit, PartState
 from facemark.study.log import MAIN, Context, Log
 from facemark.study.part import Part, into_case, store_scan
@@ -120,8 +120,11 @@ class Case:
         unit = next((unit for unit in Unit if unit.millimetres == scale), None)
         origins = (point.origin for point in sheet.points.values())
         models = dict.fromkeys(each.name for each in origins if each.maker is Maker.MODEL)
+        codes = self.protocol.codes if codes is None else tuple(codes)
+        runs, has = self.protocol.curve_points.items(), set(codes).issuperset
         return replace(
-            sheet.landmarks(self.protocol.codes if codes is None else tuple(codes)),
+            sheet.landmarks(codes),
+            curves={name: run for name, run in runs if has(run.codes)},
             specimen=self.name,
             frame=first.facts.frame,
             unit=unit,
@@ -150,7 +153,7 @@ class Case:
         """Most doubtful first. It goes by the points as they arrived, so a review keeps it."""
         arrived: dict[str, Point | None] = {}
         for edit in self.log.undoable:
-            if edit.action in (Action.AUTO_PLACE, Action.IMPORT, Action.MIRROR_SCAN):
+            if edit.action in (Action.AUTO_PLACE, Action.CARRY, Action.IMPORT, Action.MIRROR_SCAN):
                 arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
 
         def doubt(code: str) -> tuple[int, float]:
@@ -198,17 +201,22 @@ class Case:
             )
         stored = self._stored_on(part)
         points: dict[str, Point | None] = dict.fromkeys(stored)
-        keys = {each.code: definition_key(each) for each in self.protocol.landmarks}
+        keys = definition_keys(self.protocol)
+        sliding = set(self.protocol.point_codes) - set(self.protocol.codes)
         has_sides = any(map(partner, self.protocol.codes))
         for code, point in stored.items():
-            if not has_sides:  # numbered points do not say which is whose partner
+            # Numbered points do not say which is whose partner, nor a curve which way it ran.
+            if not (has_sides and (partner(code) or code not in sliding)):
                 point = structs.replace(point, review=Review.DOUBTFUL, reason=_SIDES_UNKNOWN)
             other = partner(code) or code
             if point.definition == keys.get(code):  # its words may name the side
                 point = structs.replace(point, definition=keys.get(other, ""))
             points[other] = point
         state = structs.replace(part.state, mirrored=not part.state.mirrored)
-        return self.log.change(Action.MIRROR_SCAN, points=points, parts={part.number: state})
+        drawn = {c: line for c, line in self.log.state.curves.items() if line.part == part.number}
+        curves = dict.fromkeys(drawn) | {partner(c) or c: line for c, line in drawn.items()}
+        parts = {part.number: state}
+        return self.log.change(Action.MIRROR_SCAN, points=points, curves=curves, parts=parts)
 
     def set_voxel_size(self, part: Part, size: VoxelSize) -> Edit | None:
         """Points keep their coordinates, so on a scan of another size they are doubtful."""

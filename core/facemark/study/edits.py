@@ -25,6 +25,7 @@ class Action(StrEnum):
     MARK_MISSING = "mark missing"
     MIRROR = "mirror"
     IMPORT = "import"
+    CARRY = "carry"
     DRAW = "draw"
     CHANGE = "change"
     ERASE = "erase"
@@ -140,5 +141,7 @@ class Edit(Struct, frozen=True):
         codes = list(self.changes.points)
         if self.action in (Action.PLACE, Action.MOVE, Action.NUDGE):
             return codes[:1]
+        if self.action in (Action.DRAW, Action.ERASE):  # its detail names the curve
+            return []
         of_the_whole = (Action.UNDO, Action.REDO, Action.MIRROR_SCAN, Action.VOXEL_SIZE)
         return [] if self.action in of_the_whole else codes

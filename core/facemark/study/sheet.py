@@ -5,11 +5,13 @@ was nothing to change.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from facemark.anatomy.contacts import Contacts
+from facemark.anatomy.curves import Form
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.errors import FacemarkError
@@ -22,12 +24,21 @@ from facemark.study.annotations import (
     Point,
     Position,
     Review,
-    definition_key,
+    definition_keys,
 )
 from facemark.study.edits import Action, Edit, PartState
 from facemark.study.log import Log
 
 REDEFINED = "its definition has changed"
+LEFT_BEHIND = "its curve could not follow the landmark that it is anchored to"
+
+
+class Tracing(NamedTuple):
+    """A curve or a patch, in the case's coordinates."""
+
+    line: np.ndarray  # (N, 3)
+    clicks: tuple[int, ...]  # rows of the line
+    semilandmarks: np.ndarray  # (count, 3)
 
 
 class Sheet:
@@ -116,8 +127,12 @@ class Sheet:
         nudged: bool = False,
         following: Mapping[str, np.ndarray] | None = None,
         contacts: Mapping[str, Contacts] | None = None,
+        curves: Mapping[str, Tracing | None] | None = None,
     ) -> Edit | None:
-        """An estimate stays one when moved. `following` are constructed points that rest on it."""
+        """An estimate stays one when moved. `following` are constructed points that rest on it.
+
+        `curves` are those anchored to it. One that could not follow is None, and comes into doubt.
+        """
         old = self.points.get(code, _UNPLACED)
         action = Action.NUDGE if nudged else Action.MOVE if old.position else Action.PLACE
         maker = Maker.MIRRORING if old.status is Status.ESTIMATED else Maker.PERSON
@@ -130,7 +145,14 @@ class Sheet:
                 review=Review.PENDING if was.is_reviewed else was.review,
                 position=self._stored([place], was.part)[0],
             )
-        return self.log.change(action, points=points, contacts=dict(contacts or {}))
+        lines: dict[str, Curve | None] = {}
+        for name, tracing in (curves or {}).items():
+            if tracing:
+                lines[name], along = self._traced(name, tracing, is_own=False)
+            else:
+                lines[name], along = None, self._doubted(self._semilandmarks(name), LEFT_BEHIND)
+            points |= along
+        return self.log.change(action, points=points, curves=lines, contacts=dict(contacts or {}))
 
     def estimate(self, code: str, position: np.ndarray, part: int = 0) -> Edit | None:
         point = self._own(code, Maker.MIRRORING, position, part)
@@ -141,7 +163,9 @@ class Sheet:
         return self.log.change(Action.MARK_MISSING, points={code: point})
 
     def confirm(self, code: str) -> Edit | None:
-        return self.log.change(Action.CONFIRM, points=self._accepted([code], Review.ACCEPTED))
+        """A landmark, or a whole curve or patch."""
+        codes = self._semilandmarks(code) or [code]
+        return self.log.change(Action.CONFIRM, points=self._accepted(codes, Review.ACCEPTED))
 
     def confirm_all(self) -> Edit | None:
         """Accept, as one bulk action, all that is not in doubt.
@@ -149,7 +173,7 @@ class Sheet:
         That a model did not find a point is no proof that it is absent, so a person must look.
         """
         points, sure = self.points, (Status.PREDICTED, Status.IMPORTED)
-        codes = [c for c in self._protocol().codes if points.get(c, _UNPLACED).status in sure]
+        codes = [c for c in self._protocol().point_codes if points.get(c, _UNPLACED).status in sure]
         accepted = self._accepted(codes, Review.ACCEPTED_IN_BULK)
         return self.log.change(Action.CONFIRM_ALL, "bulk action", points=accepted)
 
@@ -167,7 +191,25 @@ class Sheet:
             if not self.is_reviewed(code)
         }
         contacts = self.contacts_with(taken, contacts or {})
-        return self.log.change(Action.IMPORT, points=taken, parts=parts or {}, contacts=contacts)
+        lines = self._outdated_by(taken)
+        return self.log.change(
+            Action.IMPORT, points=taken, curves=lines, parts=parts or {}, contacts=contacts
+        )
+
+    def take_carried(self, points: Mapping[str, Point], detail: str) -> Edit | None:
+        """Likewise, except over settled ones. What one part lacks may be on another."""
+        keys, taken = self._definitions(), {}
+        for code, point in points.items():
+            old = self.points.get(code)
+            is_elsewhere = old and old.position and old.part != point.part and not point.position
+            if not (self.is_settled(code) or is_elsewhere):
+                taken[code] = replace(point, definition=keys[code])
+        return self.log.change(Action.CARRY, detail, points=taken, curves=self._outdated_by(taken))
+
+    def trace_curve(self, code: str, tracing: Tracing, *, is_own: bool = True) -> Edit | None:
+        """Unless the person has drawn it, it keeps the origin that its semilandmarks had."""
+        curve, points = self._traced(code, tracing, is_own=is_own)
+        return self.log.change(Action.DRAW, code, curves={code: curve}, points=points)
 
     def draw_curve(
         self, code: str, positions: np.ndarray, *, closed: bool = False, part: int = 0
@@ -191,7 +233,8 @@ class Sheet:
         return self.log.change(Action.CHANGE, title, marks={title: mark})
 
     def erase_curve(self, code: str) -> Edit | None:
-        return self.log.change(Action.ERASE, code, curves={code: None})
+        points = dict.fromkeys(self._semilandmarks(code))
+        return self.log.change(Action.ERASE, code, curves={code: None}, points=points)
 
     def erase_mark(self, title: str) -> Edit | None:
         return self.log.change(Action.ERASE, title, marks={title: None})
@@ -207,7 +250,35 @@ class Sheet:
         return Origin(Maker.PERSON, self.log.author)
 
     def _definitions(self) -> dict[str, str]:
-        return {each.code: definition_key(each) for each in self._protocol().landmarks}
+        return definition_keys(self._protocol())
+
+    def _semilandmarks(self, code: str) -> tuple[str, ...]:
+        run = self._protocol().curve_points.get(code)
+        return run.codes if run else ()
+
+    def _traced(
+        self, code: str, tracing: Tracing, *, is_own: bool
+    ) -> tuple[Curve, dict[str, Point]]:
+        run, stored = self._protocol().curve_points[code], self.log.state.points
+        old = [] if is_own else [stored[each] for each in run.codes if each in stored]
+        like = min(old, key=lambda point: point.review is not Review.DOUBTFUL, default=None)
+        like = like or Point(self._person, Review.ACCEPTED)
+        if like.origin.maker is not Maker.PERSON and like.is_reviewed:
+            like = replace(like, review=Review.PENDING)  # nobody has seen it where it now lies
+        like = replace(like, definition=self._definitions()[run.codes[0]])
+        places = zip(run.codes, self._stored(tracing.semilandmarks, like.part), strict=True)
+        line, closed = self._stored(tracing.line, like.part), run.form is not Form.OPEN
+        curve = Curve(like.origin, like.review, line, closed, like.part, tracing.clicks)
+        return curve, {each: replace(like, position=place) for each, place in places}
+
+    def _doubted(self, codes: Iterable[str], reason: str) -> dict[str, Point]:
+        placed = {c: point for c in codes if (point := self.points.get(c)) and point.position}
+        return {c: replace(p, review=Review.DOUBTFUL, reason=reason) for c, p in placed.items()}
+
+    def _outdated_by(self, points: Mapping[str, Point]) -> dict[str, None]:
+        """The lines whose semilandmarks those replace."""
+        runs = self._protocol().curve_points.items()
+        return {name: None for name, run in runs if not points.keys().isdisjoint(run.codes)}
 
     def _own(
         self, code: str, maker: Maker, position: Sequence[float] | np.ndarray | None, part: int

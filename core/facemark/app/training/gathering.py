@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.app.assigning import cases_of
-from facemark.study.annotations import UNRECORDED, Maker, points_of
+from facemark.study.annotations import AUTOMATIC, UNRECORDED, points_of
 from facemark.study.case import Case
 from facemark.study.part import Part
 from facemark.study.setups import Setup
 from facemark.study.source import Source
 from facemark.study.study import Study
 from facemark.training.dataset import Dataset, Example, Labels, landmark_set
-
-_BY_A_PROGRAM = (Maker.MODEL, Maker.CONSTRUCTION)
 
 
 def gather(study: Study, protocol: Protocol, *, imported: bool = False) -> Dataset[Source]:
@@ -64,7 +62,7 @@ def _example(case: Case, part: Part, protocol: Protocol, trusted: set[Status]) -
         if is_label and point.position:
             x, y, z = point.position
             labels[code] = side * x, y, z  # on the scan as it is read
-            if point.origin.maker in _BY_A_PROGRAM:
+            if point.origin.maker in AUTOMATIC:
                 from_model.add(code)
     return Example(_name(case, part), part.source, labels, part.mm_per_unit, frozenset(from_model))
 

@@ -1,0 +1,1 @@
+"""Curves and patches on a surface: tracing them between clicks, and their semilandmarks."""

@@ -1,0 +1,159 @@
+"""All that carrying needs of a marked scan. It is worked out once, and holds no mesh."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from facemark.anatomy.landmarks import LandmarkSet
+from facemark.anatomy.surface import Surface
+from facemark.errors import FacemarkError
+from facemark.geometry.alignment import fixes_a_frame, rms_radius
+from facemark.geometry.registration import Bumps, Level
+from facemark.geometry.sampling import Cloud, Sampler, unit
+from facemark.placing.carrying.anchored import (
+    ANY_BONE,
+    SPACING,
+    THINNING,
+    AnchoredScan,
+    Anchors,
+    Side,
+)
+
+LEVELS = (Level(2.9, 0.04), Level(1.0, 0.025), Level(0.4, 0.012))
+NEIGHBOURHOOD = 0.05  # the spread of the surface that counts as a point's own
+_SAMPLES = 3000
+_FOCUS, _FOCUS_RADIUS = 5, 0.15  # how much likelier a sample is near a mark, and how near
+_NEIGHBOURS, _FEWEST_NEIGHBOURS, _ALL_NEIGHBOURS = 100, 16, 8000  # many marks get fewer each
+_ON_SURFACE = 0.025  # a mark further from every sample is meant to be in the air
+_SAME_PLACE = 0.05  # further apart, a mark and an anchor merely share a name
+_LARGEST_AREA = 300  # in sizes squared; bounds the samples where the anchors lie close together
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedBone:
+    """A part that moves on its own, with A anchors, S samples and Q marks."""
+
+    anchors: Anchors
+    samples: Cloud  # in random order
+    heights: sparse.csr_array  # (A + S, K) of the bumps
+    rows: np.ndarray  # (Q,) of the scan's marks
+    marks: Cloud  # with the normals of the surface there
+    mark_heights: sparse.csr_array  # (Q, K)
+    neighbours: Cloud  # (Q, N) samples around each mark, the nearest first
+    hidden: np.ndarray  # (Q,) whether it lies on a surface that cannot be seen from outside
+    in_air: np.ndarray  # (Q,)
+    has_twin: np.ndarray  # (Q,) whether an anchor has its code, and about its place
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedScan:
+    marks: LandmarkSet  # in the scan's own coordinates
+    bones: tuple[MarkedBone, ...]  # those that hold a mark
+
+    @property
+    def sliding(self) -> list[str]:
+        return [code for run in self.marks.curves.values() for code in run.codes]
+
+
+def prepare_marked(surface: Surface, anchors: Anchors, marks: LandmarkSet) -> MarkedScan:
+    """`anchors` and `marks` are in the surface's coordinates."""
+    positions, groups = marks.observed(marks.codes), [anchors.on(b) for b in set(anchors.bones)]
+    if not (sizes := [rms_radius(g.positions) for g in groups if fixes_a_frame(g.positions)]):
+        raise FacemarkError(f"{marks.specimen} has too few landmarks to anchor what is marked.")
+    if not len(rows := np.flatnonzero(np.isfinite(positions[:, 0]))):
+        raise FacemarkError(f"{marks.specimen} has no marked point to carry.")
+    sampler = Sampler(surface)
+    scan = AnchoredScan(sampler, anchors, max(*sizes, np.sqrt(sampler.area / _LARGEST_AREA)))
+    points = scan.from_scan(positions[rows])
+    neighbours, hidden = _neighbourhoods(scan, points)
+
+    samples = scan.whole.cloud[::THINNING]  # with what is hidden, such as the top of a condyle
+    is_outside = np.isin(scan.whole.rows[::THINNING], scan.outside.rows)
+    bone_of, anchors = _bones(samples, scan.anchors)
+    feet = _with_normals(neighbours[:, 0])
+    marked_bones = bone_of[KDTree(_with_normals(samples)).query(feet)[1]]
+    has_twin = np.zeros(len(rows), bool)
+    for place, code in enumerate(marks.codes[row] for row in rows):
+        if code in anchors.codes:
+            twin = anchors.codes.index(code)
+            if np.linalg.norm(anchors.positions[twin] - points[place]) < _SAME_PLACE:
+                has_twin[place], marked_bones[place] = True, anchors.bones[twin]
+    bones = []
+    for bone in np.unique(marked_bones):
+        on, its = marked_bones == bone, samples[is_outside & (bone_of == bone)]
+        marked = rows[on], points[on], neighbours[on], hidden[on], has_twin[on]
+        bones.append(_bone(anchors.on(bone), its, *marked))
+    return MarkedScan(marks, tuple(bones))
+
+
+def _bone(
+    anchors: Anchors,
+    samples: Cloud,
+    rows: np.ndarray,
+    points: np.ndarray,
+    neighbours: Cloud,
+    hidden: np.ndarray,
+    has_twin: np.ndarray,
+) -> MarkedBone:
+    odds = 1 + _FOCUS * np.exp(-((KDTree(points).query(samples.points)[0] / _FOCUS_RADIUS) ** 2))
+    draws = np.random.default_rng(0).exponential(size=len(samples)) / odds
+    samples = samples[np.argsort(draws)[:_SAMPLES]]
+    fitted = np.vstack([anchors.positions, samples.points])
+    bumps = Bumps(LEVELS, fitted)
+    marks = Cloud(points, unit(neighbours.normals[:, :3].sum(1) + neighbours.normals[:, 0]))
+    in_air = np.linalg.norm(neighbours.points[:, 0] - points, axis=1) > _ON_SURFACE
+    heights, mark_heights = bumps.at(fitted), bumps.at(points)
+    return MarkedBone(
+        anchors, samples, heights, rows, marks, mark_heights, neighbours, hidden, in_air, has_twin
+    )
+
+
+def _neighbourhoods(scan: AnchoredScan, points: np.ndarray) -> tuple[Cloud, np.ndarray]:
+    """Samples (Q, N) around points (Q, 3), densest in the middle, and which points are hidden."""
+    count = int(np.clip(_ALL_NEIGHBOURS // len(points), _FEWEST_NEIGHBOURS, _NEIGHBOURS))
+    within = 4 * (2 * NEIGHBOURHOOD / SPACING) ** 2  # about so many lie within two spreads
+    ranks = (np.linspace(0, 1, count) ** 1.5 * (within - count)).astype(int) + np.arange(count)
+
+    def around(side: Side, points: np.ndarray) -> Cloud:
+        return side.cloud[side.tree.query(points, ranks % len(side.rows) + 1)[1]]
+
+    near = around(scan.outside, points)
+    hidden = np.linalg.norm(near.points[:, 0] - points, axis=1) > _ON_SURFACE
+    if hidden.any():
+        hidden &= scan.whole.tree.query(points)[0] <= _ON_SURFACE
+        inner = around(scan.whole, points[hidden])
+        near.points[hidden], near.normals[hidden] = inner.points, inner.normals
+    return near, hidden
+
+
+def _bones(samples: Cloud, anchors: Anchors) -> tuple[np.ndarray, Anchors]:
+    """The bone (N,) of each sample, and the anchors with a bone for every one."""
+    is_known = anchors.bones != ANY_BONE
+    if not is_known.any():
+        return np.full(len(samples), ANY_BONE, object), anchors
+    bones = _nearest_bones(samples, anchors[np.flatnonzero(is_known)])
+    under = bones[KDTree(samples.points).query(anchors.positions)[1]]
+    return bones, replace(anchors, bones=np.where(is_known, anchors.bones, under))
+
+
+def _nearest_bones(samples: Cloud, anchors: Anchors) -> np.ndarray:
+    """(N,) that of the anchor which is nearest along the surface."""
+    nearest = KDTree(anchors.positions).query(samples.points)[1]
+    if len(set(anchors.bones)) > 1:
+        features, count = _with_normals(samples), min(10, len(samples))
+        lengths, ends = KDTree(features).query(features, np.arange(count) + 1)
+        starts = np.arange(0, lengths.size + 1, count)
+        graph = sparse.csr_array((lengths.ravel(), ends.ravel(), starts), (len(samples),) * 2)
+        seeds = KDTree(samples.points).query(anchors.positions)[1]
+        nearest[seeds] = np.arange(len(seeds))
+        sources = dijkstra(graph, False, seeds, return_predecessors=True, min_only=True)[2]
+        nearest[sources >= 0] = nearest[sources[sources >= 0]]
+    return anchors.bones[nearest]
+
+
+def _with_normals(cloud: Cloud) -> np.ndarray:
+    """(N, 6), in which a condyle is far from its socket, and a tooth from the one that it meets."""
+    return np.column_stack([cloud.points, NEIGHBOURHOOD * cloud.normals])
