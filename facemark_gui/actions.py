@@ -15,10 +15,12 @@ from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
+from facemark_gui.commands.hiding import Hiding
 from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
+from facemark_gui.commands.pictures import Pictures
 from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.scans import Scans
@@ -42,6 +44,8 @@ MOUSE = (
     ("Drag, right-drag", "Turn"),
     ("Shift+drag, middle", "Pan"),
     ("Wheel", "Zoom; in a slice, the next slice"),
+    ("Right-drag in a slice", "Window and level"),
+    ("Double-click a slice", "Enlarge it, and back"),
 )
 ARROWS = (("Arrows", "Nudge"), ("Shift+arrows", "Nudge four times as far"))
 _MARKS = (
@@ -50,7 +54,7 @@ _MARKS = (
     (MarkKind.OUTLINE, "&Outline, with its area", "Ctrl+3"),
     (MarkKind.NOTE, "&Note on the bone", "Ctrl+4"),
 )
-_SHOW_KEYS = dict(zip(Show, "LJGIOKBDSHT", strict=True))
+_SHOW_KEYS = dict(zip(Show, [*"LJGIOKBDS", "", "", *"HT"], strict=True))
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 
 
@@ -90,6 +94,7 @@ def file_menu(session: Session, studies: Studies, cases: Cases, exchange: Exchan
         None,
         Action("import", "&Import landmarks…", exchange.choose_import, "Ctrl+I", lambda: session.editable and not session.blind and free(), tab=Tab.WORKBENCH),
         Action("export", "&Export…", exchange.export, "Ctrl+E", lambda: session.study and session.study.cases and free(), "tray-arrow-down"),
+        Action("export_surface", "Export the s&urface…", exchange.export_surface, when=lambda: session.viewing and free(), tab=Tab.WORKBENCH),
         Action("report", "Case report as &PDF…", exchange.report, "Ctrl+P", lambda: session.viewing and free(), "file-document-outline"),
         None,
         Action("keep_scans", "&Keep opened scans in a cache", scans.toggle, checked=lambda: scans.keeps),
@@ -160,20 +165,31 @@ def review_menu(session: Session, opening: Opening, observers: Observers) -> Men
     ])
 
 
-def view_menu(session: Session, viewer: Viewer, reset_layout: Callable[[], object]) -> Menu:
+def view_menu(session: Session, viewer: Viewer, hiding: Hiding, pictures: Pictures, reset_layout: Callable[[], object]) -> Menu:
     view = viewer.view
 
     def viewing() -> bool:
         return session.viewing
+
+    def own() -> bool:
+        return session.editable and not session.blind
 
     return within(Tab.WORKBENCH, [
         *(Action(name.lower(), f"{name} view", partial(view.look_from, name), str(key), viewing) for key, name in enumerate(VIEWS, 1)),
         Action("fit", "&Fit in the view", view.fit, "0", viewing, "fit-to-screen-outline"),
         Action("face", "Face the &landmark", view.face_selected, "F", lambda: viewing() and session.position is not None),
         Action("cut", "&Cut away the near side", viewer.toggle_cut, "C", viewing, checked=lambda: view.cut),
+        Action("hide", "&Hide a region", hiding.outline, "X", own),
+        Action("hide_cut", "Hide &all that is cut away", hiding.hide_cut, "Shift+X", lambda: own() and view.cut),
+        Action("unhide", "Show the whole scan a&gain", hiding.unhide, when=lambda: own() and session.shown and session.shown.source.crops),
         None,
         *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS[each], partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
-        Action("turn_light", "T&urn the raking light", lambda: view.turn_light(view.bearing + 45), "Shift+I", partial(view.layers.available, Show.RAKING)),
+        Action("turn_light", "T&urn the raking light", lambda: viewer.turn_light(view.bearing + 45), "Shift+I", partial(view.layers.available, Show.RAKING)),
+        Action("grey_window", "Next CT &window", viewer.slices.next_preset, "W", partial(view.layers.shows, Show.SLICES)),
+        None,
+        Action("save_picture", "&Save a picture…", pictures.save, "Ctrl+Shift+S", lambda: pictures.can_take),
+        Action("keep_picture", "&Keep a picture for the report…", pictures.keep, "Ctrl+K", lambda: pictures.can_take and own()),
+        Action("drop_picture", "Dro&p a kept picture…", pictures.drop, when=lambda: own() and session.case and session.case.captions),
         None,
         Action("layout", "&Reset the layout", reset_layout),
     ])

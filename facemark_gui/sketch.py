@@ -30,6 +30,7 @@ class Tool:
     finish: Callable[[np.ndarray], object]
     fewest: int
     most: int | None = None  # at which it finishes by itself
+    in_the_air: bool = False  # its clicks count beside the surface too, and all lie in one plane
 
 
 class Sketch(Observable):

@@ -22,10 +22,12 @@ from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
+from facemark_gui.commands.hiding import Hiding
 from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
+from facemark_gui.commands.pictures import Pictures
 from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import sheets
@@ -62,6 +64,8 @@ class Window(QMainWindow):
         self.session = Session(self)
         self._make_commands()
         self.viewer = Viewer(self.session)
+        self.hiding = Hiding(self.viewer.view, self.opening)
+        self.pictures = Pictures(self.viewer, self.files, self.exchange.background)
         self._make_menus()
         self._make_pages()
         self._make_docks()
@@ -161,7 +165,12 @@ class Window(QMainWindow):
             ),
             "&Case": actions.case_menu(session, cases, opening, placing),
             "&Review": actions.review_menu(session, opening, self.observers),
-            "&View": [*actions.view_menu(session, self.viewer, self.reset_layout), dark],
+            "&View": [
+                *actions.view_menu(
+                    session, self.viewer, self.hiding, self.pictures, self.reset_layout
+                ),
+                dark,
+            ],
             "&Measure": actions.measure_menu(session, self.measuring, self.marks),
             "C&ollection": collection_menu(session, self.files, self.shapes, self.reference),
             "C&arry": actions.carry_menu(session, self.carrying, self.curves),

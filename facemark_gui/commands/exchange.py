@@ -12,6 +12,7 @@ from facemark.app import exports, importing
 from facemark.app.outputs import refuse_inputs
 from facemark.app.reporting import report_writer
 from facemark.app.subsets import write_subset
+from facemark.app.surface_export import surface_writer
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import (
     LANDMARK_ENDINGS,
@@ -31,6 +32,10 @@ from facemark_gui.session import Session, Tone
 
 _LONGEST_NOTE = 160  # characters; a list of renamed landmarks can run to pages
 _MOST_CAUSES = 5
+_SURFACE_FORMATS = {
+    ".glb": "GLB, for Blender: named objects, upright and in metres",
+    ".ply": "PLY, for ZBrush or MeshLab: one mesh, in the scan's coordinates",
+}
 
 
 class Exchange(QObject):
@@ -106,6 +111,17 @@ class Exchange(QObject):
         if path := self._target("Case report", exports.specimen(case, who), ".pdf", [case]):
             write = report_writer(case, shown.scan, letterhead, who, shown.gauge)
             self._write(path, partial(write, path), [])
+
+    def export_surface(self) -> None:
+        case, shown, who = self._session.case, self._session.shown, self._session.observer
+        assert case and shown
+        title, question = "Export the surface", "With its landmarks and tissue pegs, as:"
+        row = ask.choice(self._files.parent, title, question, list(_SURFACE_FORMATS.values()))
+        if row is None:
+            return
+        name, ending = f"{exports.specimen(case, who)} surface", list(_SURFACE_FORMATS)[row]
+        if path := self._target(title, name, ending, [case]):
+            self._write(path, partial(surface_writer(case, shown.scan, who), path), [])
 
     def _target(
         self,

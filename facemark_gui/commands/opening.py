@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Qt
 
 from facemark.app.cases import add_read_scan, follow_move, usual_setup
 from facemark.formats.scans.table import NoVoxelSizeError, list_series
+from facemark.geometry.cropping import Crop
 from facemark.study.case import Case
 from facemark.study.setups import Setup
 from facemark.study.source import (
@@ -24,6 +25,7 @@ from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask, measures
 from facemark_gui.dialogs.files import Files
+from facemark_gui.dialogs.threshold import ThresholdDialog
 from facemark_gui.preferences import Preferences
 from facemark_gui.scans import Scans
 from facemark_gui.session import LoadedScan, Message, Session, Tab, Tone
@@ -152,15 +154,11 @@ class Opening(QObject):
     def change_threshold(self) -> None:
         shown, case = self._session.shown, self._session.case
         assert shown and case and shown.scan.threshold is not None
-        question = (
-            f"The CT value at which the {case.protocol.layer} surface is drawn.\n"
-            "Lower closes holes in thin bone; higher opens sutures.\n"
-            "Landmarks stay where they are."
-        )
-        parent = self._files.parent
-        if (
-            value := ask.number(parent, "Threshold", question, shown.scan.threshold, -1e5, 1e5)
-        ) is None:
+        assert shown.scan.volume
+        point, size = self._session.position, shown.mesh.size
+        view = (shown.mesh.centre, 0.7 * size) if point is None else (point, 0.25 * size)
+        dialog = ThresholdDialog(self._files.parent, shown.scan.volume, shown.scan.threshold, *view)
+        if (value := dialog.ask(case.protocol.layer)) is None:
             return
 
         def keep(new: LoadedScan) -> None:
@@ -173,6 +171,24 @@ class Opening(QObject):
                 self._session.tell(warning, Tone.WARNING)
 
         self._adapt(shown, replace(shown.source, threshold=value), keep)
+
+    def hide(self, crop: Crop) -> None:
+        shown, case = self._session.shown, self._session.case
+        assert shown and case
+
+        def keep(new: LoadedScan) -> None:
+            """Only a crop that hides something, and leaves something, is logged."""
+            if len(new.mesh.rays.cells) == len(shown.mesh.rays.cells):
+                self._session.tell("Nothing lies there, so nothing was hidden.")
+                return
+            with self._session.together():
+                case.first_part.hide(crop)
+                self._session.show(case, new)
+            self._session.tell(
+                "That is now hidden, from auto-place too. No landmark has moved. Ctrl+Z undoes it."
+            )
+
+        self._adapt(shown, shown.source.hiding(crop), keep)
 
     def cancel(self) -> None:
         with self._session.together():

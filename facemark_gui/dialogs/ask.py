@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QDoubleSpinBox,
     QLineEdit,
     QListWidget,
     QPlainTextEdit,
@@ -57,17 +56,6 @@ def paragraph(parent: QWidget, title: str, question: str, value: str) -> str | N
     field = QPlainTextEdit(value, tabChangesFocus=True)
     accepted = Dialog(parent, title).run(widgets.label(question), field)
     return field.toPlainText().strip() if accepted else None
-
-
-def number(
-    parent: QWidget, title: str, question: str, value: float, least: float, most: float
-) -> float | None:
-    field = QDoubleSpinBox(decimals=0 if abs(value) > 20 else 3, minimum=least, maximum=most)
-    field.setValue(value)
-    shown = field.value()
-    field.selectAll()
-    accepted = Dialog(parent, title).run(widgets.label(question), field)
-    return field.value() if accepted and field.value() != shown else None
 
 
 def count(

@@ -1,17 +1,30 @@
 """Switches for what the viewer draws, and the clipping plane."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QSlider, QWidget
 
 from facemark_gui import widgets
 from facemark_gui.session import Session
 from facemark_gui.viewer.layers import Show
+from facemark_gui.viewer.slices import BY_HAND
 from facemark_gui.viewer.viewer import CUT_SIDES, Viewer
 
 _STEPS = 500
+_SWITCHES = {  # in rows of two; the View menu has the rest
+    Show.LABELS: "Labels",
+    Show.FAR: "Far side",
+    Show.RELIEF: "Relief",
+    Show.RAKING: "Raking light",
+    Show.COLOURS: "Colours",
+    Show.PEGS: "Tissue pegs",
+    Show.DENSITY: "CT density",
+    Show.SKIN: "Skin",
+    Show.SLICES: "CT slices",
+}
+_OF_A_CT = (Show.DENSITY, Show.SKIN, Show.SLICES)
 
 
 class DisplayPanel(QWidget):
@@ -19,34 +32,57 @@ class DisplayPanel(QWidget):
         super().__init__()
         self._session, self._viewer = session, viewer
         self.switches = {
-            option: widgets.bound(QCheckBox(option.value), actions[option.name.lower()])
-            for option in Show
+            option: widgets.bound(QCheckBox(text), actions[option.name.lower()])
+            for option, text in _SWITCHES.items()
         }
+        grid = QGridLayout(verticalSpacing=4)
+        for place, switch in enumerate(self.switches.values()):
+            grid.addWidget(switch, *divmod(place, 2))
+        self.bearing = _slider(360, viewer.turn_light)
+        self.grey_window = widgets.drop_down([])
+        self.grey_window.setPlaceholderText(BY_HAND)
+        self.grey_window.textActivated.connect(viewer.slices.use_preset)
         self.cut_side = widgets.drop_down(CUT_SIDES)
         self.cut_side.textActivated.connect(viewer.cut_away)
-        self.cut_depth = QSlider(Qt.Orientation.Horizontal)
-        self.cut_depth.setMaximum(_STEPS)
-        self.cut_depth.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.cut_depth.actionTriggered.connect(
-            lambda: viewer.slide_cut(self.cut_depth.sliderPosition() / _STEPS)
-        )
+        self.cut_depth = _slider(_STEPS, lambda step: viewer.slide_cut(step / _STEPS))
         self.threshold = widgets.action_button("", actions["threshold"])
-        cut = widgets.row(widgets.label("Cut away", wrap=False), self.cut_side)
-        layout = widgets.column(
-            *self.switches.values(), cut, self.cut_depth, self.threshold, margin=8
-        )
-        layout.setSpacing(4)
-        self.setLayout(layout)
+        self._form = QFormLayout(verticalSpacing=4)
+        for text, field in (
+            ("Light from", self.bearing),
+            ("Window", self.grey_window),
+            ("Threshold", self.threshold),
+            ("Cut away", self.cut_side),
+            ("Depth", self.cut_depth),
+        ):
+            self._form.addRow(text, field)
+        self.setLayout(widgets.column(grid, self._form, margin=8))
         self.setSizePolicy(self.sizePolicy().horizontalPolicy(), self.sizePolicy().Policy.Fixed)
         session.changed.connect(self._refresh)
+        viewer.slices.changed.connect(self._follow_slices)
 
     def _refresh(self) -> None:
-        shown, viewer = self._session.shown, self._viewer
+        shown, viewer, layers = self._session.shown, self._viewer, self._viewer.view.layers
         self.cut_side.setEnabled(self._session.viewing)
         self.cut_side.setCurrentText(viewer.cut_side)
-        self.cut_depth.setEnabled(self._session.viewing and viewer.view.cut is not None)
         self.cut_depth.setValue(round(viewer.cut_share * _STEPS))
+        self.bearing.setValue(viewer.view.bearing)
         threshold = shown.scan.threshold if shown else None
-        self.threshold.setText(
-            "Threshold…" if threshold is None else f"Threshold: {threshold:.4g}…"
-        )
+        self.threshold.setText(f"{threshold or 0:.4g}…")
+        for option in _OF_A_CT:
+            self.switches[option].setVisible(threshold is not None)
+        self._form.setRowVisible(self.bearing, layers.shows(Show.RAKING))
+        self._form.setRowVisible(self.grey_window, layers.shows(Show.SLICES))
+        self._form.setRowVisible(self.threshold, threshold is not None)
+        self._form.setRowVisible(self.cut_depth, viewer.view.cut is not None)
+
+    def _follow_slices(self) -> None:
+        slices, box = self._viewer.slices, self.grey_window
+        names = list(slices.scale.windows) if slices.scale else []
+        widgets.offer(box, names, names.index(slices.preset) if slices.preset in names else -1)
+
+
+def _slider(steps: int, moved: Callable[[int], object]) -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal, maximum=steps)
+    slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    slider.actionTriggered.connect(lambda: moved(slider.sliderPosition()))
+    return slider

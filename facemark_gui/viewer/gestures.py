@@ -122,8 +122,10 @@ def _move_camera(view: Viewport, last: np.ndarray, first: np.ndarray, *, pan: bo
 
 def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
-    if session.sketch.tool and view.click_counts and (hit := view.sight.pick(screen)) is not None:
-        session.sketch.click(hit)
+    if (tool := session.sketch.tool) and view.click_counts and review.is_in_detail(session):
+        hit = view.camera.unproject(screen) if tool.in_the_air else view.sight.pick(screen)
+        if hit is not None:
+            session.sketch.click(hit)
     if not (landmark := session.landmark) or not (
         view.click_counts and review.is_in_detail(session)
     ):

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from facemark.geometry.sampling import unit
 from facemark_gui import theme
 from facemark_gui.viewer.markers import OUTLINE
 from facemark_gui.viewer.pointer import qpoint
@@ -11,7 +12,7 @@ from facemark_gui.viewer.profile import REACH
 from facemark_gui.viewer.viewport import Viewport
 
 _SECTION, _GUIDE = "#ff5d5d", "#ffd54a"
-_BEAM_HEIGHT = 1.5  # of the jaws' reach, so that the beam clears the landmarks
+_JAW_LENGTH = 0.25  # of the view's height, to each side: the beam then clears the legends
 
 
 def paint(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]]:
@@ -26,9 +27,10 @@ def paint(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]
             painter, view.camera.project(np.array([[point - along, point + along]])), _GUIDE, 1.5
         )
         return []
-    along *= np.sign(along @ view.camera.axes[1]) or 1
+    length = _JAW_LENGTH * view.camera.size[1] * view.camera.pixel
+    along = unit(along) * np.copysign(length, along @ view.camera.axes[1])
     breadth = (point - profile.other_jaw) @ profile.facing
-    beam = point + _BEAM_HEIGHT * along - np.outer((0, breadth), profile.facing)
+    beam = point + along - np.outer((0, breadth), profile.facing)
     jaws = [(point - along, beam[0]), (profile.other_jaw - along, beam[1]), beam]
     _stroke(painter, screens := view.camera.project(np.array(jaws)), _GUIDE, 1.5)
     if not case.mm_per_unit:

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.surface import Layer, Surface
 from facemark.anatomy.views import Guide
+from facemark.app.pegs import Peg, find_pegs
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
 from facemark_gui.background import Background, ChildProcess
@@ -27,7 +28,6 @@ from facemark_gui.viewer.body import (
     shows_textures,
 )
 from facemark_gui.viewer.paints import Paint, density_paint, heat_patch, relief_paint
-from facemark_gui.viewer.pegs import Peg, find_pegs
 from facemark_gui.viewer.scene import Scene
 
 _PEG_KEY = "Green pegs are measured to this scan's skin; white ones are published means."
@@ -43,6 +43,8 @@ class Show(Enum):
     DEBRIS = "Scanner table and noise"
     DENSITY = "CT density"
     SLICES = "CT slices"
+    OUTLINE = "The surface's outline on the slices"
+    LEVEL = "Slices in the Frankfort frame"
     HEAT = "Where the model looked"
     PEGS = "Tissue-depth pegs"
 
@@ -112,7 +114,7 @@ class _StandIns:
 class Layers(Observable):
     redrawn = Signal()
     busy_changed = Signal()
-    wanted = Observed(frozenset({Show.LABELS, Show.COLOURS, Show.SLICES}))
+    wanted = Observed(frozenset({Show.LABELS, Show.COLOURS, Show.SLICES, Show.OUTLINE, Show.LEVEL}))
     declined = Observed[str | None](None)  # a suture point whose paint the user has switched off
 
     def __init__(self, parent: QObject, session: Session, scene: Scene) -> None:
@@ -145,6 +147,8 @@ class Layers(Observable):
             Show.DEBRIS: scan.debris is not None,
             Show.DENSITY: scan.layer is Layer.BONE,
             Show.SLICES: scan.volume is not None,
+            Show.OUTLINE: scan.volume is not None,
+            Show.LEVEL: scan.volume is not None,
             Show.HEAT: not session.blind and session.case.first_part.prediction is not None,
             Show.PEGS: has_sites and session.case.mm_per_unit is not None,
         }[option]

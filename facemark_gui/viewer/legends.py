@@ -1,7 +1,7 @@
 """The fixed parts of the overlay: definition, orientation, scale bar and hints."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from facemark.anatomy.landmarks import Status
@@ -9,12 +9,18 @@ from facemark.app.review import Route
 from facemark.reports.scale_bar import round_length
 from facemark_gui import theme
 from facemark_gui.session import Session
+from facemark_gui.viewer.example import has_example
+from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.markers import status_icon
 from facemark_gui.viewer.pointer import qpoint
 from facemark_gui.viewer.viewport import Viewport
 
-_MARGIN, _PADDING, _CARD_WIDTH = 10, 8, 290
+_MARGIN, _PADDING, _CARD_WIDTH, _EXAMPLE = 10, 8, 270, 84
 _WRAPPED = Qt.TextFlag.TextWordWrap
+_PAINTS = {
+    Show.DENSITY: "Dark is less dense. D: plain bone",
+    Show.RELIEF: "Dark is a groove. G: plain bone",
+}
 LETTERS = ("LR", "PA", "SI")  # the two ends of the axes left, back and up
 
 
@@ -22,7 +28,16 @@ def draw(painter: QPainter, view: Viewport, selected_is_hidden: bool) -> list[QR
     """Gives the boxes that labels must keep out of."""
     hint = view.remark or _hint(view, selected_is_hidden)
     bar = _hint_bar(painter, view, hint)
-    boxes = [bar, _card(painter, view), _compass(painter, view), _scale_bar(painter, view, bar)]
+    colours = theme.current()
+    boxes = [bar, _card(painter, view), _compass(painter, view, colours)]
+    boxes.append(_scale_bar(painter, view, bar.top() - 6, colours))
+    painter.setFont(view.font())
+    return boxes
+
+
+def draw_for_print(painter: QPainter, view: Viewport) -> list[QRectF]:
+    bar = _scale_bar(painter, view, view.height() - _MARGIN, theme.LIGHT)
+    boxes = [bar, _compass(painter, view, theme.LIGHT)]
     painter.setFont(view.font())
     return boxes
 
@@ -103,6 +118,7 @@ def _card(painter: QPainter, view: Viewport) -> QRectF:
         state += f", model expects ± {point.uncertainty_mm:.1f} mm"
     doubts = [point.reason if point else "", session.off_surface().get(landmark.code)]
     warning = "; ".join(filter(None, doubts)) if not session.dragging else ""
+    paint = next((words for show, words in _PAINTS.items() if view.layers.shows(show)), "")
     title = f"{landmark.code}   {landmark.name}".strip()
     edge, lines = _MARGIN + _PADDING, []
     top = float(edge)
@@ -110,6 +126,7 @@ def _card(painter: QPainter, view: Viewport) -> QRectF:
         (title, scaled(view.font(), 1.15, bold=True), colours.text, 0),
         (landmark.definition, view.font(), colours.text, 0),
         (warning and f"{warning[0].upper()}{warning[1:]}.", view.font(), colours.alert, 0),
+        (paint, view.font(), colours.quiet, 0),
         (state, view.font(), colours.quiet, 20),
     ):
         if text:
@@ -119,7 +136,13 @@ def _card(painter: QPainter, view: Viewport) -> QRectF:
             lines.append((room, text, font, colour))
             top = room.bottom() + 4
     box = QRectF(_MARGIN, _MARGIN, _CARD_WIDTH, top - _MARGIN + _PADDING - 4)
+    if has_example(landmark):
+        box.setSize(box.size().expandedTo(QSizeF(_CARD_WIDTH + _EXAMPLE, _EXAMPLE + _PADDING)))
     _panel(painter, box)
+    if view.example:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        corner = QPointF(box.right() - _EXAMPLE - 4, _MARGIN + 4)
+        painter.drawImage(QRectF(corner, QSizeF(_EXAMPLE, _EXAMPLE)), view.example)
     for room, text, font, colour in lines:
         painter.setFont(font)
         painter.setPen(QColor(colour))
@@ -128,13 +151,12 @@ def _card(painter: QPainter, view: Viewport) -> QRectF:
     return box
 
 
-def _compass(painter: QPainter, view: Viewport) -> QRectF:
+def _compass(painter: QPainter, view: Viewport, colours: theme.Theme) -> QRectF:
     """Letters only where the axes are anatomical: a guess could swap left and right."""
     axes, basis = view.head_axes()
-    colours = theme.current()
     box = QRectF(view.width() - _MARGIN - 92, _MARGIN, 92, 104)
     centre = QPointF(box.center().x(), box.top() + 44)
-    _panel(painter, box)
+    _panel(painter, box, theme.faded(colours.window, 0.92))
     painter.setFont(scaled(view.font(), 1, bold=True))
     if not basis:
         axes = np.eye(3)
@@ -157,15 +179,15 @@ def _compass(painter: QPainter, view: Viewport) -> QRectF:
     return box
 
 
-def _scale_bar(painter: QPainter, view: Viewport, hint_bar: QRectF) -> QRectF:
+def _scale_bar(painter: QPainter, view: Viewport, bottom: float, colours: theme.Theme) -> QRectF:
     assert view.session.case
     scale = view.session.case.mm_per_unit
     pixel = view.camera.pixel * (scale or 1)
     length = round_length(130 * pixel)
-    box = QRectF(_MARGIN, hint_bar.top() - 40, length / pixel + 2 * _PADDING, 34)
-    _panel(painter, box)
+    box = QRectF(_MARGIN, bottom - 34, length / pixel + 2 * _PADDING, 34)
+    _panel(painter, box, theme.faded(colours.window, 0.92))
     painter.setFont(view.font())
-    painter.setPen(QPen(QColor(theme.current().text), 2, c=Qt.PenCapStyle.FlatCap))
+    painter.setPen(QPen(QColor(colours.text), 2, c=Qt.PenCapStyle.FlatCap))
     inner = box.adjusted(_PADDING, 4, -_PADDING, -8)
     painter.drawLine(inner.bottomLeft(), inner.bottomRight())
     flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextDontClip

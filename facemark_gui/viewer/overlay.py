@@ -51,7 +51,7 @@ class Labels:
         self._painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint(painter: QPainter, view: Viewport) -> Labels:
+def paint(painter: QPainter, view: Viewport, *, for_print: bool = False) -> Labels:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     session, landmarks = view.session, view.session.landmarks()
     assert session.case
@@ -79,7 +79,11 @@ def paint(painter: QPainter, view: Viewport) -> Labels:
     painter.setOpacity(1)
 
     is_hidden = chosen is not None and placed[chosen] and not seen[chosen]
-    labels = Labels(painter, QRectF(view.rect()), legends.draw(painter, view, bool(is_hidden)))
+    if for_print:
+        taken = legends.draw_for_print(painter, view)
+    else:
+        taken = legends.draw(painter, view, bool(is_hidden))
+    labels = Labels(painter, QRectF(view.rect()), taken)
     labels.avoid(screens[seen], _MARKER_RADIUS + 1)
     if chosen is not None and placed[chosen]:
         labels.avoid(screens[[chosen]], 18)

@@ -11,6 +11,7 @@ from facemark.geometry.sampling import unit
 from facemark_gui.mesh import Mesh
 
 REACH = 0.1  # of the specimen's size, to each side of the landmark: 30 mm on a skull
+_BEHIND_A_JAW = 0.25  # of that; the wall behind a zygomatic arch is no part of its section
 _RAYS = 241
 _STEEPEST = 6.0  # between two rays; a greater step is a jump to other bone
 
@@ -47,7 +48,8 @@ class Profile:
 
         reach = REACH * mesh.size
         along = np.outer(np.linspace(-reach, reach, _RAYS), np.cross(eye, facing))
-        depths = mesh.rays.distances(point + along, -facing, -reach, reach)
+        deepest = reach * (_BEHIND_A_JAW if view.guide is Guide.BREADTH else 1)
+        depths = mesh.rays.distances(point + along, -facing, -reach, deepest)
         depths[np.isinf(depths)] = np.nan
         hits = point + along - np.outer(depths, facing)
         joined = np.abs(np.diff(depths)) < _STEEPEST * 2 * reach / _RAYS

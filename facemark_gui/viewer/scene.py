@@ -79,13 +79,17 @@ class Scene(QObject):
     @property
     def busy(self) -> bool:
         """Whether the full picture is yet to be shown."""
-        return (not self._is_finished and self.widget.isVisible()) or bool(self._printing)
+        return (not self._is_finished and self.widget.isVisible()) or self.is_printing
 
     @property
     def shows_stand_in(self) -> bool:
         """Whether one is, or may next be, on screen in place of the scan's own surface."""
         own = self.bodies.get("own")
         return self.busy and own is not None and (self.lags or own.coarse is not None)
+
+    @property
+    def is_printing(self) -> bool:
+        return self._printing is not None
 
     @property
     def is_quick(self) -> bool:

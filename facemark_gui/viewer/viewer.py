@@ -1,45 +1,59 @@
 """The 3D view above the slices, and the clipping plane."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
 from facemark.geometry.orientation import VIEWS
+from facemark_gui import widgets
 from facemark_gui.session import Session
+from facemark_gui.viewer import overlay
+from facemark_gui.viewer.greys import image_of
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.sight import Cut
-from facemark_gui.viewer.slices import Slices
+from facemark_gui.viewer.slice_view import SliceView
+from facemark_gui.viewer.slices import PLANES, SliceState
 from facemark_gui.viewer.view import View
 
 NO_CUT, FROM_THE_EYE = "Nothing", "Near side"
 CUT_SIDES = (NO_CUT, FROM_THE_EYE, *VIEWS)
+_PRINT_PIXELS = 2000  # across, at least: the width of a page at 300 dots an inch
 
 
 class Viewer(QSplitter):
     def __init__(self, session: Session) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self._session = session
-        stack = QWidget()
+        self._stack = stack = QWidget()
         self.scene = Scene(stack)
         self.scene.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.view = View(stack, session, self.scene)
-        self.slices = Slices(session)
+        self.slices, self._strip = SliceState(self, self.view), QWidget()
+        self.slice_views = [SliceView(self._strip, self.slices, name) for name in PLANES]
+        row = widgets.row(*self.slice_views)
+        row.setSpacing(1)
+        self._strip.setLayout(row)
+        self._strip.setMinimumHeight(120)
         layout = QGridLayout(stack)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.scene.widget, 0, 0)
         layout.addWidget(self.view, 0, 0)
         stack.setMinimumSize(420, 240)
         self.addWidget(stack)
-        self.addWidget(self.slices)
+        self.addWidget(self._strip)
         self.setChildrenCollapsible(False)
         self.setHandleWidth(3)
         self.setStretchFactor(0, 1)
         self.setSizes([480, 170])
         self._cut_side, self._observer = NO_CUT, session.observer
         session.changed.connect(self._refresh)
+        self.slices.changed.connect(self._arrange)
 
     @property
     def cut_side(self) -> str:
@@ -78,6 +92,42 @@ class Viewer(QSplitter):
             self.view.set_cut(replace(cut, origin=cut.origin + shift * cut.normal))
             self.view.move_camera(self.view.camera)
 
+    def turn_light(self, bearing: int) -> None:
+        layers, self.view.bearing = self.view.layers, bearing % 360
+        with layers.together():
+            layers.wanted |= {Show.RAKING}
+            layers.announce()
+
+    def print_picture(self, done: Callable[[QImage], object]) -> None:
+        """Of the enlarged slice, or else of the 3D view, with the marks that it has now."""
+        if enlarged := [each for each in self.slice_views if each.name == self.slices.enlarged]:
+            image = _blank(enlarged[0], math.ceil(_PRINT_PIXELS / enlarged[0].width()))
+            with QPainter(image) as painter:
+                enlarged[0].paint(painter, for_print=True)
+            done(image)
+            return
+        self.view.land()
+        ratio = self.view.devicePixelRatioF()
+        tiles = math.ceil(_PRINT_PIXELS / (self.view.width() * ratio))
+        marks = _blank(self.view, tiles * ratio)
+        with QPainter(marks) as painter:
+            painter.setFont(self.view.font())
+            overlay.paint(painter, self.view, for_print=True)
+
+        def finish(pixels: np.ndarray) -> None:
+            image = image_of(pixels)
+            with QPainter(image) as painter:
+                painter.drawImage(image.rect(), marks)
+            done(image)
+
+        self.scene.print(tiles, finish)
+
+    def _arrange(self) -> None:
+        enlarged = self.slices.enlarged
+        self._stack.setVisible(not enlarged)
+        for each in self.slice_views:
+            each.setVisible(enlarged in ("", each.name))
+
     def _reset(self) -> None:
         """Back to how a case is first shown."""
         self.view.look_from("Front", at_once=True)
@@ -88,7 +138,15 @@ class Viewer(QSplitter):
         self.scene.close()
 
     def _refresh(self) -> None:
-        self.slices.setVisible(self.view.layers.shows(Show.SLICES))
+        self._strip.setVisible(self.view.layers.shows(Show.SLICES))
         before, self._observer = self._observer, self._session.observer
         if before != self._observer and self._session.blind and self._session.viewing:
             self._reset()  # the camera and the cut would give the last point away
+
+
+def _blank(widget: QWidget, factor: float) -> QImage:
+    """A clear image that is painted on in the widget's own coordinates."""
+    image = QImage(widget.size() * factor, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    image.setDevicePixelRatio(factor)
+    return image

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QEasingCurve, QEvent, Qt, QTimer, QVariantAnimation, Signal
-from PySide6.QtGui import QResizeEvent, QWheelEvent
+from PySide6.QtGui import QImage, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.space import LPS_RAS_FLIP, Frame
@@ -20,7 +20,7 @@ from facemark_gui.viewer.profile import Profile
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.sight import Cut, Sight
 
-_CLOSE_UP = 0.3  # the view's height in a review, as a share of the specimen's size
+_CLOSE_UP = 0.26  # the view's height in a review, as a share of the specimen's size
 _JAWS_MARGIN = 1.3  # of a caliper's opening
 _FIRST_BEARING = 315  # of the raking light: from the top left, as relief is drawn
 _UNKNOWN_AXES = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # most meshes: +y up, +z forward
@@ -39,6 +39,7 @@ class Viewport(GestureWidget):
         self.hemmed_in: str | None = None  # the landmark last faced, if only through a gap
         self.remark = ""
         self.bearing = _FIRST_BEARING  # of the raking light, in degrees clockwise from the top
+        self.example: QImage | None = None  # the selected landmark on the example skull
         self._raked: int | None = None
         self._profile: tuple[tuple, Profile | None] = ((), None)
         self._standard_view: str | None = None  # until the user moves the camera
@@ -139,11 +140,6 @@ class Viewport(GestureWidget):
         """A landmark that is judged in profile goes from that to face on, and back."""
         self.land()
         self._approach(None if self.profile else self._deciding_view())
-
-    def turn_light(self, bearing: int) -> None:
-        self.bearing = bearing % 360
-        self.layers.wanted |= {Show.RAKING}
-        self.layers.announce()
 
     def step_to(self, camera: Camera) -> None:
         """With no flight where that would show only the stand-in, and put off the full picture."""

@@ -3,6 +3,7 @@ import pytest
 import pyvista
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from facemark.anatomy.surface import Surface
 from facemark.geometry.rays import RayCaster
@@ -65,3 +66,14 @@ def test_the_gap_to_a_surface_is_that_to_its_nearest_triangle(seed):
     gaps = RayCaster.of(surface).gaps(np.vstack([points, surface.vertices[:5]]))
     expected = np.append(abs(np.linalg.norm(points, axis=1) - 50), np.zeros(5))
     assert gaps == pytest.approx(expected, abs=0.08)  # the facets lie that far inside the sphere
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_section_of_a_ball_is_its_circle(seed):
+    axes, rays = Rotation.random(random_state=seed).as_matrix(), RayCaster.of(ball(50, detail=5))
+    segments = rays.section(30 * axes[2], axes, np.array([60, 60]))
+    assert segments @ axes[2] == pytest.approx(30)
+    assert np.linalg.norm(np.diff(segments, axis=1), axis=2).sum() == pytest.approx(
+        80 * np.pi, 0.01
+    )
+    assert len(rays.section(30 * axes[2], axes, np.array([5, 5]))) < len(segments) / 20

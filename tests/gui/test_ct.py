@@ -2,6 +2,9 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListWidget
 
 from facemark.anatomy.protocol import Landmark, Protocol
@@ -15,7 +18,7 @@ from tests.formats.scans.phantoms import (
     save,
     scan_of,
 )
-from tests.gui.user import cells_of, position_in, rows_of, text_in
+from tests.gui.user import LEFT, RIGHT, SHIFT, cells_of, position_in, rows_of, text_in
 
 PROTOCOL = Protocol("phantom", (Landmark("front", tissue_depth_mm=3), Landmark("spare")))
 FRONT = BONE_CENTRE - (0, BONE_RADIUS, 0)
@@ -64,7 +67,7 @@ def test_skin_is_drawn_but_never_picked_and_pegs_reach_it(ct):
 
 def test_slices_follow_the_point_and_move_it(ct):
     place_front(ct)
-    axial, _, sagittal = ct.window.viewer.slices.views
+    axial, _, sagittal = ct.window.viewer.slice_views
     start, centre = ct.session.position, np.divide(axial.camera.size, 2)
     assert axial.camera.project(start) == pytest.approx(centre)
     picture = axial.grab().toImage()
@@ -86,6 +89,38 @@ def test_slices_follow_the_point_and_move_it(ct):
     assert ct.session.position - start == pytest.approx([2, 0, 0], abs=pixel)
 
 
+def test_a_slice_is_enlarged_windowed_read_and_printed_and_no_point_moves(ct, tmp_path):
+    place_front(ct)
+    axial, coronal, _ = ct.window.viewer.slice_views
+    edits, height = list(ct.session.sheet.log.edits), axial.height()
+    ct.double_click((60, 50), on=axial)
+    assert axial.height() > 2 * height and not coronal.isVisible()
+
+    def grey(shift):
+        picture, where = axial.grab().toImage(), axial.camera.project(FRONT + shift)
+        return picture.pixelColor(*(picture.devicePixelRatio() * where).astype(int)).blue()
+
+    flesh = np.array([4, -4, 0])
+    ct.hover(axial.camera.project(FRONT + flesh), on=axial)
+    value = float(ct.session.shown.scan.volume.sample(FRONT + flesh))
+    assert float(axial.reading.removesuffix(" HU")) == pytest.approx(value, abs=2)
+    ct.press("W", "W", "W")
+    assert ct.window.display.grey_window.currentText() == "Soft tissue"
+    assert grey(flesh) == pytest.approx(255 * (0.5 + (value - 40) / 400), abs=3)
+    ct.drag((100, 100), (100, 140), button=RIGHT, on=axial)
+    assert grey(flesh) == pytest.approx(255 * (0.5 + (value - 120) / 400), abs=3)
+    with ct.answering(str(tmp_path / "slice.png")):
+        ct.press("Ctrl+Shift+S")
+    assert Image.open(tmp_path / "slice.png").width >= 2000
+    ct.double_click((60, 50), on=axial)
+    assert coronal.isVisible() and ct.session.sheet.log.edits == edits
+
+    # A click that is still waiting for a second one goes before the next key.
+    QTest.mouseClick(ct.window.windowHandle(), LEFT, SHIFT, axial.mapTo(ct.window, QPoint(150, 70)))
+    ct.press("N")
+    assert ct.session.sheet.log.edits[-1].title == "move front"
+
+
 def test_the_threshold_changes_the_surface_and_can_be_undone(ct):
     def radius():
         return np.linalg.norm(ct.session.shown.scan.surface.vertices - BONE_CENTRE, axis=1).mean()
@@ -95,7 +130,19 @@ def test_the_threshold_changes_the_surface_and_can_be_undone(ct):
         ct.choose("threshold")
     assert "no voxel reaches" in ct.messages
     assert (radius(), ct.session.sheet.log.edits) == (usual, [])
-    with ct.answering("800"):
+
+    def slide(dialog):
+        def orange():
+            image = next(iter(dialog.previews)).pixmap().toImage()
+            row = [image.pixelColor(x, image.height() // 2) for x in range(image.width())]
+            return sum(colour.red() > colour.blue() for colour in row)
+
+        before = orange()
+        dialog.slider.setSliderPosition(0)
+        assert dialog.field.value() < -900 and orange() > before > 0
+        dialog.field.setValue(800)
+
+    with ct.answering(slide):
         ct.choose("threshold")
     ct.choose("reload")
     assert radius() < usual - 0.5
@@ -126,9 +173,9 @@ def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_p
     ct.double_click(ct.view.camera.project(FRONT))
     assert list(ct.session.sheet.points) == ["front"]  # and not the next landmark too
     ct.press("P")
-    axial, aim = ct.window.viewer.slices.views[0], ct.session.position - (0, 3, 0)
+    axial, aim = ct.window.viewer.slice_views[0], ct.session.position - (0, 3, 0)
     screen = axial.camera.project(aim).round()
-    ct.double_click(screen, on=axial)
+    ct.click(screen, on=axial)
     assert len(ct.session.sheet.log.edits) == 2
     ct.click(screen, on=axial)  # however slow the second click, the pixel is the same place
     assert ct.session.position == pytest.approx(aim, abs=axial.camera.pixel)

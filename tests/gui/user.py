@@ -49,6 +49,8 @@ class User:
         self.wait_until(
             lambda: (
                 view.at_rest
+                and not (window.viewer.slices.background.busy or view.examples.busy)
+                and not any(each.held_click.is_waiting for each in window.viewer.slice_views)
                 and not (self.session.loading or view.layers.busy or window.scans.busy)
                 and not (window.exchange.background.busy or window.placing.placer.queue)
                 and not window.carrying.busy
@@ -107,6 +109,9 @@ class User:
         self.wait_until(lambda: not self.view.just_activated)
         QTest.mouseClick(self.window.windowHandle(), LEFT, modifier, self._at(screen, on))
         self.settle()
+
+    def hover(self, screen, on=None):
+        QTest.mouseMove(self.window.windowHandle(), self._at(screen, on))
 
     def double_click(self, screen, on=None):
         self.wait_until(lambda: not self.view.just_activated)

@@ -89,6 +89,25 @@ class RayCaster:
         np.minimum.at(first, rays[within], found[within])
         return first
 
+    def section(self, centre: np.ndarray, axes: np.ndarray, half: np.ndarray) -> np.ndarray:
+        """The segments (N, 2, 3) in which a mesh crosses a rectangle, and a few beyond it.
+
+        The rectangle reaches `half` (2,) from its centre along the first two rows of `axes`.
+        """
+        nodes, fan, limits = np.zeros(1, int), _TOP, np.array([*half, 0])[:, None]
+        for boxes in self.levels:
+            nodes = _children(nodes, nodes, fan, boxes.shape[2])[1]
+            low, high = boxes.take(nodes, 2)
+            gaps = np.abs(axes @ ((low + high) / 2 - centre[:, None])) - limits
+            nodes, fan = nodes[(gaps <= np.abs(axes) @ (high - low) / 2).all(axis=0)], _FAN
+
+        starts = self.vertices[self.cells[_children(nodes, nodes, _FAN, len(self.cells))[1]]]
+        heights = (starts - centre) @ axes[2]
+        ends, end_heights = np.roll(starts, 1, axis=1), np.roll(heights, 1, axis=1)
+        crossing = (heights > 0) != (end_heights > 0)  # two edges of a triangle, or none
+        shares = heights[crossing] / (heights - end_heights)[crossing]
+        return (starts[crossing] + shares[:, None] * (ends - starts)[crossing]).reshape(-1, 2, 3)
+
     def gaps(self, points: np.ndarray) -> np.ndarray:
         """(N,) distance of each of the points (N, 3) from the surface."""
         least = np.full(len(points), np.inf)

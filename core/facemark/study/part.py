@@ -113,8 +113,7 @@ class Part:
 
     def hide(self, crop: Crop) -> Edit | None:
         """Leave a region of the scan, as it is read, out of the view and of all placing."""
-        in_file = crop.mirrored() if self.state.mirrored else crop
-        return self._change(Action.HIDE, "", crops=(*self.state.crops, in_file))
+        return self._change(Action.HIDE, "", crops=self.source.hiding(crop).crops)
 
     def unhide(self) -> Edit | None:
         return self._change(Action.UNHIDE, "", crops=())

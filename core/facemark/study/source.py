@@ -64,6 +64,10 @@ class Source:
             known = replace(self, checksum=found, series=series)
         return self.crop(scan.mirrored() if self.mirrored else scan), known
 
+    def hiding(self, crop: Crop) -> "Source":
+        """With one more crop, which is given in the scan as it is read."""
+        return replace(self, crops=(*self.crops, crop.mirrored() if self.mirrored else crop))
+
     def crop(self, scan: Scan) -> Scan:
         """The scan as it is read, without what a person has hidden."""
         return cropped(scan, [each.mirrored() if self.mirrored else each for each in self.crops])

@@ -1,0 +1,50 @@
+"""Hiding what is in the way. Unlike a cut, this is an edit: placing no longer sees it."""
+
+from functools import partial
+
+import numpy as np
+
+from facemark.geometry.cropping import Crop
+from facemark_gui.commands.opening import Opening
+from facemark_gui.sketch import Drawing, Tool
+from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.viewport import Viewport
+
+_COLOUR = "#ff5d5d"
+
+
+class Hiding:
+    def __init__(self, view: Viewport, opening: Opening) -> None:
+        self._view, self._session, self._opening = view, view.session, opening
+
+    def outline(self) -> None:
+        """Down to the selected landmark, or else right through the specimen."""
+        code, point = self._session.selected, self._session.position
+        code, depth = (None, "right through") if point is None else (code, f"down to {code}")
+        hint = f"Click around what to hide, {depth}  ·  Space: hide it"
+        finish = partial(self._hide_within, code)
+        self._session.take_tool(Tool(hint, _closed, finish, fewest=3, in_the_air=True))
+
+    def hide_cut(self) -> None:
+        cut = self._view.cut
+        assert cut
+        across = np.eye(3)[np.abs(cut.normal).argmin()]
+        axes = Camera().looking_from(-cut.normal, across).axes
+        self._opening.hide(Crop.of(axes, None, float(cut.origin @ axes[2])))
+        self._view.set_cut(None)
+
+    def unhide(self) -> None:
+        assert self._session.case
+        self._session.edit(self._session.case.first_part.unhide)
+
+    def _hide_within(self, code: str | None, corners: np.ndarray) -> None:
+        self._session.select(code)
+        axes, floor = self._view.camera.axes, None
+        if (point := self._session.position) is not None:
+            floor = float(self._view.sight.cut_in_front(point, axes[2]).origin @ axes[2])
+        self._opening.hide(Crop.of(axes, corners @ axes[:2].T, floor))
+        self._view.set_cut(None)
+
+
+def _closed(corners: np.ndarray) -> Drawing:
+    return Drawing(np.vstack([corners, corners[:1]]), corners, _COLOUR, on_surface=False)
