@@ -78,3 +78,10 @@ def test_a_breadth_is_square_to_the_midplane_on_a_skewed_vault(shear):
 def test_a_breadth_needs_both_sides():
     holed = SURFACE[np.linalg.norm(SURFACE.points - [40, 0, 0], axis=1) > 12]
     assert apply_rules(PAIR, ENDS, lambda centre, radius: holed) == dict.fromkeys(ENDS)
+
+
+def test_on_half_a_skull_the_one_end_is_that_sides_extreme():
+    half = ENDS | {"eu_R": np.full(3, np.nan)}
+    ends = apply_rules(PAIR, half, lambda centre, radius: SURFACE)
+    assert list(ends) == ["eu_L"]
+    np.testing.assert_allclose(ends["eu_L"].point, [40, 0, 0], atol=0.7)

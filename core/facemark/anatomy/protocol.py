@@ -154,6 +154,7 @@ class Protocol:
             measurements=tuple(each for each in self.measurements if has(each.points)),
             rules=tuple(rule for rule in self.rules if has((rule.code, *rule.points))),
             sutures=tuple(each for each in self.sutures if each.code in codes),
+            atlas=self.atlas if 2 * len(set(codes) & set(self.codes)) > len(self.codes) else "",
             span=self.span if self.span and has(self.span) else usual_span(codes),
         )
 

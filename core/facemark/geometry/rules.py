@@ -1,6 +1,7 @@
 """Finding on a surface the point that a rule defines. All is upright, and in millimetres."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,9 +47,12 @@ def apply_rules(
         if rule.code in rulings or np.isnan(marks[rule.code]).any():
             continue
         found: dict[str, Ruling | None] = {rule.code: None}
+        is_pair = rule.search is Search.BREADTH
         if np.isnan([marks[code] for code in rule.points]).any():
-            pass
-        elif rule.search is not Search.BREADTH:
+            if is_pair:  # on half a skull, the end that is there is the side's own extreme
+                alone = replace(rule, search=Search.EXTREME, points=())
+                found[rule.code] = apply_rule(alone, marks, surface(rule))
+        elif not is_pair:
             found[rule.code] = apply_rule(rule, marks, surface(rule))
         elif (other := rule_of.get(rule.points[0])) and other.code not in fixed:
             ends = _breadth((rule, other), marks, (surface(rule), surface(other)), across)

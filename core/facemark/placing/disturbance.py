@@ -19,6 +19,7 @@ from facemark.placing.model import Model
 
 # Lengths are in millimetres.
 _FEWEST_LANDMARKS = 3  # of a bone, to lay its atlas on it
+_LIKE_SIZES = (0.6, 1.6)  # of the atlas; otherwise a lab has taught the protocol another species
 _SHARP_FLOOR = 4.0  # a landmark that may be further off than this is no guide for the atlas
 _WIDE_SEARCH = 30.0  # nor is an extreme that may lie anywhere within this
 _BESIDE = 5.0
@@ -65,8 +66,10 @@ def fit_atlases(estimate: Estimate, model: Model, atlases: Sequence[Atlas]) -> l
     fits = []
     for atlas in atlases:
         rows = [row_of.get(code, -1) for code in atlas.codes]  # -1 is the blank row appended below
-        if np.append(present, False)[rows].sum() >= _FEWEST_LANDMARKS:
-            own = np.vstack([marks, np.full(3, np.nan)])[rows]
+        own = np.vstack([marks, np.full(3, np.nan)])[rows]
+        if np.append(present, False)[rows].sum() < _FEWEST_LANDMARKS:
+            continue
+        if _LIKE_SIZES[0] < fit_robustly(atlas.landmarks, own).scale < _LIKE_SIZES[1]:
             surface = atlas.fitted(own, np.append(sharp, False)[rows], samples)
             fits.append(BoneFit(atlas, surface, atlas.departures(surface, samples), samples))
     return fits
