@@ -82,3 +82,23 @@ def test_a_legacy_vtk_that_lost_its_version(tmp_path):
     """It makes VTK's own reader crash."""
     (tmp_path / "a.vtk").write_bytes(MESHES["binary.vtk"].replace(b"Version 5.1", b"Version 0"))
     assert len(read_scan(tmp_path / "a.vtk").surface.triangles) == len(BALL.faces)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("old.vtk", b"\n3 0 ", b"\n99999999 0 "),
+        ("text.ply", b"\n3 0 ", b"\n3 99999999 "),
+        ("text.obj", b"\nf 1 ", b"\nvt 0 0\nf 99999999/1 2/1 3/1\nf 1 "),
+    ],
+)
+def test_faces_on_which_vtk_alone_would_crash(name, old, new, tmp_path):
+    (tmp_path / name).write_bytes(MESHES[name].replace(old, new, 1))
+    with pytest.raises(FacemarkError, match="damaged"):
+        read_scan(tmp_path / name)
+
+
+def test_damaged_field_data_in_a_legacy_vtk_is_passed_over(tmp_path):
+    damaged = b"POLYDATA\nFIELD FieldData 1\nSPACE 1 1 str ing\nRAS\n"
+    (tmp_path / "a.vtk").write_bytes(MESHES["old.vtk"].replace(b"POLYDATA\n", damaged))
+    assert len(read_scan(tmp_path / "a.vtk").surface.triangles) == len(BALL.faces)

@@ -160,6 +160,16 @@ def test_obj_with_several_textures(tmp_path):
     assert scan.notes[0].startswith("1 of the texture images could not be shown")
 
 
+@pytest.mark.parametrize("normal", ["", "/1"])
+def test_obj_whose_corners_are_all_alike(normal, tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "a.png")
+    (tmp_path / "a.mtl").write_text("newmtl my skin\nmap_Kd a.png\n")
+    face = f"f 1/4{normal} 2/3{normal} 3/2{normal} 4/1{normal}"
+    surface = read(tmp_path, "a.obj", f"mtllib a.mtl\n{SQUARE}usemtl my skin\n{face}").surface
+    assert surface.triangles.tolist() == [[0, 1, 2], [0, 2, 3]]
+    assert surface.textures[0].uv.tolist() == [[[0, 1], [1, 1], [1, 0]], [[0, 1], [1, 0], [0, 0]]]
+
+
 def test_a_texture_is_not_fetched_from_outside_the_folder(tmp_path):
     Image.new("RGB", (2, 2)).save(tmp_path / "private.png")
     (folder := tmp_path / "scan").mkdir()
@@ -277,3 +287,55 @@ def test_what_is_not_a_scan_gets_one_sentence(ending, tmp_path, capfd):
         with pytest.raises(FacemarkError, match=rf"^a\{ending} [^\n]+\.$"):
             read(tmp_path, f"a{ending}", content)
     assert capfd.readouterr() == ("", "")
+
+
+def ply(form, vertex, face, counts, body):
+    lines = ["ply", f"format {form} 1.0", "comment TextureFile a.png", "comment TextureFile b.png"]
+    for name, count, properties in zip(("vertex", "face"), counts, (vertex, face), strict=True):
+        lines += [f"element {name} {count}", *(f"property {p}" for p in properties.split(","))]
+    return "\n".join([*lines, "end_header\n"]).encode() + body
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian"])
+@pytest.mark.parametrize("last", [[0, 2, 3], [0, 2, 3, 1]], ids=["triangles", "mixed"])
+def test_a_ply_keeps_all_that_it_holds(form, last, tmp_path):
+    """Double precision far from the origin, colours from 0 to 1, and a second image."""
+    Image.new("RGB", (2, 2), "red").save(tmp_path / "a.png")
+    Image.new("RGB", (2, 2), "blue").save(tmp_path / "b.png")
+    points = POINTS + 4_000_000.001
+    rows = [("<3d3f", *point, 1, 0.2, 0) for point in points]
+    for image, face in enumerate([[0, 1, 3], last]):
+        size, uv = len(face), np.ravel([(corner / 4, 1) for corner in face])
+        rows.append((f"<B{size}iB{2 * size}fi", size, *face, 2 * size, *uv, image))
+    text = "".join(" ".join(map(str, row[1:])) + "\n" for row in rows).encode()
+    body = text if form == "ascii" else b"".join(struct.pack(*row) for row in rows)
+    vertex = "double x,double y,double z,float r,float g,float b"
+    face = "list uchar int vertex_indices,list uchar float texcoord,int texnumber"
+    surface = read(tmp_path, "a.ply", ply(form, vertex, face, (4, 2), body)).surface
+    assert np.array_equal(surface.vertices, points)
+    assert surface.colours.tolist() == [[255, 51, 0]] * 4
+    red, blue = surface.textures
+    assert (red.triangles.tolist(), blue.image[0, 0].tolist()) == ([0], [0, 0, 255])
+    assert np.array_equal(blue.uv[..., 0] * 4, surface.triangles[1:])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.off", "COFF\n4 2 0\n" + "{} 9 9 9 255\n" * 4 + "3 0 1 2 255 0 0\n3 000 002 003\n"),
+        ("a.obj", "v {} 1.0\nv {}\nv {} 1 0 0\nv {}\nvt 0.5\nl 1 2\nf 01 02 03 # a\nf 1 3 \\\n4"),
+        ("a.obj", "v {}\n" * 4 + "v -1.#IND 0 0\nvn 0 0 1\nf 1//9999999 2//1 3//1 4//1\nf 1 2 5\n"),
+    ],
+)
+def test_lines_with_more_than_vtk_expects(name, content, tmp_path):
+    lines = (" ".join(f"{number:+.5E}" for number in point) for point in POINTS)
+    surface = read(tmp_path, name, content.format(*lines)).surface
+    assert np.array_equal(surface.vertices, POINTS)
+    assert surface.triangles.tolist() == [[0, 1, 2], [0, 2, 3]]
+
+
+def test_a_binary_stl_with_a_facet_that_is_not_a_number(tmp_path):
+    whole = MESHES["binary.stl"]
+    unseen = np.full(12, np.nan, "<f4").tobytes() + bytes(2)
+    content = whole[:80] + struct.pack("<I", len(BALL.faces) + 1) + whole[84:] + unseen + b"\r\n"
+    assert_is_the_ball(read(tmp_path, "a.stl", content).surface)

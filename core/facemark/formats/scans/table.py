@@ -130,8 +130,10 @@ def write_surface(surface: Surface, path: Path | str, frame: Frame | None = None
     check_written_ending(path)
     if _ending(path) == ".stl" and not len(surface.triangles):
         raise FacemarkError(f"{path.name} cannot hold a point cloud; use .ply.")
+    from facemark.formats.scans.meshes.writing import write
+
     with atomic_write(path) as draft:
-        _mesh_module(_ending(path)).write(surface, draft, frame)
+        write(surface, draft, _ending(path), frame)
 
 
 def check_written_ending(path: Path) -> None:

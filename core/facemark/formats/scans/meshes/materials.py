@@ -4,7 +4,7 @@ import mmap
 import re
 from pathlib import Path, PureWindowsPath
 
-_LONGEST_PLY_HEADER = 2**20
+LONGEST_PLY_HEADER = 2**20
 _MAP_OPTIONS = r"(?:\s+-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))*)*"
 _MAP = re.compile(rf"(?i)(map_\w+|bump|disp|decal|norm|refl){_MAP_OPTIONS}\s+(.+)")
 
@@ -14,7 +14,7 @@ def files_named_by(mesh: Path) -> list[Path]:
     folder, libraries, names = mesh.parent, [], []
     if mesh.suffix.lower() == ".ply":
         with mesh.open("rb") as file:
-            names = ply_images(file.read(_LONGEST_PLY_HEADER).partition(b"end_header")[0])
+            names = ply_images(file.read(LONGEST_PLY_HEADER).partition(b"end_header")[0])
     elif mesh.suffix.lower() == ".obj" and mesh.stat().st_size:
         with mesh.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
             lines = re.findall(rb"mtllib[ \t]+([^\r\n]+)", text)

@@ -1,29 +1,40 @@
-"""OFF, with or without colours."""
+"""OFF, with or without colours. Below its header it is a text PLY."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from facemark.formats.scans.faults import CUT_OR_DAMAGED, UnreadableError
+from facemark.formats.scans.meshes import ply
+from facemark.formats.scans.meshes.raw import RawMesh, frame_in
+from facemark.formats.scans.meshes.text import plain_lines, without_comments
 
-from facemark.formats.scans.faults import CUT_SHORT, DAMAGED_HEADER, UnreadableError, check_mesh
-from facemark.formats.scans.meshes.raw import RawMesh, as_colours, fans, frame_in
-from facemark.formats.scans.meshes.text import read_rows, read_text, without_comments
-
-_HEADER = re.compile(rb"(?i)\s*(?:ST)?(C?)(N?)OFF\s*(\d{1,18})[ \t]+(\d{1,18})[^\n]*")
+_HEADER = re.compile(rb"(?i)\s*(?:ST)?(C?)(N?)OFF\s*(\d{1,18})[ \t]+(\d{1,18}).*")
 
 
 def read(path: Path) -> RawMesh:
-    text = read_text(path)
-    body = without_comments(text)
-    if not (header := _HEADER.match(body)):
+    text = plain_lines(path.read_bytes())
+    if not (found := _HEADER.match(plain := without_comments(text))):
         raise UnreadableError("is not an OFF file in text form")
-    vertex_count, face_count = int(header[3]), int(header[4])
-    check_mesh(vertex_count, face_count)
-    rows = read_rows(body[header.end() :])
-    if surplus := len(rows.counts) - vertex_count - face_count:
-        raise UnreadableError(CUT_SHORT if surplus < 0 else DAMAGED_HEADER)
-    vertices, faces = rows.between(0, vertex_count), rows.between(vertex_count, len(rows.counts))
-    sizes = faces.columns(1)[:, 0].astype(np.int64)
-    triangles = fans(sizes, faces.take(np.ones_like(sizes), sizes))
-    colours = as_colours(vertices.columns(9 if header[2] else 6)[:, -3:]) if header[1] else None
-    return RawMesh(vertices.columns(3), triangles, colours, frame=frame_in(text[:1024]))
+    (coloured, has_normals, vertices, faces), body = found.groups(), plain[found.end() :]
+    names = (b"x y z" + b" nx ny nz" * len(has_normals) + b" r g b" * len(coloured)).split()
+    lines = [b"format ascii", b"element vertex " + vertices]
+    lines += [b"property double " + name for name in names]
+    header = b"\n".join([*lines, b"element face " + faces, b"property list int int vertex_index"])
+    try:
+        mesh = ply.parse(header, memoryview(body), path.parent)
+    except UnreadableError:
+        if int(vertices) + int(faces) != len(rows := re.findall(rb"\S.*", body)):
+            raise
+        mesh = ply.parse(header, _trimmed(rows, int(vertices), len(names)), path.parent)
+    return replace(mesh, frame=frame_in(text[:1024]))
+
+
+def _trimmed(rows: list[bytes], vertices: int, width: int) -> memoryview:
+    """Without what any line may have at its end, such as a face's colour."""
+    for number, words in enumerate(map(bytes.split, rows)):
+        kept = width if number < vertices else 1 + int(words[0]) if words[0].isdigit() else 0
+        if not 0 < kept <= len(words):
+            raise UnreadableError(CUT_OR_DAMAGED)
+        rows[number] = b" ".join(words[:kept])
+    return memoryview(b"\n".join(rows))

@@ -32,10 +32,6 @@ def frame_in(header: bytes) -> Frame | None:
     return Frame(mark[1].decode()) if mark else None
 
 
-def frame_mark(frame: Frame | None) -> str:
-    return f"Facemark SPACE={frame}" if frame else "Facemark"
-
-
 def fans(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """Triangles (T, 3, ...) of the polygons whose corners (sum(sizes), ...) follow one another."""
     if (sizes == 3).all():
@@ -43,20 +39,20 @@ def fans(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
     counts = (sizes.astype(np.int64) - 2).clip(min=0)
     check_mesh(0, int(counts.sum()))
     starts = np.cumsum(sizes, dtype=np.int64) - sizes
-    second = spans(starts + 1, counts)
+    second = _spans(starts + 1, counts)
     return corners[np.column_stack([np.repeat(starts, counts), second, second + 1])]
 
 
 def unstrip(sizes: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """Triangles (T, 3) of the strips whose corners follow one another."""
     counts = (sizes - 2).clip(min=0)
-    triangles = corners[spans(np.cumsum(sizes) - sizes, counts)[:, None] + np.arange(3)]
-    odd = spans(np.zeros_like(counts), counts) % 2 == 1
+    triangles = corners[_spans(np.cumsum(sizes) - sizes, counts)[:, None] + np.arange(3)]
+    odd = _spans(np.zeros_like(counts), counts) % 2 == 1
     triangles[odd] = triangles[odd, ::-1]
     return triangles
 
 
-def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges of `counts` numbers from each of `starts`, one after another."""
     return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 

@@ -6,11 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from facemark.anatomy.space import Frame
-from facemark.anatomy.surface import Surface
 from facemark.formats.scans.faults import CUT_SHORT, UnreadableError, check_mesh
-from facemark.formats.scans.meshes.raw import RawMesh, frame_in, frame_mark
-from facemark.formats.scans.meshes.text import read_text
+from facemark.formats.scans.meshes.raw import RawMesh, frame_in
+from facemark.formats.scans.meshes.text import plain_lines
 
 _HEADER = 80
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -31,36 +29,21 @@ def read(path: Path) -> RawMesh:
         raise UnreadableError(CUT_SHORT)
     if spare >= _FACET.itemsize:
         raise UnreadableError("is damaged: it holds more than its header says")
+    # VTK refuses the whole file for one corner that is not a number, as a scanner's unseen one is.
     corners = np.fromfile(path, _FACET, count, offset=_HEADER + 4)["corners"].reshape(-1, 3)
     triangles = np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
     return RawMesh(corners, triangles, frame=frame_in(start[:_HEADER]))
 
 
-def write(surface: Surface, path: Path, frame: Frame | None) -> None:
-    facets = np.zeros(len(surface.triangles), _FACET)
-    facets["corners"] = surface.vertices[surface.triangles]
-    a, b, c = facets["corners"].transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a)
-    facets["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(min=1e-30)
-    header = frame_mark(frame).encode().ljust(_HEADER) + len(facets).to_bytes(4, "little")
-    with path.open("wb") as file:
-        file.writelines([header, facets.data])
-
-
 def _read_text(path: Path) -> RawMesh:
-    from vtkmodules.vtkIOCore import vtkMemoryResourceStream
     from vtkmodules.vtkIOGeometry import vtkSTLReader
 
-    from facemark.formats.scans.meshes.polydata import read_with
+    from facemark.formats.scans.meshes.polydata import as_mesh, read_with
 
-    text = read_text(path).strip(b"\0\t\n ")
+    text = plain_lines(path.read_bytes()).strip(b"\0\t\n ")
     if b"endsolid" not in text[text.rfind(b"\n") :].lower().replace(b" ", b""):
         raise UnreadableError(CUT_SHORT)
     # VTK knows no decimal comma or "end facet", and is strict about the first and last line.
     facets = text[text.find(b"\n") : text.rfind(b"\n")].replace(b",", b".").replace(b"end ", b"end")
-    plain = b"solid mesh" + facets + b"\nendsolid\n"
-    stream, reader = vtkMemoryResourceStream(), vtkSTLReader()
-    stream.SetBuffer(plain, len(plain))
-    reader.SetStream(stream)
-    reader.MergingOff()
-    return replace(read_with(reader), frame=frame_in(text[:1024].partition(b"\n")[0]))
+    dataset = read_with(vtkSTLReader(merging=False), b"solid mesh" + facets + b"\nendsolid\n")
+    return replace(as_mesh(dataset), frame=frame_in(text[:1024].partition(b"\n")[0]))

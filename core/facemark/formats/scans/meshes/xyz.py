@@ -1,34 +1,28 @@
 """Point clouds as text: x, y and z on each line, perhaps with normals or colours after them."""
 
+import io
 import re
 from pathlib import Path
 
 import numpy as np
 
-from facemark.formats.scans.faults import UnreadableError
+from facemark.formats.scans.faults import CUT_OR_DAMAGED, UnreadableError
 from facemark.formats.scans.meshes.raw import RawMesh, as_colours, frame_in
-from facemark.formats.scans.meshes.text import is_number, read_rows, read_text, without_comments
+from facemark.formats.scans.meshes.text import plain_lines, without_comments
 
 _LONGEST_PREAMBLE = 2**16
 
 
 def read(path: Path) -> RawMesh:
-    text = read_text(path).replace(b'"', b" ")
+    text = plain_lines(path.read_bytes()).replace(b'"', b" ")
     start, names, commas_part = _find_table(text[:_LONGEST_PREAMBLE])
     body = without_comments(text[start:])
     separator = b"," if commas_part else b";"
     if hole := re.search(rb"%b *%b *[-+.\d]|\n *%b *[-+.\d]" % ((separator,) * 3), body):
         line = text.count(b"\n", 0, start) + body.count(b"\n", 0, hole.end()) + 1
         raise UnreadableError(f"has an empty cell in line {line}")
-    rows = read_rows(body.replace(separator, b" "))
-    width = rows.counts[0]
-    if (rows.counts != width).any():
-        point = np.argmax(rows.counts != width)
-        raise UnreadableError(
-            f"is cut short or damaged: point {point + 1} has {rows.counts[point]} numbers, "
-            f"and the first has {width}"
-        )
-    table = rows.values.reshape(-1, width)
+    table = _numbers(body.replace(separator, b" ").replace(b",", b"."))
+    width = table.shape[1]
     if (stated := re.fullmatch(rb"\s*(\d{1,18})\s*", text[:start])) and int(stated[1]) > len(table):
         raise UnreadableError(
             f"seems cut short: its first line announces {int(stated[1]):,} points, "
@@ -55,15 +49,33 @@ def _find_table(text: bytes) -> tuple[int, list[bytes], bool]:
         for commas_part, separators in ((False, rb"[;\s]+"), (True, rb"[,\s]+")):
             words = [word for word in re.split(separators, cells) if word]
             plain = commas_part or not any(word.endswith(b",") for word in words)
-            if len(words) >= 3 and plain and all(map(is_number, words)):
+            if len(words) >= 3 and plain and all(map(_is_number, words)):
                 return start, names, commas_part
         words = re.split(rb" *[,;\t] *| +", cells.strip())
-        if len(words) >= 3 and sum(map(is_number, words)) >= max(2, len(words) - 2):
+        if len(words) >= 3 and sum(map(_is_number, words)) >= max(2, len(words) - 2):
             raise UnreadableError(f"has a point without three numbers in line {number}")
         without_units = re.sub(rb"[(\[][^()\[\]]*[)\]]|_[cm]?m\b", b"", line.lower())
         names = re.findall(rb"\w+", without_units) or names
         start += len(line) + 1
     raise UnreadableError("holds no lines of x, y and z")
+
+
+def _numbers(body: bytes) -> np.ndarray:
+    try:
+        return np.loadtxt(io.BytesIO(body), ndmin=2, encoding="latin-1")
+    except ValueError as error:
+        if word := re.search(r"convert string (.*) to float", str(error)):
+            raise UnreadableError(f"has {word[1][:22]} where a number should be") from None
+        if row := re.search(r"from (\d+) to (\d+) at row (\d+)", str(error)):
+            cause = f"point {row[3]} has {row[2]} numbers, and the first has {row[1]}"
+            raise UnreadableError(f"is cut short or damaged: {cause}") from None
+        raise UnreadableError(CUT_OR_DAMAGED) from None
+
+
+def _is_number(word: bytes) -> bool:
+    return bool(
+        re.fullmatch(rb"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", word)
+    )
 
 
 def _colours(extra: np.ndarray) -> np.ndarray | None:
