@@ -77,6 +77,17 @@ def test_a_point_on_absent_bone_is_missing(one):
     assert (set(nothing.statuses), nothing.notes) == ({Status.MISSING}, (NO_ANCHORS,))
 
 
+def test_the_flat_end_of_a_scan_is_not_taken_for_the_chin():
+    floor = ALL.observed(("me",))[0, 2] + 7
+    cut = Surface(np.maximum(SURFACE.vertices, [-np.inf, -np.inf, floor]), SURFACE.triangles)
+    border = ALL.select(ALL.curves["jaw_L"].codes)
+    left = [code for code in ANCHORING if ALL.observed((code,))[0, 2] > floor]
+    found = carried([marked(border)], cut, lambda points: TURN.apply(points) / 10, left)[0]
+    heights, statuses = border.positions[:, 2] - floor, np.array(found.statuses)
+    assert set(statuses[heights < -4]) == {Status.MISSING}
+    assert set(statuses[heights > 4]) == {Status.PREDICTED}
+
+
 def test_points_on_the_jaw_go_with_it(one):
     """Here only the jaw is there, and then the cranium alone says nothing of it."""
     found, errors = carried([one], anchors=[code for code in ANCHORING if code in ON_JAW])

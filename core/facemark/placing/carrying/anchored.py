@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.geometry.alignment import Similarity, fit_robustly, fixes_a_frame
+from facemark.geometry.cut_faces import cut_areas
 from facemark.geometry.outer import exposure, face_outward
 from facemark.geometry.projection import project_onto_cloud, project_onto_mesh
 from facemark.geometry.registration import Matcher
@@ -20,6 +21,7 @@ THINNING = 6  # the fit of the whole uses one sample in so many
 _NOISE = 0.02  # on each axis, between the same anchor on two scans
 _LOOSE_NOISE = 0.06  # of a doubtful one, or of an extreme, which slides from skull to skull
 _SEEDS = 8
+_SMALL_CUT, _LARGE_CUT = 0.015, 0.06  # in sizes squared: 0.7 and 3 cm2 on a skull
 ANY_BONE = "?"  # of an anchor whose bone the surface must tell
 
 
@@ -83,7 +85,7 @@ class Side:
 
     @cached_property
     def tree(self) -> KDTree:
-        return KDTree(self.cloud.points, balanced_tree=False, compact_nodes=False)
+        return KDTree(self.cloud.points, 40, balanced_tree=False, compact_nodes=False)
 
     def matcher(self, normal_length: float, thinning: int = 1) -> Matcher:
         if (key := (thinning, normal_length)) not in self._matchers:
@@ -110,12 +112,21 @@ class AnchoredScan:
         cloud = Cloud(cloud.points / np.float32(size), cloud.normals)
         self._cloud = cloud if sampler.is_mesh else face_outward(cloud, SPACING)
         views = exposure(self._cloud, SPACING)
-        self.outside = Side(self._cloud, np.flatnonzero(views >= min(1, views.max())))
+        seen = np.flatnonzero(views >= min(1, views.max()))
+        cuts = cut_areas(self._cloud[seen], SPACING, _SMALL_CUT)
+        # A cut face is no surface of the bone, and would draw points from the part that is gone.
+        kept = (cuts < _LARGE_CUT) | (cuts.min() >= _LARGE_CUT)
+        self.outside, self._on_cut = Side(self._cloud, seen[kept]), cuts[kept] > 0
 
     @cached_property
     def whole(self) -> Side:
         """With the inner table and the sinuses, for points that were marked there."""
         return Side(self._cloud, np.arange(len(self._cloud)))
+
+    def beside_a_cut(self, points: np.ndarray) -> np.ndarray:
+        """Which points (Q, 3) touch a small flat face, which may also be a coarse voxel's."""
+        near = self.outside.tree.query(points, np.arange(_SEEDS) % len(self._on_cut) + 1)[1]
+        return self._on_cut[near].any(1)
 
     def from_scan(self, points: np.ndarray) -> np.ndarray:
         return (points - self._sampler.origin) / self.size

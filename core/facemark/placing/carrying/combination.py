@@ -123,6 +123,7 @@ def _consult(
     doubts = {
         BROKEN: (found.gaps > _DOUBTFUL_GAP) | (found.support < _DOUBTFUL_SUPPORT),
         "the model did not find it here": bone.has_twin & np.isin(codes, landmarks.codes),
+        "beside a flat cut": scan.beside_a_cut(found.places.points) & ~bone.hidden,
         UNSURE_ANCHORS: pairs.there.doubtful[nearest].all(1) & ~np.isin(codes, marked.sliding),
     }
     opinions.points[at], opinions.normals[at] = found.places.points, found.places.normals

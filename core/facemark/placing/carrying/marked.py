@@ -24,7 +24,7 @@ from facemark.placing.carrying.anchored import (
 
 LEVELS = (Level(2.9, 0.04), Level(1.0, 0.025), Level(0.4, 0.012))
 NEIGHBOURHOOD = 0.05  # the spread of the surface that counts as a point's own
-_SAMPLES = 3000
+_SAMPLES, _FEWEST_SAMPLES = 3000, 1000  # a small bone needs fewer
 _FOCUS, _FOCUS_RADIUS = 5, 0.15  # how much likelier a sample is near a mark, and how near
 _NEIGHBOURS, _FEWEST_NEIGHBOURS, _ALL_NEIGHBOURS = 100, 16, 8000  # many marks get fewer each
 _ON_SURFACE = 0.025  # a mark further from every sample is meant to be in the air
@@ -100,7 +100,7 @@ def _bone(
 ) -> MarkedBone:
     odds = 1 + _FOCUS * np.exp(-((KDTree(points).query(samples.points)[0] / _FOCUS_RADIUS) ** 2))
     draws = np.random.default_rng(0).exponential(size=len(samples)) / odds
-    samples = samples[np.argsort(draws)[:_SAMPLES]]
+    samples = samples[np.argsort(draws)[: np.clip(len(draws) // 2, _FEWEST_SAMPLES, _SAMPLES)]]
     fitted = np.vstack([anchors.positions, samples.points])
     bumps = Bumps(LEVELS, fitted)
     marks = Cloud(points, unit(neighbours.normals[:, :3].sum(1) + neighbours.normals[:, 0]))
