@@ -17,28 +17,56 @@ from facemark.app.training.from_folder import read_folder
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import fit_robustly
 from facemark.geometry.orientation import orientation
+from facemark.geometry.sampling import Sampler
 from facemark.placing.model_file import load_model
 from facemark.placing.pipeline import place
+from facemark.placing.sampled_scan import SampledScan
 from tests.shapes import random_motion
 
-# How deep a point lies in each fragment, in Frankfort millimetres. The cuts are left open.
+
+def around(code, radius):
+    return lambda p, marks: radius - np.linalg.norm(p - marks[code], axis=1)
+
+
+# How deep points lie in each fragment, in Frankfort millimetres. The cuts are left open.
 FRAGMENTS = {
-    "face alone": lambda p: -35 - p[:, 1],
-    "base alone": lambda p: np.minimum(20 - p[:, 2], p[:, 1] + 55),
-    "35 mm slab": lambda p: 17.5 - np.abs(p[:, 2] - 5),
+    "face alone": lambda p, _: -35 - p[:, 1],
+    "base alone": lambda p, _: np.minimum(20 - p[:, 2], p[:, 1] + 55),
+    "35 mm slab": lambda p, _: 17.5 - np.abs(p[:, 2] - 5),
 }
+# Of these, only the outer surface is kept, as a surface scanner would give it.
+SHELLS = {
+    "midface": around("rhi", 50),
+    "nose": around("rhi", 30),
+    "maxilla": around("ac_L", 30),
+    "orbit": around("ec_R", 38),
+    "temporal": around("po_L", 45),
+    "occipital": around("o", 45),
+    "skullcap": lambda p, m: (
+        p[:, 2] - np.interp(p[:, 1], [m["g"][1], m["l"][1]], [m["g"][2] + 15, m["l"][2] - 30])
+    ),
+}
+
+
+def outer_triangles(surface):
+    """Those whose first corner lies on the surface that is in view from outside."""
+    sampled = SampledScan(Sampler(surface), 70)
+    tree, vertices = sampled.pyramid.trees[0], sampled.from_scan(surface.vertices)
+    near = np.isfinite(tree.query(vertices, distance_upper_bound=1.2 / 70)[0])
+    return surface.triangles[near[surface.triangles[:, 0]]]
 
 
 def main(folder, model_name="skull"):
     model, rng = load_model(model_name), np.random.default_rng(0)
     codes = model.protocol.codes
     other_side = [codes.index(c[:-1] + "LR"[c[-1] == "L"] if "_" in c else c) for c in codes]
-    errors, placed_share, right = (defaultdict(list) for _ in range(3))
+    errors, placed_share, right, refused = (defaultdict(list) for _ in range(4))
 
     def placed(vertices, triangles):
         motion = random_motion(rng)
+        part = Surface(vertices, triangles).part(np.ones(len(triangles), bool))
         try:
-            result = place(Scan("copy", Surface(motion(vertices), triangles)), model)
+            result = place(Scan("copy", Surface(motion(part.vertices), part.triangles)), model)
         except FacemarkError:
             return np.full((len(codes), 3), np.nan)
         return motion.inverse()(result.landmarks.positions)
@@ -61,16 +89,23 @@ def main(folder, model_name="skull"):
         upright = orientation(
             LandmarkSet("", codes, whole, (Status.MANUAL,) * len(codes), 0 * whole[:, 0]), FRANKFORT
         )
-        for name, depth in FRAGMENTS.items():
-            result = placed(vertices, triangles[(depth(upright(vertices)) > 0)[triangles].all(1)])
-            on_it, found = depth(upright(truth)) > 0, np.isfinite(result[:, 0])
+        marks, outer = dict(zip(codes, upright(whole), strict=True)), outer_triangles(scan.surface)
+        for name, depth in (FRAGMENTS | SHELLS).items():
+            on_it = depth(upright(truth), marks) > 0
+            if on_it.sum() < 3:
+                continue
+            part = outer if name in SHELLS else triangles
+            result = placed(vertices, part[(depth(upright(vertices), marks) > 0)[part].all(1)])
+            found = np.isfinite(result[:, 0])
+            refused[name].append(not found.any())
             errors[name].append((result - truth)[on_it])
             placed_share[name].extend(found[on_it])
             right[name].extend(found == on_it)
 
     for name, differences in errors.items():
         line = f"{name:14}{np.nanmean(np.linalg.norm(np.concatenate(differences), axis=1)):.2f} mm"
-        if name in FRAGMENTS:
+        if name in refused:
+            line += f", {sum(refused[name])} of {len(refused[name])} refused"
             line += f", {np.mean(placed_share[name]):.1%} placed, {np.mean(right[name]):.1%} right"
         print(line)
 

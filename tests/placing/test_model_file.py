@@ -68,6 +68,12 @@ DAMAGE = {
     "a vast network": lambda path: edited(
         path, lambda h, _: h["architecture"]["refiner"].update(summary_width=10**5)
     ),
+    "no passes": lambda path: edited(
+        path, lambda h, _: h["architecture"]["refiner"].update(looks=[])
+    ),
+    "half a mean surface": lambda path: edited(
+        path, lambda h, _: h.update(mean_surface_corner=[0, 0, 0])
+    ),
     "a vast sample": lambda path: edited(
         path, lambda h, _: h["architecture"]["heatmap"].update(points=10**7)
     ),

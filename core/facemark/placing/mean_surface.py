@@ -23,10 +23,10 @@ _REACH = 2.2  # of the grid at most, which bounds the size of the model
 _BLUR_CELLS = 0.8
 _ON_SURFACE = 0.85  # the length of a cell's vector, from which on the surface runs through it
 _NORMAL_NEIGHBOURS = 8
-_ANCHORS, _SITES, _SPINS = 12, 900, 12  # each anchor of the piece is laid on each site, and spun
-_FIRST_PROBES, _PROBES = 24, 120
+_ANCHORS, _SITES, _SPINS = 24, 900, 12  # each anchor of the piece is laid on each site, and spun
+_FIRST_PROBES, _PROBES = 32, 120
 # Each round keeps so many poses, and nudges each by about so much, in sizes.
-_ROUNDS = ((600, 0.06), (250, 0.05), (120, 0.035), (80, 0.025), (60, 0.02), (60, 0.012))
+_ROUNDS = ((1200, 0.06), (250, 0.05), (120, 0.035), (80, 0.025), (60, 0.02), (60, 0.012))
 _NUDGES = 10
 _SCALES = (0.9, 1.1)  # a piece says little of the size of the whole
 _SAME_POSE = 0.2  # the mean distance between the piece's points in two poses
@@ -62,7 +62,8 @@ class MeanSurface:
         """Near 1 if all of the scan lies on the mean surface, and near 0 if none does."""
         probes = _probes(pyramid, 4 * _PROBES).moved(pose)
         samples = torch.from_numpy(np.hstack([probes.points, probes.normals]))
-        return float(self._fits(samples, torch.eye(3)[None], torch.ones(1), torch.zeros(1, 3)))
+        unmoved = torch.eye(3)[None], torch.ones(1), torch.zeros(1, 3)
+        return float(self._agreements(samples, *unmoved).mean())
 
     def likely_poses(self, pyramid: Pyramid, count: int) -> list[Similarity]:
         """Up to `count` distinct poses that lay the scan on the mean surface, the best first."""
@@ -72,10 +73,10 @@ class MeanSurface:
         samples = torch.from_numpy(np.hstack([points, probes.normals]))
         turns, shifts = self._trials(Cloud(points, probes.normals), rng)
         scales = torch.ones(len(turns))
-        fits = self._fits(samples[:_FIRST_PROBES], turns, scales, shifts)
+        scores = self._scores(samples[:_FIRST_PROBES], turns, scales, shifts)
         radius = np.linalg.norm(points, axis=1).mean()
         for kept, step in _ROUNDS:
-            best = fits.topk(min(kept, len(fits))).indices
+            best = scores.topk(min(kept, len(scores))).indices
             steps = step * rng.standard_normal((len(best), _NUDGES, 7), np.float32)
             steps[:, 0] = 0
             nudges = _tensor(
@@ -84,12 +85,12 @@ class MeanSurface:
             turns = nudges @ turns[best].repeat_interleave(_NUDGES, 0)
             scales = (scales[best, None] + 0.4 * _tensor(steps[..., 6])).clamp(*_SCALES).flatten()
             shifts = (shifts[best, None] + 0.6 * _tensor(steps[..., 3:6])).flatten(0, 1)
-            fits, winners = self._fits(samples, turns, scales, shifts).view(-1, _NUDGES).max(1)
+            scores, winners = self._scores(samples, turns, scales, shifts).view(-1, _NUDGES).max(1)
             winners += _NUDGES * torch.arange(len(best))
             turns, scales, shifts = turns[winners], scales[winners], shifts[winners]
 
         poses: list[Similarity] = []
-        for row in fits.argsort(descending=True, stable=True):
+        for row in scores.argsort(descending=True, stable=True):
             turn = Rotation.from_matrix(turns[row].numpy()).as_matrix()
             pose = Similarity.of(shift=-centre).then(
                 Similarity.of(turn, float(scales[row]), shifts[row].numpy())
@@ -107,7 +108,7 @@ class MeanSurface:
         cells = np.argwhere(lengths >= _ON_SURFACE * lengths.max())
         cells = cells[rng.integers(len(cells), size=_ANCHORS * _SITES)]
         # A turn about a point near the middle moves the rest least.
-        anchors = probes[np.linalg.norm(probes.points, axis=1).argsort()[: 5 * _ANCHORS : 5]]
+        anchors = probes[np.linalg.norm(probes.points, axis=1).argsort()[: 4 * _ANCHORS : 4]]
         anchors = anchors[np.arange(len(cells)) % len(anchors)]
         angles = np.outer(np.arange(_SPINS) * 2 * np.pi / _SPINS, [0, 0, 1])
         spins = _tensor(Rotation.from_rotvec(angles).as_matrix())
@@ -117,20 +118,25 @@ class MeanSurface:
         shifts = _tensor(self.corner + _CELL * cells)[:, None] - moved
         return turns.flatten(0, 1), shifts.flatten(0, 1)
 
-    def _fits(self, samples: Tensor, turns: Tensor, scales: Tensor, shifts: Tensor) -> Tensor:
-        """The mean agreement (T,) of samples (N, 6) with the grid, in each of T poses."""
+    def _scores(self, samples: Tensor, *poses: Tensor) -> Tensor:
+        """How well (T,) samples (N, 6) suit the grid, in T poses of turns, scales and shifts.
+
+        Disagreement is free, since a piece shows the back of its walls too.
+        """
+        blocks = zip(*(each.split(_BLOCK) for each in poses), strict=True)
+        agreements = (self._agreements(samples, *block) for block in blocks)
+        return torch.cat([each.relu_().square_().mean(1) for each in agreements])
+
+    def _agreements(self, samples: Tensor, turns: Tensor, scales: Tensor, shifts: Tensor) -> Tensor:
+        """The product (T, N) of each sample's normal and the grid's, in each pose."""
         _, rows, columns, _ = self.normals.shape
-        normals = torch.from_numpy(self.normals).view(-1, 3)
-        last, fits = _tensor(np.array(self.normals.shape[:3]) - 1)[:, None], []
-        shifts = (shifts - _tensor(self.corner))[..., None] / _CELL
-        blocks = (each.split(_BLOCK) for each in (turns, scales[:, None, None] / _CELL, shifts))
-        for turn, scale, shift in zip(*blocks, strict=True):
-            places = (scale * turn @ samples[:, :3].T).add_(shift)
-            x, y, z = places.round_().clamp_(min=0).minimum(last).unbind(1)
-            found = normals.index_select(0, ((x * rows + y) * columns + z).int().flatten())
-            agreement = found.view(len(turn), -1, 3).mT * (turn @ samples[:, 3:].T)
-            fits.append(agreement.sum((1, 2)) / len(samples))
-        return torch.cat(fits)
+        last = _tensor(np.array(self.normals.shape[:3]) - 1)[:, None]
+        places = scales[:, None, None] / _CELL * turns @ samples[:, :3].T
+        places += (shifts - _tensor(self.corner))[..., None] / _CELL
+        x, y, z = places.round_().clamp_(min=0).minimum(last).unbind(1)
+        cells = ((x * rows + y) * columns + z).int().flatten()
+        found = torch.from_numpy(self.normals).view(-1, 3).index_select(0, cells)
+        return (found.view(len(turns), -1, 3).mT * (turns @ samples[:, 3:].T)).sum(1)
 
 
 def _bordered(grid: np.ndarray) -> np.ndarray:

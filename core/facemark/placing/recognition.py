@@ -17,18 +17,18 @@ _LEAST_FAMILIARITY = 0.5  # of that of the model's own specimens
 _TOUCHING = 0.03  # in sizes: a landmark this near the surface ought to be seen
 _AMPLE_EVIDENCE = 12  # landmarks' worth: more than a wrong pose gathers
 _LARGEST_PIECE = 60  # in sizes squared, stand and table included: three skulls' outer surface
-_PIECE_POSES = 3
-_OPEN = 0.1  # the length of the mean normal, which is 0 on a closed surface
+_PIECE_POSES = 2
+_OPEN = 0.02  # the length of the mean normal, which is 0 on a closed surface
 
 # What a piece must show. They were set on pieces of held-out skulls and on other objects.
 _FEWEST_SEEN, _SEEN = 3, 0.8  # so many landmarks, each with this chance of being present
 _SHARP = 0.9  # of the model's familiarity: a landmark that is usually this clear fixes a pose
 _LEAST_SHARE = 0.6  # of the evidence that the same landmarks usually give
-_LEAST_FIT = 0.28  # a wall's inner face is no part of the mean surface, and halves the fit
+_LEAST_FIT = 0.15  # low, since the inner faces of a piece's walls count against it
 # A piece without sharp landmarks, such as a skullcap, resembles more things and must show more.
 _LEAST_VAGUE_SHARE = 0.72
 _LEAST_VAGUE_AREA = 2.3  # in sizes squared, that fits the mean surface: 110 cm2 on a skull
-_QUADRIC_MISFIT = 0.007  # in sizes: a vault departs further from any ellipsoid
+_QUADRIC_MISFITS = (0.007, 0.035)  # in sizes: a bowl is nearer an ellipsoid, and a face further
 
 
 @one_thread()
@@ -83,7 +83,7 @@ def _is_piece(estimate: Estimate, surface: MeanSurface, usual: np.ndarray, is_fi
         _seen(estimate).sum() >= _FEWEST_SEEN
         and share > _LEAST_VAGUE_SHARE
         and fit * _area(view.pyramid) > _LEAST_VAGUE_AREA
-        and _quadric_misfit(view.pyramid.levels[2]) > _QUADRIC_MISFIT
+        and _QUADRIC_MISFITS[0] < _quadric_misfit(view.pyramid.levels[2]) < _QUADRIC_MISFITS[1]
     )
 
 
@@ -107,7 +107,7 @@ def _area(pyramid: Pyramid) -> float:
 
 
 def _quadric_misfit(cloud: Cloud) -> float:
-    """The median distance of a cloud's convex side from a quadric. Balls and bowls have none."""
+    """The median distance of a cloud's convex side from the quadric that fits it best."""
     points = (cloud.points - cloud.points.mean(0)).astype(float)
     x, y, z = points[np.vecdot(points, cloud.normals) >= 0].T
     terms = np.column_stack([x * x, y * y, z * z, x * y, x * z, y * z, x, y, z, np.ones(len(x))])

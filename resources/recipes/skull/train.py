@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from facemark.app.training.from_folder import read_folder
+from facemark.formats.protocols import shipped_protocol
 from facemark.placing.model import Architecture, Model, Networks
 from facemark.placing.model_file import load_model, save_model
 from facemark.training.calibration import calibrated
@@ -63,7 +64,7 @@ def renewed(base: Model, training: list[Specimen]) -> Model:
     shape = fit_shape_model(training, base.shape.size_mm, symmetric=True)
     # The refiner has learned each pair as one, so the pairs must stay.
     shape = replace(shape, partners=base.shape.partners)
-    return replace(base, shape=shape, networks=networks.eval())
+    return Model(shipped_protocol("skull"), shape, networks.eval(), base.card)
 
 
 def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
@@ -98,7 +99,7 @@ def main() -> None:
     parser = recipe_arguments(__doc__)
     parser.add_argument("folder", type=Path, help="the training folder")
     parser.add_argument("--base", default="skull")
-    parser.add_argument("--minutes", type=float, default=75)
+    parser.add_argument("--minutes", type=float, default=66)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
