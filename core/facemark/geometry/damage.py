@@ -26,6 +26,7 @@ _HIGH_STEP = 1.5  # slice terraces and open sutures stay below this
 _GAP_WEIGHT, _MOST_WEIGHT = 0.15, 4.0  # thin bone leaves gaps in any CT, so they count for little
 _FRAGMENT_RADIUS = 45.0
 _FRACTURE_WEIGHT = 100.0  # within that radius; nearly all intact skulls have under 75
+_CLOUD_LENIENCY = 2.2  # a point cloud has gaps, and its guessed normals make steps on thin bone
 _CRACK_WEIGHT = 30.0  # of one group, which may be a crack with nothing displaced
 _CUT_WIDTH = 3.5  # on each side of a plane
 _CUT_TRIALS, _CUT_RIVALS, _CUT_POINTS, _CUT_SECTORS = 1000, 4, 30, 24
@@ -45,19 +46,22 @@ class Damage:
     cut: np.ndarray | None  # (4,) a plane's unit normal and its offset
 
 
-def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
+def find_damage(
+    atlas: Atlas, points: np.ndarray, found: Departures, is_mesh: bool = True
+) -> Damage:
     """`points` (N, 3) are the atlas's, fitted to the specimen."""
     usual = atlas.usual
     steady = usual.distances < STEADY
     watched = steady & ~beside_loss(atlas, found.distances >= FURTHEST)
-    absent = steady & (found.distances > _LEEWAY * usual.distances + _LEAST_DISTANCE)
+    leniency = 1 if is_mesh else _CLOUD_LENIENCY
+    absent = steady & (found.distances > leniency * (_LEEWAY * usual.distances + _LEAST_DISTANCE))
     roughness = atlas.smoothed(np.minimum(found.steps / usual.steps, 1.5), watched)
     highest = _LEEWAY * usual.steps * np.maximum(roughness / _USUAL_ROUGHNESS, 1) + _LEAST_STEP
     stepped = watched & (found.steps > highest)
-    gaping = watched & (found.gaps > _LEEWAY * usual.gaps + _LEAST_GAP)
+    gaping = watched & (found.gaps > _LEEWAY * usual.gaps + _LEAST_GAP) & is_mesh
     flawed = stepped | gaping
     cut = _saw_cut(points[watched], flawed[watched])
-    if cut is None:  # a narrow kerf shows only as gaps, each of them hardly unusual
+    if cut is None and is_mesh:  # a narrow kerf shows only as gaps, each of them hardly unusual
         flawed = watched & (found.gaps > _KERF_LEEWAY * usual.gaps)
         cut = _saw_cut(points[watched], flawed[watched])
 
@@ -69,7 +73,7 @@ def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
         depths = np.abs(points @ cut[:3] - cut[3])
         along = flawed & (depths < _CUT_WIDTH)
         if np.median(np.linalg.norm(points[along] - points[along].mean(0), axis=1)) < _CUT_RADIUS:
-            cut, ring = None, along
+            cut, ring = None, along & is_mesh
         else:
             weights[depths < 3 * _CUT_WIDTH] = 0
     for rows in clusters(points, weights > 0, _LINK, _FEWEST_LINKED):
@@ -77,7 +81,8 @@ def find_damage(atlas: Atlas, points: np.ndarray, found: Departures) -> Damage:
     for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
         lost[rows] = True
     coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
-    displaced = _displaced(points, weights * linked, coarseness**1.5 * _FRACTURE_WEIGHT)
+    enough = coarseness**1.5 * _FRACTURE_WEIGHT * leniency
+    displaced = _displaced(points, weights * linked, enough)
     return Damage(lost, cracked, ring | displaced, cut)
 
 

@@ -17,7 +17,8 @@ _SOFTNESS = 0.12  # samples this close to the best share the decision, so that n
 _PEAK_WIDTH = 15.0
 _SLICE = 1.0  # half the width of a sagittal slice
 _EDGE_RADIUS, _EDGE_OFFSET = 5.0, 1.5  # half a disc has its centre 2.1 mm from the edge
-_SHEET_CELL = 1.5  # joins samples 1 mm apart, and parts bones that lie a few millimetres apart
+_SHEET_CELL = 2.2  # joins a sparse cloud; the like faces of two bones lie a thickness apart
+_IN_LINE = 1.5  # a sample this near a line lies on it
 _SQUARELY = 0.5  # near an extreme the bone faces within 60 degrees of the rule's direction
 _PAIR_DEPTH = 8.0  # in no vault is an end of the greatest breadth further inside its side's extreme
 _FEWEST_PAIRS = 4  # to fix the midplane better than the reference plane's own pair does
@@ -169,7 +170,7 @@ def _distances_along(starts: np.ndarray, way: np.ndarray, side: Cloud) -> np.nda
     """How far (N,) it is from starts (N, 3) along `way` to the outside of `side`; 0 for a miss."""
     flatten = np.linalg.svd(way[None])[2][1:].T
     tree = KDTree(side.points @ flatten, balanced_tree=False, compact_nodes=False)
-    gaps, rows = tree.query(starts @ flatten, [1, 2, 3], distance_upper_bound=_SHEET_CELL)
+    gaps, rows = tree.query(starts @ flatten, [1, 2, 3], distance_upper_bound=_IN_LINE)
     distances = np.where(np.isfinite(gaps), (side.points @ way).take(rows, mode="clip"), np.nan)
     distances -= (starts @ way)[:, None]
     outermost = distances > np.fmax.reduce(distances, 1, keepdims=True) - _SLICE

@@ -41,10 +41,11 @@ class BoneFit:
     surface: Cloud
     departures: Departures
     samples: Samples
+    is_mesh: bool
 
     @cached_property
     def damage(self) -> Damage:
-        return find_damage(self.atlas, self.surface.points, self.departures)
+        return find_damage(self.atlas, self.surface.points, self.departures, self.is_mesh)
 
     @cached_property
     def pose(self) -> Similarity:
@@ -53,7 +54,9 @@ class BoneFit:
         return fit_robustly(self.atlas.surface.points[some], self.surface.points[some])
 
 
-def fit_atlases(estimate: Estimate, model: Model, atlases: Sequence[Atlas]) -> list[BoneFit]:
+def fit_atlases(
+    estimate: Estimate, model: Model, atlases: Sequence[Atlas], is_mesh: bool = True
+) -> list[BoneFit]:
     """One fit for each bone that is on the scan."""
     protocol, view, size_mm = model.protocol, estimate.view, model.shape.size_mm
     samples = Samples(view.pyramid.levels[0], view.pyramid.trees[0], size_mm)
@@ -71,7 +74,8 @@ def fit_atlases(estimate: Estimate, model: Model, atlases: Sequence[Atlas]) -> l
             continue
         if _LIKE_SIZES[0] < fit_robustly(atlas.landmarks, own).scale < _LIKE_SIZES[1]:
             surface = atlas.fitted(own, np.append(sharp, False)[rows], samples)
-            fits.append(BoneFit(atlas, surface, atlas.departures(surface, samples), samples))
+            departures = atlas.departures(surface, samples)
+            fits.append(BoneFit(atlas, surface, departures, samples, is_mesh))
     return fits
 
 
@@ -98,7 +102,8 @@ def disturbances(
         own = {code: point for code, point in marks.items() if code in on_bone}
         rules = [r for r in protocol.rules if r.code in own and r.search in _SEARCHES_FAR]
         points, damage = fit.surface.points, fit.damage
-        if bone and _is_out_of_joint(fit, fits[0]):
+        # A bone of which only a corner was scanned has no pose to speak of.
+        if bone and damage.lost.mean() < 0.5 and is_out_of_joint(fit, fits[0]):
             doubt(list(own), *loose(bone))
         if damage.cut is not None:
             is_cap = not bone and abs(damage.cut[:3] @ fit.pose.rotation[:, 2]) > _UPRIGHT_CUT
@@ -113,7 +118,7 @@ def disturbances(
             reach = np.clip(extent(steps), _SMALL_FRAGMENT, _LARGEST_FRAGMENT)
             doubt(
                 _near(own, steps, reach) + _near(marks, steps, _SMALL_FRAGMENT),
-                "it may be on a displaced fragment",
+                "near high steps, as on a displaced fragment",
                 "The surface has high steps, as from a displaced fragment, very thick slices or a "
                 "subject who moved. Points near them are doubtful.",
             )
@@ -145,12 +150,11 @@ def _near(marks: dict[str, np.ndarray], points: np.ndarray, reach: float) -> lis
     return [code for code, distance in zip(marks, distances, strict=True) if distance < reach]
 
 
-def _is_out_of_joint(fit: BoneFit, main: BoneFit) -> bool:
+def is_out_of_joint(fit: BoneFit, main: BoneFit) -> bool:
     """Whether none of a bone's landmarks lies where the main bone would have it."""
     landmarks = fit.atlas.landmarks
     offsets = np.linalg.norm(fit.pose(landmarks) - main.pose(landmarks), axis=1)
-    # A bone of which only a corner was scanned has no pose to speak of.
-    return bool(offsets.min() > _OUT_OF_JOINT and fit.damage.lost.mean() < 0.5)
+    return bool(offsets.min() > _OUT_OF_JOINT)
 
 
 def _beyond_cut(cut: np.ndarray, marks: dict[str, np.ndarray], rules: list[Rule]) -> list[str]:

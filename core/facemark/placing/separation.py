@@ -12,7 +12,7 @@ from facemark.geometry.atlas import SPACING as ATLAS_SPACING
 from facemark.geometry.atlas import Atlas
 from facemark.geometry.damage import clusters, extent
 from facemark.geometry.pyramid import THINNING
-from facemark.placing.disturbance import BoneFit, fit_atlases
+from facemark.placing.disturbance import BoneFit, fit_atlases, is_out_of_joint
 from facemark.placing.judgement import found
 from facemark.placing.locating import Estimate, locate
 from facemark.placing.model import Model
@@ -24,7 +24,8 @@ _COARSE = 2  # the pyramid's level that is searched for other bones: 6 mm apart 
 _APART_MM, _LINK_MM = 10.0, 12.0
 _TOUCHING_MM = 2.5  # samples this near an atlas are its bone's
 _LEAST_SHARE = 0.25  # of a bone's area, for a piece to be worth a search
-_WHOLE = 0.05  # of a bone may be unmatched, or its points absent, and it still counts as placed
+_WHOLE = 0.05  # of a bone may be lost, and it still counts as placed
+_CLEAR = 0.65  # if its landmarks are seen this clearly, against those of the model's own specimens
 _LONGEST_PIECE = 1.6  # in lengths of a cranium: longer bone in a body is spine and shoulders
 
 
@@ -38,7 +39,8 @@ class Located:
 
     @cached_property
     def fits(self) -> list[BoneFit]:
-        return fit_atlases(self.estimate, self.model, _atlases(self.model))
+        is_mesh = self.sampled.sampler.is_mesh
+        return fit_atlases(self.estimate, self.model, _atlases(self.model), is_mesh)
 
     @cached_property
     def evidence(self) -> dict[str, float]:
@@ -46,6 +48,11 @@ class Located:
         bones = np.array([landmark.bone for landmark in self.model.protocol.landmarks])
         seen = self.estimate.evidence * found(self.estimate, self.model)
         return {fit.atlas.bone: seen[bones == fit.atlas.bone].sum() for fit in self.fits}
+
+    def is_well_placed(self, fit: BoneFit) -> bool:
+        usual = len(fit.atlas.codes) * self.model.familiarity
+        is_clear = self.evidence[fit.atlas.bone] > _CLEAR * usual
+        return bool(is_clear and fit.damage.lost.mean() < _WHOLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +67,7 @@ def separate(first: Located, is_body: bool) -> Separation:
     if not first.fits:
         return Separation(first, {})
     anchor = max(first.fits, key=lambda fit: first.evidence[fit.atlas.bone])
-    placed = [fit for fit in first.fits if fit is anchor or fit.damage.lost.mean() < _WHOLE]
+    placed = [fit for fit in first.fits if fit is anchor or first.is_well_placed(fit)]
     pieces = _unexplained(first, placed, is_body)
     if len(pieces) == 0:
         return Separation(first, {})
@@ -76,7 +83,8 @@ def separate(first: Located, is_body: bool) -> Separation:
     bone = rival.atlas.bone
     if bone in (fit.atlas.bone for fit in placed):
         return Separation(first, {}, has_second=True)
-    if other.evidence[bone] <= first.evidence.get(bone, 0):
+    is_loose = is_out_of_joint(rival, anchor) if bone else is_out_of_joint(anchor, rival)
+    if other.evidence[bone] <= first.evidence.get(bone, 0) or not is_loose:
         return Separation(first, {})
 
     # Each bone is placed again by itself, so that neither hides or distorts the other.
