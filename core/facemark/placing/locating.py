@@ -18,7 +18,13 @@ from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
 from facemark.placing.view import View
 
 _CLEAR = 0.035  # in sizes: a detection this vague counts half
-_ANCHORS = np.concatenate([np.eye(3), -np.eye(3)])
+_ANCHORS, _ANCHOR_WEIGHT = np.concatenate([np.eye(3), -np.eye(3)]), 0.1
+# The refiner learned its variances on familiar specimens: so much too small, and more if few.
+_OVERCONFIDENCE, _OVERCONFIDENCE_OF_ONE = 1.5, 4
+# In sizes: what any detection's deviation gains, what the odds of its absence add, and the most.
+_LEAST_DEVIATION, _ABSENT_DEVIATION, _MOST_DEVIATION = 0.004, 0.02, 10
+_DISAGREEMENT = 0.4  # in sizes: a heatmap this far from the regressor is on another feature
+_FIRST_DEVIATION, _REGRESSOR_TRUST = 0.05, 0.2  # of a first guess, over the trust in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,15 +104,16 @@ def _fused(detections: Detections, shape: ShapeModel) -> Fusion:
 
 
 def _covariances(detections: Detections, shape: ShapeModel) -> np.ndarray:
-    overconfidence = 1.5 + 4 / shape.specimens  # variances were learned on familiar specimens
+    overconfidence = _OVERCONFIDENCE + _OVERCONFIDENCE_OF_ONE / shape.specimens
     absence = (1 - detections.presence) / (detections.presence + 1e-6)
-    vagueness = round_covariances(np.minimum(0.004 + 0.02 * absence, 10))
+    deviations = np.minimum(_LEAST_DEVIATION + _ABSENT_DEVIATION * absence, _MOST_DEVIATION)
+    vagueness = round_covariances(deviations)
     return overconfidence * (detections.covariances + detections.scatter) + vagueness
 
 
 def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:
     """Procrustes, with light anchors that hold the pose where landmarks are too few to."""
-    weights = np.concatenate([np.ones(len(landmarks)), np.full(len(_ANCHORS), 0.1)])
+    weights = np.concatenate([np.ones(len(landmarks)), np.full(len(_ANCHORS), _ANCHOR_WEIGHT)])
     return fit_robustly(
         np.concatenate([landmarks, _ANCHORS]), np.concatenate([shape.mean, _ANCHORS]), weights
     )
@@ -115,7 +122,8 @@ def _onto_mean(landmarks: np.ndarray, shape: ShapeModel) -> Similarity:
 def _first_guess(regressed: np.ndarray, heat: Heat, shape: ShapeModel) -> np.ndarray:
     """Trust a heatmap as far as it has one high peak, and the regressor otherwise."""
     clarity = (heat.peaks - heat.second_peaks).clip(0, 1)
-    agreed = np.linalg.norm(heat.positions - regressed, axis=1) < 0.4
+    agreed = np.linalg.norm(heat.positions - regressed, axis=1) < _DISAGREEMENT
     trust = (clarity**2 * agreed)[:, None]
     guesses = trust * heat.positions + (1 - trust) * regressed
-    return shape.fuse(guesses, round_covariances(0.05 / (0.2 + trust[:, 0]))).positions
+    deviations = _FIRST_DEVIATION / (_REGRESSOR_TRUST + trust[:, 0])
+    return shape.fuse(guesses, round_covariances(deviations)).positions

@@ -11,7 +11,9 @@ from facemark.placing.model import Networks
 from facemark.placing.view import WIDE_RINGS, View
 
 _VOTERS = 500
-_TRIALS = 1500
+_SAMPLES_A_VOTER = 12  # on a scan so large that this gives more
+_TRIALS, _SCORED_TRIALS, _BEST_TRIALS = 1500, 300, 40  # scoring costs far more than drawing
+_SETTLING_STEPS = 8
 _SCALES = (0.6, 1.6)  # of a specimen, against the mean
 _STRAY_DENSITY = 0.05  # of a vote that says nothing, such as one from the neck
 _RIVALS = 3
@@ -23,7 +25,7 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     """The pose that most votes agree on, then any close rivals. Empty if there is none."""
     rng = np.random.default_rng(0)
     points = pyramid.levels[2].points
-    points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // 12)]]
+    points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // _SAMPLES_A_VOTER)]]
     votes = _votes(View(pyramid, Similarity.of(), networks.device), points, networks, rng)
     # Only the surest are compared, which keeps a head from drowning in a whole body.
     sureness = (votes.log_shares - 2 * votes.spreads.log()).logsumexp(1)
@@ -31,10 +33,10 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     points, votes = points[surest.numpy()], Votes(*(field[surest] for field in votes))
 
     trials = _trial_poses(points, votes, rng)
-    plausible = np.flatnonzero(_plausible(trials))[:300]
+    plausible = np.flatnonzero(_plausible(trials))[:_SCORED_TRIALS]
     support = _support(votes, trials(points)[plausible])
     distinct: list[Similarity] = []
-    for index in plausible[np.argsort(-support)[:40]]:
+    for index in plausible[np.argsort(-support)[:_BEST_TRIALS]]:
         if len(distinct) < 2 * _RIVALS and _is_new(trials[index], distinct):
             distinct.append(trials[index])
 
@@ -70,7 +72,7 @@ def _support(votes: Votes, moved: np.ndarray) -> np.ndarray:
 def _settled(pose: Similarity, points: np.ndarray, votes: Votes) -> Similarity:
     places = votes.places.numpy()
     sources = np.broadcast_to(points[:, None], places.shape).reshape(-1, 3)
-    for _ in range(8):
+    for _ in range(_SETTLING_STEPS):
         densities = votes.log_densities(torch.from_numpy(pose(points))).exp()
         belief = densities / (densities.sum(1, keepdim=True) + 10 * _STRAY_DENSITY)
         weights = (belief / votes.spreads**2).numpy().ravel() + 1e-12

@@ -12,7 +12,7 @@ from facemark.placing.model import Model
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import FINE_RINGS, View
 
-_JITTER = 0.008
+_JITTER = 0.008  # in sizes: about half the spacing, so that each look has other points
 
 
 @dataclass(frozen=True, eq=False)

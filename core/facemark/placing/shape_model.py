@@ -15,7 +15,11 @@ from facemark.geometry.alignment import small_motions
 from facemark.geometry.symmetry import MIRROR, UNPAIRED
 
 _SMOOTH_REACH = 0.7  # landmarks this close tend to move together
-_POSE_SLACK = 0.1
+_POSE_SLACK = 0.1  # in radians and sizes
+_HALF_KNOWN = 6  # with this many specimens, half of the variation is still unseen
+# In sizes: unseen variation that is smooth, that of one landmark alone, and the labels' noise.
+_UNSEEN_SMOOTH, _UNSEEN_OWN, _LABEL_NOISE = 0.035, 0.015, 0.005
+_DEVIATIONS_A_RADIUS = 1.5
 _RADII = (0.09, 0.22)  # of a region: the least allows for the pose, the most for an open jaw
 _SURPRISING = 12  # chi-squared with 3 degrees of freedom passes it once in 135
 
@@ -58,7 +62,7 @@ class ShapeModel:
     def radii(self) -> np.ndarray:
         """How far (L,) from its mean each landmark is looked for."""
         spreads = np.sqrt((self.modes**2).sum((0, 2)))
-        return np.hypot(_RADII[0], 1.5 * spreads).clip(max=_RADII[1])
+        return np.hypot(_RADII[0], _DEVIATIONS_A_RADIUS * spreads).clip(max=_RADII[1])
 
     def mirrored(self, landmarks: np.ndarray) -> np.ndarray:
         """The landmarks (L, 3) of a specimen's mirror image; NaN for unpaired ones."""
@@ -73,12 +77,13 @@ class ShapeModel:
         seen = modes.T @ modes
         closeness = np.exp(-cdist(self.mean, self.mean) / _SMOOTH_REACH)
         local = np.kron(closeness, np.ones((3, 3)))
-        novelty = 6 / (6 + self.specimens)
+        novelty = _HALF_KNOWN / (_HALF_KNOWN + self.specimens)
+        unseen = _UNSEEN_SMOOTH**2 * closeness + _UNSEEN_OWN**2 * np.eye(count)
         pose = _POSE_SLACK * small_motions(self.mean).reshape(7, -1)
         return (
             seen * (1 - novelty + novelty * local)
-            + novelty * np.kron(0.035**2 * closeness + 0.015**2 * np.eye(count), np.eye(3))
-            + 0.005**2 * np.eye(3 * count)
+            + novelty * np.kron(unseen, np.eye(3))
+            + _LABEL_NOISE**2 * np.eye(3 * count)
             + pose.T @ pose
         )
 
@@ -115,7 +120,8 @@ class ShapeModel:
         """Landmarks (L, 3) with the NaN ones put where the others suggest."""
         if np.isfinite(landmarks).all():
             return landmarks
-        guesses = self.fuse(landmarks, round_covariances(np.full(len(landmarks), 0.005))).positions
+        noise = round_covariances(np.full(len(landmarks), _LABEL_NOISE))
+        guesses = self.fuse(landmarks, noise).positions
         return np.where(np.isfinite(landmarks), landmarks, guesses)
 
 

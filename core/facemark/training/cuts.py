@@ -14,6 +14,9 @@ from facemark.training.scanner_faults import joined
 
 _PIECE_SHARE, _HOLE_SHARE = 0.35, 0.1  # the rest are cut by a plane or two
 _PIECE_RADII = (0.35, 1.4)  # in sizes: from a maxilla to a whole face
+_SLAB_SHARE, _SLAB_THICKNESSES = 0.25, (0.45, 1.0)  # as a short CT series gives
+_MOST_CUT_OFF = 0.8  # of the surface, by one plane
+_HOLES, _HOLE_RADII = 4, (0.1, 0.5)
 _RAGGEDNESS = 0.12  # of a piece's radius
 
 Depth = Callable[[np.ndarray], np.ndarray]  # how deep (N,) points (N, 3) lie in what is kept
@@ -33,8 +36,8 @@ def random_cut(
 
     normal = unit(rng.standard_normal(3))
     heights = outline @ normal
-    low = np.quantile(heights, 0.01 + 0.8 * rng.random() ** 1.5)
-    high = low + rng.uniform(0.45, 1.0) if rng.random() < 0.25 else np.inf
+    low = np.quantile(heights, 0.01 + _MOST_CUT_OFF * rng.random() ** 1.5)
+    high = low + rng.uniform(*_SLAB_THICKNESSES) if rng.random() < _SLAB_SHARE else np.inf
 
     def between(points: np.ndarray) -> np.ndarray:
         return np.minimum(points @ normal - low, high - points @ normal)
@@ -61,8 +64,8 @@ def shaved(patches: Tensor, landmarks: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _hole(outline: np.ndarray, rng: np.random.Generator) -> Depth:
-    centres = rng.choice(outline, 4)
-    radius = rng.uniform(0.1, 0.5) * min(1, outline.std(0).max())
+    centres = rng.choice(outline, _HOLES)
+    radius = rng.uniform(*_HOLE_RADII) * min(1, outline.std(0).max())
     return lambda points: KDTree(centres).query(points)[0] - radius
 
 

@@ -24,7 +24,12 @@ _VOTER_WARP = Strength(degrees=0, scale=0.1, stretch=0.04, ripple=0.04, wave_num
 _REFINER_WARP = Strength(degrees=6, scale=0.1, stretch=0.08, ripple=0.08, wave_numbers=(2, 40))
 _START_ERRORS = (0.008, 0.1)  # the least and greatest deviation of a patch's centre, in sizes
 _DECOY_SHARE = 0.06  # patches from elsewhere, which teach the refiner to say no
-_SHAVED_SHARE = 0.06
+_DECOY_GAP, _MIRROR_GAP = 0.35, 0.1  # in sizes: from the landmark, and from its mirror image
+_SHAVED_SHARE = 0.06  # patches flattened as by the end of a scan
+_LANDMARKS_A_VIEW = 80  # at most, so that a batch mixes many views
+_NEAR_GAP, _FADING_GAP, _LEAST_NEARNESS = 0.2, 0.1, 0.04  # how often an absent one is asked for
+_SURPRISE_WEIGHT = 0.1  # of the loss on the covariance, which must not disturb the position
+_POINT_NOISE, _NORMAL_NOISE = 0.7 * SPACING, 0.8  # the widest range of each
 _VOTERS_A_VIEW = 48
 _LOOKALIKES_AT_ONCE = 3
 _VOTER_DAMAGED_SHARE, _REFINER_DAMAGED_SHARE = 0.6, 0.5  # a damaged view has fewer landmarks
@@ -60,18 +65,19 @@ def refiner_batches(
 
     def patches_of(labelled: LabelledView) -> _Drawn:
         # Absence is hard to tell only close to the surface; a landmark far from it is seldom asked.
-        known = np.isfinite(labelled.presence)
-        nearness = np.exp(2 - 10 * labelled.view.gaps(labelled.expected)).clip(0.04, 1)
-        chances = known * np.where(labelled.presence == 1, 1, nearness) * min(1, 80 / len(known))
+        known, gaps = np.isfinite(labelled.presence), labelled.view.gaps(labelled.expected)
+        nearness = np.exp((_NEAR_GAP - gaps) / _FADING_GAP).clip(_LEAST_NEARNESS, 1)
+        chances = known * np.where(labelled.presence == 1, 1, nearness)
+        chances *= min(1, _LANDMARKS_A_VIEW / len(known))
         landmarks = np.flatnonzero(rng.random(len(known)) < chances)
         targets, presence = labelled.expected[landmarks], labelled.presence[landmarks]
         errors = log_uniform(_START_ERRORS, (len(landmarks), 1), rng)
         centres = targets + errors * rng.standard_normal(targets.shape)
         elsewhere = _surface_points(labelled, len(targets), rng)
-        decoys = np.linalg.norm(elsewhere - targets, axis=1) > 0.35
+        decoys = np.linalg.norm(elsewhere - targets, axis=1) > _DECOY_GAP
         decoys &= rng.random(len(targets)) < _DECOY_SHARE
         # The mirror image of a landmark looks just like it, so it is no decoy.
-        decoys &= np.linalg.norm(elsewhere * MIRROR - targets, axis=1) > 0.1
+        decoys &= np.linalg.norm(elsewhere * MIRROR - targets, axis=1) > _MIRROR_GAP
         centres[decoys], presence[decoys] = elsewhere[decoys], 0
         signs = mirror_signs(shape, landmarks, rng.random(len(landmarks)) < 0.5)
         patches = mirrored(labelled.view.patches(centres, FINE_RINGS, count, rng), signs)
@@ -99,7 +105,7 @@ def refiner_loss(networks: Networks, batch: Batch) -> Tensor:
     whitened = (output.whitening @ errors.detach()[..., None]).square().sum((1, 2))
     volume = (output.whitening.diagonal(dim1=1, dim2=2) * SPACING).log().sum(1)
     surprise = 4 * torch.log1p(whitened / 5) - volume
-    placing = masked_mean(distance / SPACING + 0.1 * surprise, presence)
+    placing = masked_mean(distance / SPACING + _SURPRISE_WEIGHT * surprise, presence)
     return placing + binary_cross_entropy_with_logits(output.presence, presence)
 
 
@@ -119,5 +125,7 @@ def _roughened(patches: Tensor) -> Tensor:
     """Add a scanner's noise, from none to much, to patches (B, RINGS, K, 6)."""
     amount = torch.rand(len(patches), 1, 1, 1, device=patches.device).square()
     noise = (torch.rand_like(patches) - 0.5) * amount
-    points = patches[..., :3] + 0.7 * SPACING * noise[..., :3]
-    return torch.cat([points, normalize(patches[..., 3:] + 0.8 * noise[..., 3:], dim=3)], 3)
+    points = patches[..., :3] + _POINT_NOISE * noise[..., :3]
+    return torch.cat(
+        [points, normalize(patches[..., 3:] + _NORMAL_NOISE * noise[..., 3:], dim=3)], 3
+    )

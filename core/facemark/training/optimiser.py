@@ -7,6 +7,9 @@ from facemark.training.precision import mixed_precision
 
 _DECAY = 0.1
 _MOMENTUM = 0.9
+_SMALLEST_MATRIX = 16  # rows and columns; Muon gains nothing on a narrower one
+_LARGEST_GRADIENT = 5.0
+_ADAM_STEP = 0.2  # the usual size of Adam's update, to which Muon's is matched
 
 
 class Optimiser:
@@ -22,7 +25,7 @@ class Optimiser:
             weights: torch.zeros_like(weights)
             for name, weights in network.named_parameters()
             if weights.ndim == 2
-            and min(weights.shape) >= 16
+            and min(weights.shape) >= _SMALLEST_MATRIX
             and "output" not in name
             and "landmark_" not in name
         }
@@ -39,7 +42,7 @@ class Optimiser:
         for weights in self._parameters:
             weights.grad = None
         loss.backward()
-        if not nn.utils.clip_grad_norm_(self._parameters, 5.0).isfinite():
+        if not nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT).isfinite():
             return
         shared, own = self._adam.param_groups
         own["lr"] = rate * self._plasticity**0.25
@@ -51,7 +54,7 @@ class Optimiser:
                 velocity.lerp_(weights.grad, 1 - _MOMENTUM)
                 update = _orthogonalised(weights.grad.lerp(velocity, _MOMENTUM))
                 weights.mul_(1 - rate * _DECAY)
-                weights.sub_(update, alpha=0.2 * rate * max(weights.shape) ** 0.5)
+                weights.sub_(update, alpha=_ADAM_STEP * rate * max(weights.shape) ** 0.5)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

@@ -65,7 +65,8 @@ def prepare(
     source = dataset.protocol or (base.protocol if base else None)
     protocol = _protocol(codes, training, source, card.name, known)
     protocol = _with_obeyed_rules(protocol, training, shape)
-    model = Model(protocol, shape, networks.eval(), card, mean_surface=base and base.mean_surface)
+    mean_surface = base.mean_surface if base else None
+    model = Model(protocol, shape, networks.eval(), card, mean_surface=mean_surface)
     return Prepared(model, training, tests)
 
 

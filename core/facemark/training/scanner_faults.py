@@ -16,7 +16,9 @@ _SMOOTHED_NEIGHBOURS = 8
 _STEEPEST_COSINE = 0.25  # a scanner loses a surface that it only grazes
 _RING_RADII = (0.05, 0.9)  # from a lump of putty to a foam ring
 _RING_THICKNESSES = (0.1, 0.3)
-_TABLE_RADII = (0.6, 1.5)
+_OFF_CENTRE = 0.15
+_DEEPEST_SINKING = 0.3  # of the ring's thickness
+_TABLE_SHARE, _TABLE_RADII = 0.4, (0.6, 1.5)
 
 
 def joined(*clouds: Cloud) -> Cloud:
@@ -49,8 +51,8 @@ def hole_fillings(cloud: Cloud, direction: np.ndarray, rng: np.random.Generator)
     for _ in range(_RELAXATIONS):
         membrane[holes] = (ndimage.uniform_filter(membrane * known, 3) / shares)[holes]
 
-    cells = np.argwhere(holes).repeat(round((_PIXEL / SPACING) ** 2), 0)
-    cells = cells + rng.uniform(-0.5, 0.5, cells.shape)
+    pixels = np.argwhere(holes).repeat(round((_PIXEL / SPACING) ** 2), 0)
+    cells = pixels + rng.uniform(-0.5, 0.5, pixels.shape)
     heights, *slopes = (
         ndimage.map_coordinates(image, cells.T, order=1, mode="nearest")
         for image in (membrane, *np.gradient(membrane, _PIXEL))
@@ -81,13 +83,13 @@ def on_stand(cloud: Cloud, down: np.ndarray, rng: np.random.Generator) -> Cloud:
     local = cloud.points @ axes.T
     scale = min(1, rms_radius(local[:, :2]))  # a small piece has a small stand
     radius, thickness = scale * rng.uniform(*_RING_RADII), scale * rng.uniform(*_RING_THICKNESSES)
-    middle = local[:, :2].mean(0) + 0.15 * scale * rng.standard_normal(2)
+    middle = local[:, :2].mean(0) + _OFF_CENTRE * scale * rng.standard_normal(2)
     across = np.linalg.norm(local[:, :2] - middle, axis=1) - radius
     above = np.abs(across) < thickness
     if not above.any():
         return cloud
     level = (local[above, 2] + np.sqrt(thickness**2 - across[above] ** 2)).max()
-    level -= 0.3 * thickness * rng.random()
+    level -= _DEEPEST_SINKING * thickness * rng.random()
 
     count = int(4 * np.pi**2 * (radius + thickness) * thickness / SPACING**2)
     around, over = rng.uniform(0, 2 * np.pi, (2, count))
@@ -95,7 +97,7 @@ def on_stand(cloud: Cloud, down: np.ndarray, rng: np.random.Generator) -> Cloud:
     normals = spokes * np.cos(over)[:, None] + np.outer(np.sin(over), [0, 0, 1])
     ring = Cloud(radius * spokes + thickness * normals, normals)
     parts = [ring[rng.uniform(0, radius + thickness, count) < radius + thickness * np.cos(over)]]
-    if rng.random() < 0.4:
+    if rng.random() < _TABLE_SHARE:
         reach = scale * rng.uniform(*_TABLE_RADII)
         flat = rng.uniform(-reach, reach, (int((2 * reach / SPACING) ** 2), 3))
         flat[:, 2] = max(thickness, local[:, 2].max() - level)

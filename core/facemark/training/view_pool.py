@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from facemark.geometry.pyramid import Pyramid
+from facemark.geometry.pyramid import THINNING, Pyramid
 from facemark.placing.devices import CPU
 from facemark.placing.shape_model import ShapeModel
 from facemark.placing.view import SPACING, View
@@ -54,7 +54,9 @@ class ViewPool:
         """Add a newly damaged and resampled view in place of the oldest, and thin a few anew."""
         for index in rng.choice(len(self._whole), _RETHINNED, p=self._chances):
             whole = self._whole[index]
-            self._whole[index] = replace(whole, view=whole.view.rethinned(int(rng.integers(36))))
+            self._whole[index] = replace(
+                whole, view=whole.view.rethinned(int(rng.integers(THINNING**2)))
+            )
         index = rng.choice(len(self._whole), p=self._chances)
         if view := damaged_view(self.specimens[index], self._whole[index], rng):
             self._damaged = [*self._damaged[1 - _DAMAGED_KEPT :], view]
