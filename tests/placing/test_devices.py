@@ -22,7 +22,7 @@ from facemark.placing.pose import likely_poses
 from facemark.placing.refinement import detect
 from facemark.placing.sampled_scan import SampledScan
 from facemark.placing.searches import farthest_at_once, ranked_at_once, ranked_rows
-from facemark.placing.view import View
+from facemark.placing.view import PosedScan
 from facemark.training.dataset import Dataset, example_of
 from facemark.training.loop import PLANS, prefetched
 from facemark.training.optimiser import Optimiser
@@ -74,7 +74,7 @@ def test_placing_keeps_each_tensor_on_its_device(name):
     model = facemark.load_model(name, device="cpu")
     sampler = Sampler(facemark.read_scan(facemark.EXAMPLE).surface)
     pyramid = SampledScan(sampler, 2 * model.shape.size_mm).pyramid  # coarse, for speed
-    view = View(pyramid, Similarity.of())
+    view = PosedScan(pyramid, Similarity.of())
 
     @torch.inference_mode()
     def stages(view):

@@ -7,7 +7,7 @@ from facemark.geometry.alignment import Similarity
 from facemark.geometry.pyramid import Pyramid
 from facemark.geometry.sampling import Sampler, unit
 from facemark.placing.shape_model import ShapeModel
-from facemark.placing.view import SPACING, View
+from facemark.placing.view import SPACING, PosedScan
 from facemark.training.cuts import random_cut, shaved
 from facemark.training.scanner_faults import hole_fillings, on_stand, seen_from, smoothed
 from facemark.training.warps import Deformation, ShapeChange, Strength
@@ -67,7 +67,7 @@ def test_a_change_of_shape_follows_the_modes_and_keeps_normals_square(seed):
 
 
 def test_a_focused_sample_lies_mostly_in_the_regions_and_partly_everywhere():
-    view, centres = View(Pyramid(SPHERE, SPACING), Similarity.of()), 0.5 * np.eye(3)
+    view, centres = PosedScan(Pyramid(SPHERE, SPACING), Similarity.of()), 0.5 * np.eye(3)
     points = view.focused(centres, np.full(3, 0.1), 500, np.random.default_rng(0))[:, :3].numpy()
     near = np.linalg.norm(points[:, None] - centres, axis=2) < 0.15
     assert (near.mean(0) > 0.18).all()

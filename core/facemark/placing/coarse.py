@@ -15,7 +15,7 @@ from facemark.networks.regressor import RegressorConfig
 from facemark.placing.model import Model, Networks
 from facemark.placing.searches import evened
 from facemark.placing.shape_model import ShapeModel
-from facemark.placing.view import View
+from facemark.placing.view import PosedScan
 
 _GATE_SIGMAS = 2.5  # a patch reaching further from its peak could straddle left and right
 _CANDIDATES = 3  # for each point of a farthest point sample
@@ -34,7 +34,7 @@ class Heat:
     second_peaks: np.ndarray  # (L,) the highest heat away from the peak
 
 
-def regress(view: View, model: Model, samplings: int | None = None) -> np.ndarray:
+def regress(view: PosedScan, model: Model, samplings: int | None = None) -> np.ndarray:
     """Every landmark (L, 3) in the model's frame, whether or not its bone is there."""
     network, shape = model.networks.regressor, model.shape
     clouds = _samplings(view, shape, network.config, samplings)
@@ -42,7 +42,7 @@ def regress(view: View, model: Model, samplings: int | None = None) -> np.ndarra
 
 
 def find_heat(
-    view: View, model: Model, decode: Decoder = UNFOLDING, samplings: int | None = None
+    view: PosedScan, model: Model, decode: Decoder = UNFOLDING, samplings: int | None = None
 ) -> Heat:
     network, shape = model.networks.heatmap, model.shape
     clouds, regions = (
@@ -57,7 +57,7 @@ def find_heat(
     return Heat(*(field[0].cpu().double().numpy() for field in fields))
 
 
-def first_heat(view: View, model: Model) -> Heat:
+def first_heat(view: PosedScan, model: Model) -> Heat:
     """Quick heatmaps, for the refiner to start from."""
     if model.networks.heatmap.config.focused:
         return find_heat(view, model, decoder.soft_argmax, _FIRST_SAMPLINGS)
@@ -69,7 +69,7 @@ def regions_of(shape: ShapeModel, networks: Networks) -> Regions:
 
 
 def input_cloud(
-    view: View,
+    view: PosedScan,
     shape: ShapeModel,
     config: HeatmapConfig | RegressorConfig,
     rng: np.random.Generator,
@@ -85,7 +85,7 @@ def input_cloud(
 
 
 def _samplings(
-    view: View, shape: ShapeModel, config: HeatmapConfig | RegressorConfig, count: int | None
+    view: PosedScan, shape: ShapeModel, config: HeatmapConfig | RegressorConfig, count: int | None
 ) -> Tensor:
     rng, count = np.random.default_rng(0), count or config.samplings
     return torch.stack([input_cloud(view, shape, config, rng, shape.mean) for _ in range(count)])

@@ -10,7 +10,7 @@ from facemark.geometry.alignment import Similarity
 from facemark.geometry.orientation import orientation
 from facemark.geometry.rules import apply_rules
 from facemark.geometry.sampling import Cloud
-from facemark.placing.view import View
+from facemark.placing.view import PosedScan
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Finished:
 
 
 def finish(
-    view: View, positions: np.ndarray, present: np.ndarray, protocol: Protocol, size_mm: float
+    view: PosedScan, positions: np.ndarray, present: np.ndarray, protocol: Protocol, size_mm: float
 ) -> Finished:
     """Apply the rules to estimates (L, 3), of which the mask `present` (L,) are on the scan.
 

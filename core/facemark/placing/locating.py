@@ -15,7 +15,7 @@ from facemark.placing.options import Method
 from facemark.placing.pose import likely_poses
 from facemark.placing.refinement import Detections, detect
 from facemark.placing.shape_model import Fusion, ShapeModel, round_covariances
-from facemark.placing.view import View
+from facemark.placing.view import PosedScan
 
 _CLEAR = 0.035  # in sizes: a detection this vague counts half
 _ANCHORS, _ANCHOR_WEIGHT = np.concatenate([np.eye(3), -np.eye(3)]), 0.1
@@ -31,8 +31,8 @@ _FIRST_DEVIATION, _REGRESSOR_TRUST = 0.05, 0.2  # of a first guess, over the tru
 class Estimate:
     """What each stage found, in the frame of `view`."""
 
-    view: View
-    first_view: View  # as the two papers' networks saw it, before the refiner had a say
+    view: PosedScan
+    first_view: PosedScan  # as the two papers' networks saw it, before the refiner had a say
     heat: Heat
     detections: Detections
     fusion: Fusion
@@ -71,7 +71,7 @@ def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
 def follow(pyramid: Pyramid, pose: Similarity, model: Model) -> Estimate:
     """The stages after the pose."""
     shape, rng = model.shape, np.random.default_rng(0)
-    view = View(pyramid, pose, model.networks.device)
+    view = PosedScan(pyramid, pose, model.networks.device)
     view = view.moved(_onto_mean(regress(view, model, samplings=1), shape))
     first_view, heat = view, first_heat(view, model)
     starts = _first_guess(regress(view, model, samplings=1), heat, shape)

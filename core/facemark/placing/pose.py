@@ -8,7 +8,7 @@ from facemark.geometry.pyramid import Pyramid
 from facemark.networks.voter import Votes
 from facemark.placing.devices import block_size
 from facemark.placing.model import Networks
-from facemark.placing.view import WIDE_RINGS, View
+from facemark.placing.view import WIDE_RINGS, PosedScan
 
 _VOTERS = 500
 _SAMPLES_A_VOTER = 12  # on a scan so large that this gives more
@@ -26,7 +26,7 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     rng = np.random.default_rng(0)
     points = pyramid.levels[2].points
     points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // _SAMPLES_A_VOTER)]]
-    votes = _votes(View(pyramid, Similarity.of(), networks.device), points, networks, rng)
+    votes = _votes(PosedScan(pyramid, Similarity.of(), networks.device), points, networks, rng)
     # Only the surest are compared, which keeps a head from drowning in a whole body.
     sureness = (votes.log_shares - 2 * votes.spreads.log()).logsumexp(1)
     surest = sureness.argsort(descending=True, stable=True)[:_VOTERS]
@@ -49,7 +49,9 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     return poses[:_RIVALS]
 
 
-def _votes(view: View, points: np.ndarray, networks: Networks, rng: np.random.Generator) -> Votes:
+def _votes(
+    view: PosedScan, points: np.ndarray, networks: Networks, rng: np.random.Generator
+) -> Votes:
     patches = view.patches(points, WIDE_RINGS, networks.voter.config.ring_points, rng)
     parts = [networks.voter(block) for block in patches.split(block_size(view.device))]
     return Votes(*(torch.cat(fields).cpu() for fields in zip(*parts, strict=True)))

@@ -10,7 +10,7 @@ from torch import Tensor
 from facemark.placing.devices import block_size
 from facemark.placing.model import Model
 from facemark.placing.shape_model import ShapeModel
-from facemark.placing.view import FINE_RINGS, View
+from facemark.placing.view import FINE_RINGS, PosedScan
 
 _JITTER = 0.008  # in sizes: about half the spacing, so that each look has other points
 
@@ -38,7 +38,7 @@ def mirrored(patches: Tensor, signs: np.ndarray) -> Tensor:
 
 
 def detect(
-    view: View, model: Model, starts: np.ndarray, looks: int, rng: np.random.Generator
+    view: PosedScan, model: Model, starts: np.ndarray, looks: int, rng: np.random.Generator
 ) -> Detections:
     """Average `looks` patches for each landmark, from slightly different centres near `starts`."""
     shape, networks = model.shape, model.networks

@@ -9,7 +9,7 @@ import numpy as np
 
 from facemark.geometry.alignment import small_motions
 from facemark.placing.shape_model import round_covariances
-from facemark.placing.view import SPACING, View
+from facemark.placing.view import SPACING, PosedScan
 
 _STEPS = 12
 _POSE_SLACK = 0.3
@@ -25,7 +25,7 @@ class SurfaceModel:
     modes: np.ndarray  # (M, L + G, 3) each times its standard deviation
     slack: np.ndarray  # (L,) how far along each axis a landmark strays from the linear model
 
-    def fit(self, view: View, detections: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    def fit(self, view: PosedScan, detections: np.ndarray, covariances: np.ndarray) -> np.ndarray:
         """The landmarks (L, 3) of the shape that best suits both their detections and the surface.
 
         The worse the surface can be matched, the less it counts beside the detections.
@@ -50,7 +50,7 @@ class SurfaceModel:
         return fitted + (slack @ precisions @ (detections - fitted)[..., None])[..., 0]
 
 
-def _matches(view: View, guides: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _matches(view: PosedScan, guides: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For guides (G, 3): the surface's normals (G, 3), its heights (G,), and their precision."""
     nearest = view.nearest(guides)
     offsets = nearest.points - guides

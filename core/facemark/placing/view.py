@@ -23,15 +23,15 @@ _RUN = 16  # neighbouring samples that are given one density
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PosedScan:
     pyramid: Pyramid  # in the scan's own axes, in sizes
     pose: Similarity  # from there to the model's frame
     device: torch.device = CPU  # where its tensors are made
 
-    def moved(self, motion: Similarity) -> "View":
+    def moved(self, motion: Similarity) -> "PosedScan":
         return replace(self, pose=self.pose.then(motion))
 
-    def rethinned(self, turn: int) -> "View":
+    def rethinned(self, turn: int) -> "PosedScan":
         return replace(self, pyramid=self.pyramid.rethinned(turn))
 
     def patches(

@@ -18,7 +18,7 @@ from facemark.geometry.alignment import (
 from facemark.geometry.pyramid import Pyramid
 from facemark.geometry.sampling import Cloud, Sampler
 from facemark.placing.sampled_scan import SampledScan
-from facemark.placing.view import SPACING, View
+from facemark.placing.view import SPACING, PosedScan
 from facemark.training.dataset import Example, Guard
 
 _REACH = 3.0  # surface further than this from the landmarks' centre teaches nothing
@@ -35,8 +35,8 @@ class Specimen:
     pose: Similarity  # to the model's frame
 
     @property
-    def view(self) -> View:
-        return View(self.pyramid, self.pose)
+    def view(self) -> PosedScan:
+        return PosedScan(self.pyramid, self.pose)
 
     @property
     def truth(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 from facemark.geometry.pyramid import THINNING, Pyramid
 from facemark.placing.devices import CPU
 from facemark.placing.shape_model import ShapeModel
-from facemark.placing.view import SPACING, View
+from facemark.placing.view import SPACING, PosedScan
 from facemark.training.damage import damaged
 from facemark.training.specimens import Specimen
 
@@ -23,7 +23,7 @@ _GPU_BATCH_FACTOR = 4  # a GPU idles between small steps
 class LabelledView:
     """A view and its answers, in the model's frame."""
 
-    view: View
+    view: PosedScan
     truth: np.ndarray  # (L, 3), also where a cut took the bone; NaN where there is no label
     expected: np.ndarray  # (L, 3) the truth, and the shape model's guess where there is none
     presence: np.ndarray  # (L,) 1 on the view, 0 off it, NaN where that cannot be told

@@ -21,14 +21,14 @@ HINGE_CODES = ("cs_L", "cs_R", "cdl_L", "cdl_R")
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class SkullPart:
     surface: Surface
     labels: Marks  # only those of this piece
     carried: Marks  # every mark of the template, on bone or not
     samples: np.ndarray  # (N, 3) some of the template's cranial samples, fitted
 
-    def moved(self, motion: Motion) -> "Piece":
-        return Piece(
+    def moved(self, motion: Motion) -> "SkullPart":
+        return SkullPart(
             Surface(motion(self.surface.vertices), self.surface.triangles),
             named(self.labels, motion(stacked(self.labels))),
             named(self.carried, motion(stacked(self.carried))),
@@ -37,14 +37,14 @@ class Piece:
 
 
 @dataclass(frozen=True, eq=False)
-class Skull:
-    cranium: Piece
-    jaw: Piece
-    neck: Piece
+class PartedSkull:
+    cranium: SkullPart
+    jaw: SkullPart
+    neck: SkullPart
     bone: Bone
 
 
-def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> Skull:
+def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> PartedSkull:
     """Give each triangle to the nearest part of the fitted template, or else to the neck."""
     cloud, is_jaw = template.samples
     anchors = cloud.points[~is_jaw][:4000]
@@ -62,11 +62,11 @@ def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> Sku
     in_jaw = distances_from(template.jaw, True) < from_cranium
     in_neck = ~in_jaw & (from_cranium > 3.5) & (z < frame(carried["ba"][None])[0, 2]) & (y > -30)
 
-    def piece(chosen: np.ndarray, codes: list[str]) -> Piece:
+    def piece(chosen: np.ndarray, codes: list[str]) -> SkullPart:
         surface = bone.mesh.part(chosen[bone.mesh.triangles[:, 0]])
-        return Piece(surface, {code: labels[code] for code in codes}, carried, samples)
+        return SkullPart(surface, {code: labels[code] for code in codes}, carried, samples)
 
-    return Skull(
+    return PartedSkull(
         piece(~in_jaw & ~in_neck, [code for code in labels if not on_jaw(code)]),
         piece(in_jaw, [code for code in labels if on_jaw(code)]),
         piece(in_neck, []),
@@ -76,11 +76,11 @@ def take_apart(template: Template, bone: Bone, warp: Warp, labels: Marks) -> Sku
 
 def compose(
     template: Template,
-    host: Skull,
-    face: Piece,
-    jaw: Piece | None,
+    host: PartedSkull,
+    face: SkullPart,
+    jaw: SkullPart | None,
     opening_degrees: float,
-    neck: Piece | None,
+    neck: SkullPart | None,
 ) -> tuple[Surface, Marks]:
     """Complete `host` below the end of its scan. All of the host's own bone keeps its shape."""
     scanned = host.bone.clearance(host.cranium.samples) > 0
@@ -119,7 +119,7 @@ def _bending(source: np.ndarray, target: np.ndarray) -> Motion:
     return lambda points: fit(points) + rest(points)
 
 
-def seated(template: Template, jaw: Piece, face: Marks, opening_degrees: float) -> Piece:
+def seated(template: Template, jaw: SkullPart, face: Marks, opening_degrees: float) -> SkullPart:
     """Put the condyles in their sockets and the teeth in the template's bite, then open."""
     arch = ("pr", "sC_L", "sC_R", "ecm_L", "ecm_R")
     bite = fit_similarity(*(np.array([m[c] for c in arch]) for m in (template.marks, face)))

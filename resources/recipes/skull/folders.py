@@ -13,7 +13,7 @@ from facemark.formats.scans.table import write_surface
 from facemark.geometry.alignment import Similarity
 from recipes.skull.bone import Bone, load_bone
 from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
-from recipes.skull.compose import Piece, Skull, compose, seated, take_apart
+from recipes.skull.compose import PartedSkull, SkullPart, compose, seated, take_apart
 from recipes.skull.label import label
 from recipes.skull.marks import HERE, MISSING, Marks, read_marks, write_marks
 from recipes.skull.meshes import joined
@@ -32,7 +32,7 @@ TOOTHED = ("c013", "c085", "c089", "t053", "t076", "c018", "c066", "c082", "t039
 MadeCase = tuple[str, Surface, Marks]
 
 
-def remodelled(template: Template, warp: Warp, is_jaw: bool) -> Piece:
+def remodelled(template: Template, warp: Warp, is_jaw: bool) -> SkullPart:
     """A part of the template, with its dry bone and teeth, bent to a real shape and relabelled."""
     bone = Bone.of(warp.bend(template.jaw if is_jaw else template.cranium, is_jaw))
     labels = label(template, bone, warp, Kind.MANDIBLE if is_jaw else Kind.HEAD, {})
@@ -47,7 +47,7 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     cases = [case for case in list_cases(data) if case.use is Use.TRAIN]
     warps = {case.name: registration.load(case, work) for case in cases}
 
-    def real(case: Case) -> Skull:
+    def real(case: Case) -> PartedSkull:
         return take_apart(template, load_bone(case, work), warps[case.name], labels[case.name])
 
     def has(case: Case, *codes: str) -> bool:
