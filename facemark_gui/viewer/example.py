@@ -9,14 +9,14 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.protocol import Landmark
 from facemark.formats.landmarks.table import read_landmarks
-from facemark.formats.protocols import shipped_protocol
+from facemark.formats.protocols import EXTENDED_MARKS, EXTENDED_SKULL, shipped_protocol
 from facemark.formats.scans.table import read_scan
 from facemark.geometry.sampling import unit
 from facemark_gui.mesh import Mesh
 from facemark_gui.viewer.camera import Camera
 from facemark_gui.viewer.greys import image_of
 from facemark_gui.viewer.sight import Sight
-from facemark_resources import EXAMPLE, EXAMPLE_LANDMARKS
+from facemark_resources import EXAMPLE
 
 _PIXELS = 200
 _BONE, _SHADOW, _DOT = np.array([246, 236, 214]), np.array([50, 42, 34]), "#e5252a"
@@ -31,9 +31,10 @@ _EYES = unit(
 )
 
 
+@cache
 def has_example(landmark: Landmark) -> bool:
     """A lab's own landmark may have the code of another."""
-    known = {(each.code, each.name) for each in shipped_protocol("skull").landmarks}
+    known = {(each.code, each.name) for each in shipped_protocol(EXTENDED_SKULL).landmarks}
     return (landmark.code, landmark.name) in known
 
 
@@ -68,4 +69,4 @@ def example_picture(code: str) -> QImage:
 
 @cache
 def _example() -> tuple[Mesh, LandmarkSet]:
-    return Mesh.of(read_scan(EXAMPLE).surface), read_landmarks(EXAMPLE_LANDMARKS)[0]
+    return Mesh.of(read_scan(EXAMPLE).surface), read_landmarks(EXTENDED_MARKS)[0]

@@ -173,7 +173,7 @@ class Layers(Observable):
     def refresh(self) -> None:
         shown, scene = self._session.shown, self._scene
         if shown is not self._shown:
-            self._shown, self.pegs = shown, []
+            self._shown, self.pegs, self._fitted = shown, [], (None, None)
             for made in self._made.values():
                 made.forget()
         if self.declined not in (None, self._session.selected):
@@ -221,7 +221,7 @@ class Layers(Observable):
         def make(progress: Progress) -> Paint:
             if option is Show.DENSITY and shown.scan.volume:
                 return density_paint(shown.mesh, shown.scan.volume, progress)
-            return relief_paint(shown.mesh)
+            return relief_paint(shown.mesh, from_voxels=shown.scan.from_voxels)
 
         return self._made[option].get(shown, lambda: make)
 

@@ -82,6 +82,8 @@ def _hint(view: Viewport, selected_is_hidden: bool) -> str:
         return "Space: confirm  ·  Click, drag or arrows: move along the red section  ·  F: face it"
     if selected_is_hidden:
         return f"{session.selected} is hidden  ·  F: face it  ·  C: cut away what is in front"
+    if view.cut and view.cut.passing:
+        return "The near side is cut away  ·  C: put it back  ·  Space: confirm  ·  M: missing"
     if view.hemmed_in == session.selected and not view.cut:
         return f"Other bone crowds {session.selected}  ·  C: cut it away  ·  Space: confirm"
     onward = {Route.STUDY: ", next worst", Route.LANDMARK: ", next case"}

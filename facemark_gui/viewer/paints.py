@@ -19,6 +19,8 @@ _HEAT = np.array([(60, 90, 220, 0), (140, 60, 200, 150), (240, 90, 50, 200), (25
 _VOXELS_DEEP = (0.8, 1.5, 2.2)
 _FAINTEST = 0.05
 _NEARBY = 0.06  # of the specimen's size: 18 mm on a skull, which is mostly bone beside a suture
+_FAINTEST_GROOVE = 10  # times the curvature of 1 / size; below it, a smooth mesh would show noise
+_SMOOTHINGS, _SMOOTHINGS_OF_VOXELS = 1, 7  # the steps of voxels would drown a suture
 _OPEN = 0.4  # of full daylight; a range is set by what can be seen, not by the inner table
 
 
@@ -40,9 +42,11 @@ class Paint:
             offsets = mesh.surface.vertices[some] - point
             near = chosen & (np.vecdot(offsets, offsets) < (_NEARBY * mesh.size) ** 2)
             chosen = near if near.sum() > 20 else chosen
-        low, middle, high = np.percentile(values[chosen] if chosen.any() else values, (4, 50, 96))
+        values = values[chosen] if chosen.any() else values
+        low, lower, middle, higher, high = np.percentile(values, (4, 25, 50, 75, 96))
         if self.is_relief:  # smooth bone keeps its own colour, two thirds up the ramp
-            low, high = middle - (high - low), middle + (high - low) / 2
+            spread = max(3 * (higher - lower), _FAINTEST_GROOVE / mesh.size)
+            low, high = middle - spread, middle + spread / 2
         return replace(self, low=float(low), high=float(max(high, low + 1e-9)))
 
     def colours(self, rows: np.ndarray) -> np.ndarray:
@@ -67,8 +71,10 @@ def density_paint(mesh: Mesh, volume: Volume, progress: Progress) -> Paint:
     return Paint(density, _DENSITY, is_relief=False).fitted(mesh)
 
 
-def relief_paint(mesh: Mesh) -> Paint:
-    return Paint(relief(mesh.surface, mesh.normals), _RELIEF, is_relief=True).fitted(mesh)
+def relief_paint(mesh: Mesh, *, from_voxels: bool) -> Paint:
+    smoothings = _SMOOTHINGS_OF_VOXELS if from_voxels else _SMOOTHINGS
+    curvature = relief(mesh.surface, mesh.normals, smoothings)
+    return Paint(curvature, _RELIEF, is_relief=True).fitted(mesh)
 
 
 def heat_patch(

@@ -24,9 +24,14 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
-from vtkmodules.vtkRenderingOpenGL2 import vtkEDLShading, vtkRenderStepsPass
+from vtkmodules.vtkRenderingOpenGL2 import (
+    vtkEDLShading,
+    vtkOpenGLShaderProperty,
+    vtkRenderStepsPass,
+)
 
 from facemark.errors import FacemarkError
+from facemark.geometry.shading import is_inside_out
 from facemark_gui.mesh import PIECE, Mesh, StandIn
 from facemark_gui.viewer.body import Body, Look, Pending, Piece, Share, rgb, sample_pieces
 from facemark_gui.viewer.camera import Camera
@@ -36,6 +41,8 @@ from facemark_gui.viewer.sight import Cut
 
 _TURN_SECONDS = 0.04
 _DARKEST, _DARKEST_WHEN_CUT = 0.2, 0.7  # of a place without daylight; a cut lets the light in
+# The back of the surface, which a cut lays bare, must not pass for bone: it is a nearly flat blue.
+_CUT_FACE = "ambientColor = vec3(0.3, 0.37, 0.47); diffuseColor = vec3(0.2);"
 _SLOW_TURNS = 3  # the first take less, since the nearest pieces fill the most pixels
 _SHOWING_MS = 15  # left for Qt to put a picture on screen, before the next turn
 _LEAST_COST = PIECE // 4  # of drawing any piece, in triangles
@@ -66,6 +73,7 @@ class Scene(QObject):
         self._patch: Piece | None = None
         self._cut: Cut | None = None
         self._plane: vtkPlane | None = None
+        self._cut_shader = vtkOpenGLShaderProperty()
         self._visible: list[vtkActor] = []
         self._drawing: Iterator[None] | None = None  # the turns that the full picture still needs
         self._printing: Iterator[None] | None = None  # likewise; these go first
@@ -97,16 +105,21 @@ class Scene(QObject):
         large = [body for body in self.bodies.values() if body.coarse]
         return sum(piece.size for body in large for piece in body.pieces) <= self._quota
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, cut: bool = False) -> None:
         """Start OpenGL and compile the bone's shaders, out of sight."""
         if not self.bodies:
-            pieces = sample_pieces()
+            if cut:
+                self.set_cut(Cut(np.zeros(3), np.ones(3)))
+            else:
+                QTimer.singleShot(_SHOWING_MS, self, lambda: self.warm_up(cut=True))
+            pieces = sample_pieces()[: 1 if cut else None]
             self._reveal(list(map(Share, pieces)), Camera(pixel=4), erase=True)
             self._renderer.DrawOn()
             self._in_turn = True
             self.widget.grabFramebuffer()
             self._in_turn = False
             self._remove(pieces)
+            self.set_cut(None)
 
     def put(self, name: str, body: Body | None) -> None:
         if body is self.bodies.get(name):
@@ -142,6 +155,12 @@ class Scene(QObject):
     def set_cut(self, cut: Cut | None) -> None:
         self._cut = cut
         self._plane = vtkPlane(origin=tuple(cut.origin), normal=tuple(cut.normal)) if cut else None
+        own = self.bodies.get("own")
+        self._cut_shader = vtkOpenGLShaderProperty()
+        if cut:
+            inside = "" if own and is_inside_out(own.mesh.surface, own.mesh.normals) else "!"
+            code = f"//VTK::Color::Impl\nif ({inside}gl_FrontFacing) {{ {_CUT_FACE} }}"
+            self._cut_shader.AddFragmentShaderReplacement("//VTK::Color::Impl", True, code, False)
         self._redraw()
 
     def set_background(self, colour: str) -> None:
@@ -320,6 +339,7 @@ class Scene(QObject):
             self._visible.append(actor)
             planes = (mapper := actor.GetMapper()).GetClippingPlanes()
             if (planes.GetItem(0) if planes else None) is not self._plane:
+                actor.SetShaderProperty(self._cut_shader)
                 mapper.RemoveAllClippingPlanes()
                 if self._plane:
                     mapper.AddClippingPlane(self._plane)

@@ -194,7 +194,7 @@ class Viewport(GestureWidget):
     def _keep_standard_view(self) -> None:
         """New landmarks give new axes; follow them unless the user has moved the camera."""
         if self.session.viewing and self._standard_view:
-            self.look_from(self._standard_view)
+            self.look_from(self._standard_view, at_once=not self._scene.is_quick)
 
     def _refresh(self) -> None:
         self.layers.refresh()

@@ -4,7 +4,6 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 EXAMPLE = FOLDER / "example" / "skull.ply"  # a population average, in LPS millimetres
-EXAMPLE_LANDMARKS = FOLDER / "example" / "landmarks.csv"
 SUTURE_WEIGHTS = FOLDER / "sutures.safetensors"
 HOWELLS = FOLDER / "howells.json"  # his groups' means and their pooled covariance
 FONTS = FOLDER / "fonts"

@@ -5,11 +5,14 @@ import pytest
 import trimesh
 
 import facemark
+from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Landmark, Protocol
-from facemark.app.cases import read_part
-from facemark.app.placing import PlacingRequest
+from facemark.app.cases import read_part, setup_of
+from facemark.app.placing import PlacingRequest, place_case
 from facemark.app.scan_cache import CachedScan, ScanCache
 from facemark.app.surface_export import surface_writer
+from facemark.formats.landmarks.table import read_landmarks
+from facemark.formats.protocols import EXTENDED_MARKS
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.cropping import Crop
 from facemark.study.setups import Setup
@@ -42,6 +45,19 @@ def test_a_crop_is_stored_and_holds_for_placing_the_cache_and_a_mirror(study, tm
         assert cache.recall(source) is None
         across = source.read()[0].surface.vertices[:, 0]
         assert (across.min(), across.max()) == pytest.approx((-2, 5), abs=0.3)
+
+
+def test_placing_puts_no_point_on_what_is_hidden_and_doubts_those_at_its_edge(study):
+    case = study.add(facemark.EXAMPLE, setup_of("skull"))
+    tip = read_landmarks(EXTENDED_MARKS)[0].observed(("ms_L",))[0]
+    around = tip[:2] * (1, -1) + 15 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    crop = Crop.of(np.diag([1.0, -1, -1]), around, -tip[2] - 2)  # 2 mm off the mastoid's tip
+    case.first_part.hide(crop)
+    place_case(case)
+    landmarks = case.landmarks()
+    assert not crop.covers(landmarks.positions).any()
+    assert case.points()["ms_L"].status in (Status.DOUBTFUL, Status.MISSING)
+    assert case.points()["ms_R"].status is Status.PREDICTED
 
 
 def test_the_surface_is_exported_with_its_landmarks_and_pegs(study, tmp_path):

@@ -149,6 +149,12 @@ def test_the_inside_is_dark_until_it_is_cut_open(bare):
     outside, through_the_hole = (colour_at(bare, (x, 0, 0)).mean() for x in (20, -20))
     assert through_the_hole < 0.85 * outside
     bare.press("C")
+    # The inner ball is wound like the outer, so what a cut shows of both is their back.
+    assert colour_at(bare, (0, 0, 0)).argmax() == 2
+    outer, inner = ball(50), ball(40)
+    triangles = np.vstack([outer.triangles, inner.triangles[:, ::-1] + len(outer.vertices)])
+    show(bare, Surface(np.vstack([outer.vertices, inner.vertices]), triangles))
+    assert [colour_at(bare, (x, 0, 0)).argmax() for x in (0, 45)] == [0, 2]
     assert colour_at(bare, (0, 0, 0)).mean() > 0.6 * outside
 
 

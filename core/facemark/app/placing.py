@@ -16,6 +16,7 @@ from facemark.app.cases import setup_of, up_to_date
 from facemark.app.scan_cache import ScanCache
 from facemark.build import build_name
 from facemark.errors import FacemarkError, UnfamiliarScanError
+from facemark.geometry.cropping import doubting_edges
 from facemark.placing.library import describe_model, shipped_models
 from facemark.progress import Progress, silent, stage
 from facemark.study.annotations import definition_key, points_of
@@ -90,6 +91,7 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
         positions=placement.landmarks.positions * into_file,
         model=model_title(model.card.name, model.checksum),
     )
+    landmarks = doubting_edges(landmarks, source.crops)
     keys = {landmark.code: definition_key(landmark) for landmark in model.protocol.landmarks}
     prediction = Prediction(
         model.card.name,

@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
+from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import MIRROR_X
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
+from facemark.geometry.shading import spread_directions
+
+_EDGE = 0.01  # of the landmarks' extent: 3 mm on a skull, more than a cropped triangle
+_AT_THE_EDGE = "it lies at the edge of what was hidden"
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,9 @@ class Crop:
     @classmethod
     def of(cls, axes: np.ndarray, outline: np.ndarray | None, floor: float | None) -> Self:
         corners = () if outline is None else tuple(map(tuple, outline.tolist()))
-        return cls(tuple(map(tuple, axes.tolist())), corners, floor)
+        return cls(
+            tuple(map(tuple, axes.tolist())), corners, None if floor is None else float(floor)
+        )
 
     def mirrored(self) -> "Crop":
         return replace(self, axes=tuple(map(tuple, (self.axes * MIRROR_X).tolist())))
@@ -57,3 +65,14 @@ def cropped(scan: Scan, crops: Sequence[Crop]) -> Scan:
     if len(surface.vertices) < 3:
         raise FacemarkError(f"That would hide all of {scan.name}.")
     return replace(scan, surface=surface)
+
+
+def doubting_edges(landmarks: LandmarkSet, crops: Sequence[Crop]) -> LandmarkSet:
+    """A point beside a crop is doubtful: its true place may be on the bone that was hidden."""
+    points = landmarks.positions
+    if not crops or np.isnan(points).all():
+        return landmarks
+    reach = _EDGE * np.linalg.norm(np.nanmax(points, axis=0) - np.nanmin(points, axis=0))
+    around = (points[:, None] + reach * spread_directions(30)).reshape(-1, 3)
+    near = np.any([crop.covers(around).reshape(len(points), -1) for crop in crops], axis=(0, 2))
+    return landmarks.doubting(dict.fromkeys(compress(landmarks.codes, near), _AT_THE_EDGE))

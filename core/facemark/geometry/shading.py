@@ -12,7 +12,6 @@ _SAMPLE_SPACING = 0.8  # in those pixels; the few that stay empty are closed aft
 _MOST_SAMPLES = 400_000
 # Light from behind a face counts in part, so that a piece that is wound inside out stays legible.
 _FROM_BEHIND = 0.45
-_RELIEF_SMOOTHINGS = 3  # enough to quieten the steps of voxels, and to keep a groove
 
 
 def vertex_normals(surface: Surface) -> np.ndarray:
@@ -55,7 +54,7 @@ def daylight(surface: Surface, normals: np.ndarray, centre: np.ndarray, size: fl
     return np.maximum(front, _FROM_BEHIND * back).clip(0, 1).astype(np.float16)
 
 
-def relief(surface: Surface, normals: np.ndarray) -> np.ndarray:
+def relief(surface: Surface, normals: np.ndarray, smoothings: int = 1) -> np.ndarray:
     """Mean curvature (V,) float32, negative in a groove, whichever way the mesh is wound."""
     from scipy.sparse import csr_array
 
@@ -74,13 +73,16 @@ def relief(surface: Surface, normals: np.ndarray) -> np.ndarray:
         turns[some] = np.einsum("ctx,ctx->t", edges, changes)
         lengths[some] = np.einsum("ctx,ctx->t", edges, edges)
     curvature = (corners.T @ turns) / np.maximum(corners.T @ lengths, 1e-30)
-    for _ in range(_RELIEF_SMOOTHINGS if count > 100_000 else 1):
+    for _ in range(smoothings):
         curvature = corners.T @ (corners @ curvature) / uses
-    some_vertices, some_normals = (
-        each[:: 1 + count // 20_000] for each in (surface.vertices, normals)
-    )
-    is_inside_out = np.vdot(some_vertices - some_vertices.mean(axis=0), some_normals) < 0
-    return -curvature if is_inside_out else curvature
+    return -curvature if is_inside_out(surface, normals) else curvature
+
+
+def is_inside_out(surface: Surface, normals: np.ndarray) -> bool:
+    """Whether the normals point in, by the sign of the volume that they enclose."""
+    some = slice(None, None, 1 + len(normals) // 20_000)
+    offsets = surface.vertices[some] - surface.vertices[some].mean(axis=0)
+    return bool(np.vdot(offsets, normals[some]) < 0)
 
 
 class _Sky:

@@ -66,6 +66,8 @@ def _case_rows(size, ours):
     yield Row("Window: from there to its landmarks", size, ours["landmarks"])
     yield Row("Window: from there to full detail", size, ours["detail"])
     yield Row("Window: auto-place", size, ours["place"])
+    yield Row("Window: a review step to full detail, median", size, ours["step"])
+    yield Row("Window: the slowest of those steps", size, ours["slowest step"])
     yield Row("Window: export a CSV", size, ours["export"])
     yield Row("Window: export a PDF report", size, ours["report"])
     yield Row("Window: reopen", size, ours["reopen"], ours["uncached"], "with an empty cache")

@@ -92,6 +92,18 @@ def case(scan):
             user.wait_until(lambda: not window.exchange.background.busy)
         assert "Wrote" in user.messages, user.messages
 
+    steps = Stopwatch()
+    for code in session.case.protocol.codes[::3]:
+        with steps.step(code):
+            session.select(code, follow=True)
+            user.wait_until(lambda: view.at_rest)
+    seconds = list(steps.seconds.values())
+    watch.seconds |= {"step": statistics.median(seconds), "slowest step": max(seconds)}
+    watch.stalls["review"] = max(steps.stalls.values())
+    session.select(None)
+    view.set_cut(None)
+    view.look_from("Front")
+
     figures = {} if session.shown.scan.volume else _pointing(user, canvas)
     close()
     open_until_seen("reopen")
