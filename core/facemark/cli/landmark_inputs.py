@@ -1,6 +1,8 @@
 """Reading the LANDMARKS... of a command."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +29,7 @@ def read_all(files: Sequence[Path], failures: Failures) -> list[tuple[Path, Spec
     """Every specimen that can be read, with its file, under a name that no other has."""
     found: list[tuple[Path, SpecimenInput]] = []
     for path in files:
-        with failures.of(path.name):
+        with failures.of(path.name), _without_collecting():
             found += [(path, specimen) for specimen in read_specimens(path)]
     names = names_apart([(path, each.landmarks.specimen) for path, each in found])
     return [
@@ -43,3 +45,13 @@ def names_apart(specimens: Sequence[tuple[Path, str]]) -> list[str]:
         if new != old:
             say(f"{old} in {path} is called {new}, because an earlier input has its name.")
     return names
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Searching a large table's rows for garbage, again and again, doubles the time to read it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

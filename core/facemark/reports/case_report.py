@@ -106,7 +106,7 @@ def _measurements(report: CaseReport) -> Iterator[Block]:
         )
         headings = ("Code", "Value", "Uncertainty", "Reference range", "Status", "Definition")
         rows = [_measurement(each, report.off_surface) for each in taken]
-        yield Grid(headings, rows, (1.45, 1.25, 1.45, 1.4, 3.1, 5.6), right=(1, 2, 3))
+        yield Grid(headings, rows, (1.55, 1.45, 1.5, 1.4, 3, 5.6), right=(1, 2, 3))
     codes_by_cause: dict[str, list[str]] = {}
     for each in report.readings:
         if not each.text:
