@@ -112,7 +112,7 @@ class ExportDialog(Dialog):
     @property
     def _codes(self) -> list[str]:
         protocols = {id(case.protocol): case.protocol for case in self._choice.cases}.values()
-        return list(dict.fromkeys(code for each in protocols for code in each.codes))
+        return list(dict.fromkeys(code for each in protocols for code in each.point_codes))
 
     def _choose_subset(self) -> None:
         codes, states, listed = self._codes, Qt.CheckState, QListWidget()
@@ -157,4 +157,6 @@ class ExportDialog(Dialog):
 
 def _observed(case: Case, observer: str) -> set[str]:
     absent = (Status.MISSING, Status.ESTIMATED)
-    return {code for code, point in case.points(observer).items() if point.status not in absent}
+    return {
+        code for code, point in case.sheet(observer).points.items() if point.status not in absent
+    }

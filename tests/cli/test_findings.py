@@ -82,6 +82,16 @@ def test_the_long_and_the_wide_table_give_the_profile_that_python_does(folder):
         assert "GOL" in row["unreviewed"]
 
 
+@pytest.mark.parametrize("name", ["in.csv", "in.tps", "in.mrk.json", "in.wide.csv"])
+def test_a_measurement_across_parts_stays_reconstructed_through_every_file(name, folder):
+    facemark.write_landmarks(replace(SKULLS[2], parts={"b": 1, "l": 1}), name)
+    run(f"measure {name} -o m.csv")
+    flagged = {r["measurement"] for r in rows(folder / "m.csv") if "reconstructed" in r["flag"]}
+    assert flagged == {"BBH", "FRC", "OCC"}
+    run("profile m.csv -o p.csv")
+    assert rows(folder / "p.csv")[0]["reconstructed"] == "BBH FRC OCC"
+
+
 def test_an_immature_skull_is_refused_and_the_others_are_profiled(folder):
     child = {code: 0.75 * value for code, value in WOMAN.items()}
     (folder / "m.csv").write_text(long_table({"a": MAN, "small": child, "c": WOMAN}))

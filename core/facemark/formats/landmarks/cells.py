@@ -208,7 +208,17 @@ class _CellReader:
             reasons=self._by_code(landmarks, rows, "reason"),
             contacts=self._contacts(rows),
             curves=self._curves(landmarks, rows),
+            parts=self._parts(landmarks, rows),
         )
+
+    def _parts(self, landmarks: LandmarkSet, rows: list[Row]) -> dict[str, int]:
+        """The table counts them from 1."""
+        cells, where = (
+            self._by_code(landmarks, rows, "part"),
+            f"the specimen from line {rows[0][0]}",
+        )
+        numbers = {code: number(cell, where) for code, cell in cells.items()}
+        return {code: int(each) - 1 for code, each in numbers.items() if each > 1}
 
     def _curves(self, landmarks: LandmarkSet, rows: list[Row]) -> dict[str, CurvePoints]:
         along: dict[str, list[str]] = {}

@@ -28,6 +28,7 @@ HEADINGS = {
     "form": ("curveform",),
     "start": ("curvestart",),
     "end": ("curveend",),
+    "part": ("casepart",),
 }  # fmt: skip
 AXES = {"xyz": None, "lps": Frame.LPS, "ras": Frame.RAS}
 UNIT_SUFFIX = re.compile(r"[ _]?[(\[](mm|cm|m)[)\]]$|(?<=^[xyz])[ _](mm|cm|m)$", re.IGNORECASE)

@@ -51,6 +51,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     rows: dict[Status, list[int]] = {}  # counted from 1; any other point is imported or missing
     uncertainties_mm: list[float | None] = []
     curves: dict[str, CurvePoints] = {}
+    parts: dict[str, int] = {}
 
 
 def of_specimen(landmarks: LandmarkSet) -> Record:
@@ -64,6 +65,7 @@ def of_specimen(landmarks: LandmarkSet) -> Record:
         tuple(landmarks.notes),
         landmarks.reasons,
         landmarks.contacts,
+        parts=landmarks.parts,
     )
 
 
@@ -123,6 +125,7 @@ def restore(landmarks: LandmarkSet, record: Record) -> LandmarkSet:
         model=record.model,
         notes=(*record.notes, *landmarks.notes),
         reasons=record.reasons,
+        parts=record.parts,
         contacts=record.contacts,
     )
     if record.checksum is None:

@@ -53,6 +53,7 @@ HEADER = (
     "curve_form",
     "curve_start",
     "curve_end",
+    "case_part",
 )
 TITLE_ROWS = 50  # how far down the header may stand
 DEFAULT_HEADING = re.compile(r"[VX]\d+|\[,\d+\]")  # what R calls a column without a name
@@ -194,6 +195,7 @@ def _long_rows(sets: Sequence[LandmarkSet]) -> Iterator[Sequence[Cell]]:
             yield (
                 *(each.specimen, code, *position, str(status), round(radius, 4), *space, notes),
                 *(each.reasons.get(code, ""), *size, contacts, *curve_of.get(code, ("",) * 4)),
+                each.parts.get(code, 0) + 1 if each.parts else "",
             )
             notes = contacts = ""  # they stand in the first row
 

@@ -221,7 +221,7 @@ def _needs_record(landmarks: LandmarkSet) -> bool:
     """Whether the coordinates alone would give other measurements, or surer ones."""
     is_unreviewed = set(landmarks.statuses) & {Status.PREDICTED, Status.DOUBTFUL, Status.ESTIMATED}
     is_sized = landmarks.unit_guessed or landmarks.unit not in (None, Unit.MM)
-    return bool(is_unreviewed or is_sized or landmarks.contacts or landmarks.curves)
+    return any((is_unreviewed, is_sized, landmarks.contacts, landmarks.curves, landmarks.parts))
 
 
 def _record_file(table: Path) -> Path:
