@@ -134,3 +134,55 @@ def test_a_checksum_that_left_out_the_voxels_is_migrated_once(small, tmp_path, n
         np.pad(np.ones((3, 3, 3), np.uint8), 3).tofile(folder / "v.raw")
         with pytest.raises(ChangedScanError):
             part.source.read()
+
+
+@pytest.mark.parametrize("in_reach", [True, False])
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        (
+            "a.nrrd",
+            "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 9 9 9\nencoding: raw\nspace: LPS\n"
+            'space directions: (0.2,0,0) (0,0.2,0) (0,0,0.2)\nspace units: "cm" "cm" "cm"\n'
+            "data file: v.raw\n",
+        ),
+        (
+            "a.mha",
+            "NDims = 3\nDimSize = 9 9 9\nElementSpacing = 0.2 0.2 0.2\nDistanceUnits = cm\n"
+            "ElementType = MET_UCHAR\nElementDataFile = v.raw\n",
+        ),
+    ],
+    ids=["nrrd", "mha"],
+)
+def test_a_scan_in_centimetres_with_its_voxels_beside_it(
+    released, tmp_path, name, header, in_reach
+):
+    def held(case):
+        observers = ["", *case.blind_observers]
+        points = [each.position for who in observers for each in case.points(who).values()]
+        points += [each.position for each in case.first_part.prediction.points.values()]
+        heat = case.first_part.heat(case.protocol.codes[0])[0]
+        return np.vstack([*filter(None, points), heat])
+
+    with Study(released, read_only=True) as study:
+        before, scale = held(study.cases[0]), study.cases[0].first_part.state.scale
+    (folder := tmp_path / "volumes").mkdir()
+    (scan := folder / name).write_bytes(header.encode())
+    np.pad(np.ones((5, 5, 5), np.uint8), 2).tofile(folder / "v.raw")
+    facts = f'{{"checksum": "{hashlib.sha256(header.encode()).hexdigest()}", "unit": "mm"}}'
+    values = f"path = '{scan}', relative_path = '{scan}', facts = '{facts}'"
+    rows(released, f"UPDATE cases SET {values} WHERE key = 1")
+    away = folder if in_reach else folder.rename(tmp_path / "away")
+    Study(released).close()
+    away.rename(folder)
+    for is_read in (not in_reach, True):  # reading again converts nothing again
+        with Study(released) as study:
+            part = (case := study.cases[0]).first_part
+            if is_read:
+                part.learn(ScanFacts.of(*part.source.read()))
+            assert held(case) == pytest.approx(10 * before, rel=1e-6)
+            assert part.state.scale == (scale and pytest.approx(scale / 10))
+            assert bool(case.log.undoable) == in_reach
+    np.pad(np.ones((3, 3, 3), np.uint8), 3).tofile(folder / "v.raw")
+    with pytest.raises(ChangedScanError):
+        part.source.read()

@@ -1,7 +1,9 @@
 """What one input file or DICOM folder holds."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
+from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Layer, Surface
 from facemark.anatomy.volume import Volume
@@ -23,6 +25,12 @@ class Scan:
     from_voxels: bool = False  # true of a mask too, so a flat face is where the scan ends
     sides_unknown: bool = False  # a volume without an orientation, which may be a mirror image
     voxel_size: tuple[float, ...] = ()  # in mm along columns, rows and slices; of a mask too
+
+    def doubting_gaps(self, landmarks: LandmarkSet) -> LandmarkSet:
+        """With the points doubtful that lie where slices are missing."""
+        unseen = self.volume.at_missing_slices(landmarks.positions) if self.volume else ()
+        codes = compress(landmarks.codes, unseen)
+        return landmarks.doubting(dict.fromkeys(codes, "slices are missing here"))
 
     def mirrored(self) -> "Scan":
         """The mirror image, with x turned to -x. Mirroring twice gives the scan back exactly."""

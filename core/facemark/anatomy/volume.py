@@ -5,10 +5,14 @@ from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from facemark.anatomy.space import MIRROR_X
 
 AIR_HU = -1000.0
+_WIDE = 1.4  # times the usual distance between slices: one at least is missing
+_HARMLESS_GAP_MM = 2.0  # as between the slices of an ordinary CT
+_NEIGHBOURS = 4  # on either side; a series may change its spacing for good
 
 
 class Content(StrEnum):
@@ -53,7 +57,20 @@ class Volume:
     @property
     def has_gap(self) -> bool:
         """Whether some slices lie much further apart than most."""
-        return bool(self.gaps.max() > 1.4 * np.median(self.gaps))
+        return bool(self.gaps.max() > _WIDE * np.median(self.gaps))
+
+    def at_missing_slices(self, points: np.ndarray) -> np.ndarray:
+        """Which positions (N, 3) lie in a run of missing slices, or within half its width of one.
+
+        The surface there is invented, and a landmark that belongs in it may be placed beside it.
+        """
+        around = sliding_window_view(
+            np.pad(self.gaps, _NEIGHBOURS, "median", stat_length=2 * _NEIGHBOURS),
+            2 * _NEIGHBOURS + 1,
+        )
+        is_run = self.gaps > np.maximum(_WIDE * np.median(around, axis=1), _HARMLESS_GAP_MM)
+        middles = self.origins[:-1] @ self.normal + self.gaps / 2
+        return (abs((points @ self.normal)[:, None] - middles[is_run]) < self.gaps[is_run]).any(1)
 
     @property
     def spacing(self) -> np.ndarray:

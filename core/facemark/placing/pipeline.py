@@ -109,6 +109,7 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
         reasons={codes[row]: reasons[row] for row in np.flatnonzero(doubtful)},
         unit_guessed=stated is None and (unit is not Unit.MM or is_odd_size),
     )
+    landmarks = scan.doubting_gaps(landmarks)
     landmarks = replace(landmarks, contacts=take_contacts(model.protocol, landmarks, scan.surface))
     heat = parts.main.estimate.heat
     return Placement(landmarks, sampled.to_scan(back(heat.points)), heat.values)

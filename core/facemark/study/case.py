@@ -283,8 +283,13 @@ class Case:
             raise FacemarkError(f"{self.name} has no part {number}.")
         key = number, self.log.state.parts[number].scan  # a number is used again after an undo
         if key not in self._parts:
-            self._parts[key] = Part(self._context, self.log, number, lambda: self.protocol.layer)
+            self._parts[key] = Part(
+                self._context, self.log, number, lambda: self.protocol.layer, self._logs
+            )
         return self._parts[key]
+
+    def _logs(self) -> list[Log]:
+        return [sheet.log for sheet in self._sheets.values()]
 
     def _sheet_of(self, log: Log) -> Sheet:
         return Sheet(log, lambda: self.protocol, self.into_case)

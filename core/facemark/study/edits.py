@@ -32,6 +32,7 @@ class Action(StrEnum):
     SCALE = "set scale"
     THRESHOLD = "set threshold"
     VOXEL_SIZE = "set voxel size"
+    CONVERT = "convert to millimetres"
     MIRROR_SCAN = "mirror the scan"
     HIDE = "hide a region of the scan"
     UNHIDE = "show the whole scan again"
@@ -143,5 +144,11 @@ class Edit(Struct, frozen=True):
             return codes[:1]
         if self.action in (Action.DRAW, Action.ERASE):  # its detail names the curve
             return []
-        of_the_whole = (Action.UNDO, Action.REDO, Action.MIRROR_SCAN, Action.VOXEL_SIZE)
+        of_the_whole = (
+            Action.UNDO,
+            Action.REDO,
+            Action.MIRROR_SCAN,
+            Action.VOXEL_SIZE,
+            Action.CONVERT,
+        )
         return [] if self.action in of_the_whole else codes

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from msgspec import Struct, convert, json
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Measurement, decode_protocol
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
+from facemark.study import header_units
 from facemark.study.annotations import (
     UNRECORDED,
     Maker,
@@ -31,7 +33,7 @@ from facemark.study.annotations import (
 from facemark.study.edits import Action, Changes, PartState, State
 from facemark.study.layout import WHOLE_STUDY, empty_study
 from facemark.study.prediction import Prediction, model_title
-from facemark.study.source import ScanFacts, found_at, migrated_checksum
+from facemark.study.source import ScanFacts, checksum, found_at, migrated_checksum
 
 
 class _OldPoint(Struct):
@@ -59,27 +61,29 @@ def migrated(old: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """The same study in the present format, in memory. `path` is where it lies."""
     new = empty_study()
     with new:
-        definitions = _copy_cases(old, new, path)
-        _copy_edits(old, new, definitions, _copy_predictions(old, new))
+        definitions, units = _copy_cases(old, new, path)
+        _copy_edits(old, new, definitions, units, _copy_predictions(old, new, units))
     return new
 
 
 def _copy_cases(
     old: sqlite3.Connection, new: sqlite3.Connection, study: Path
-) -> dict[int, dict[str, str]]:
-    """Gives each case's definition keys."""
+) -> tuple[dict[int, dict[str, str]], dict[int, np.ndarray]]:
+    """Gives each case's definition keys, and the factors of those that are not in millimetres."""
     protocols = dict(old.execute("SELECT id, json FROM protocols"))
     keys_of = {
         number: {each.code: definition_key(each) for each in decode_protocol(text).landmarks}
         for number, text in protocols.items()
     }
-    whole, setups, definitions = State(), dict[tuple[int, str], int](), {}
+    whole, setups, definitions, units = State(), dict[tuple[int, str], int](), {}, {}
     for key, name, path, relative, protocol, model, facts, removed in old.execute(
         "SELECT key, name, path, relative_path, protocol, model, facts, removed FROM cases"
     ):
         if (setup := setups.setdefault((protocol, model), key)) == key:
             new.execute("INSERT INTO setups VALUES (?, ?, ?)", (key, protocols[protocol], model))
-        facts = _facts(json.decode(facts, type=ScanFacts), found_at(path, relative, study))
+        facts, factors = _facts(json.decode(facts, type=ScanFacts), found_at(path, relative, study))
+        if factors is not None:
+            units[key] = factors
         start = State(parts={0: PartState(scan=key)}, setups={key: setup})
         new.execute("INSERT INTO scans VALUES (?, ?, ?, ?)", (key, path, relative, _text(facts)))
         new.execute("INSERT INTO cases VALUES (?, ?, ?)", (key, name, _text(start)))
@@ -89,20 +93,23 @@ def _copy_cases(
     for code, text in old.execute("SELECT code, json FROM measurements ORDER BY rowid"):
         whole.measurements[code] = json.decode(text, type=Measurement)
     new.execute("UPDATE cases SET start = ? WHERE key = ?", (_text(whole), WHOLE_STUDY))
-    return definitions
+    return definitions, units
 
 
-def _facts(old: ScanFacts, scan: Path) -> ScanFacts:
-    if not old.checksum or scan.suffix.lower() not in (".mhd", ".nhdr"):
-        return old
+def _facts(old: ScanFacts, scan: Path) -> tuple[ScanFacts, np.ndarray | None]:
+    if not old.checksum or scan.suffix.lower() not in header_units.ENDINGS:
+        return old, None
     with suppress(FacemarkError, OSError):
-        if scan.exists():
-            return dataclasses.replace(old, checksum=migrated_checksum(scan, old.checksum))
-    return dataclasses.replace(old, unmigrated=True)
+        factors, present = header_units.factors_of(scan), migrated_checksum(scan, old.checksum)
+        if factors is None or present == checksum(scan):  # another scan's unit says nothing
+            return dataclasses.replace(old, checksum=present), factors
+    return dataclasses.replace(old, unmigrated=True), None
 
 
-def _copy_predictions(old: sqlite3.Connection, new: sqlite3.Connection) -> dict[int, Origin]:
-    origins = {}
+def _copy_predictions(
+    old: sqlite3.Connection, new: sqlite3.Connection, units: dict[int, np.ndarray]
+) -> dict[int, Origin]:
+    origins, case_of = {}, dict(old.execute("SELECT prediction, case_key FROM edits"))
     for number, text, heat in old.execute("SELECT id, json, heat FROM predictions"):
         fields = json.decode(text)
         origin = Origin(Maker.MODEL, model_title(fields["model"], fields["model_checksum"]))
@@ -111,6 +118,8 @@ def _copy_predictions(old: sqlite3.Connection, new: sqlite3.Connection) -> dict[
         prediction = convert(fields | {"points": {}}, Prediction)
         guessed = prediction.unit not in (None, Unit.MM)
         prediction = replace(prediction, points=points, unit_guessed=guessed)
+        if (factors := units.get(case_of.get(number, -1))) is not None:
+            prediction, heat = header_units.converted_prediction(prediction, heat, factors)
         new.execute("INSERT INTO predictions VALUES (?, ?, ?)", (number, _text(prediction), heat))
         origins[number] = origin
     return origins
@@ -120,6 +129,7 @@ def _copy_edits(
     old: sqlite3.Connection,
     new: sqlite3.Connection,
     definitions: dict[int, dict[str, str]],
+    units: dict[int, np.ndarray],
     models: dict[int, Origin],
 ) -> None:
     replays: dict[tuple[int, str], _Replay] = {}
@@ -141,6 +151,10 @@ def _copy_edits(
                 origin = models.get(prediction) or _origin(action, author, after, state, code)
                 points[code] = _point(after, origin, action, definitions[key].get(code, ""))
             settings = {_SETTINGS[name]: pair[1] for name, pair in stored.settings.items()}
+            if (factors := units.get(key)) is not None:
+                points = {c: header_units.converted_point(p, factors) for c, p in points.items()}
+                if "scale" in settings:
+                    settings["scale"] = header_units.converted_scale(settings["scale"], factors)
             part = replace(state.parts[0], **settings)
             part = replace(part, prediction=prediction or part.prediction)
             changes = state.changes_to(points=points, parts={0: part})

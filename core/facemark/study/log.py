@@ -109,6 +109,9 @@ class Log:
             self.redoable.append(_take(self.undoable, edit.target))
         elif edit.action is Action.REDO:
             self.undoable.append(_take(self.redoable, edit.target))
+        elif edit.action is Action.CONVERT:  # undoing would bring back the former unit
+            self.undoable.clear()
+            self.redoable.clear()
         else:
             self.undoable.append(edit)
             self.redoable.clear()

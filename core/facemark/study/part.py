@@ -11,6 +11,7 @@ from facemark.anatomy.space import MIRROR_X
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 from facemark.geometry.cropping import Crop
+from facemark.study import header_units
 from facemark.study.edits import Action, Edit, PartState
 from facemark.study.log import Context, Log
 from facemark.study.prediction import Prediction, unpack_heat
@@ -23,7 +24,15 @@ _RIGID_TOLERANCE = 1e-6
 class Part:
     """Where its file lies and what the file holds are facts, not edits, so they are not logged."""
 
-    def __init__(self, context: Context, log: Log, number: int, layer: Callable[[], Layer]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        log: Log,
+        number: int,
+        layer: Callable[[], Layer],
+        logs: Callable[[], list[Log]],
+    ) -> None:
+        self._logs = logs  # every observer's
         self.number, self._context, self._log, self._layer = number, context, log, layer
         self._scan, self._database = self.state.scan, context.database
         self._predictions: dict[int, Prediction] = {}
@@ -129,6 +138,8 @@ class Part:
 
     def learn(self, facts: ScanFacts) -> None:
         """Keep what reading the scan has told."""
+        if self.facts.unmigrated and (factors := header_units.factors_of(self.path)) is not None:
+            self._convert(factors)
         if facts != self.facts:
             self._store("facts = ?", json.encode(facts).decode())
             self.facts = facts
@@ -139,6 +150,26 @@ class Part:
             self._store("path = ?, relative_path = ?", *stored_paths(path, self._database.path))
             self.path = path
             self._context.changed()
+
+    def _convert(self, factors: np.ndarray) -> None:
+        """From the unit of format 1, once in each log."""
+        for log in self._logs():
+            if any(edit.action is Action.CONVERT for edit in log.edits):
+                continue
+            own = {c: point for c, point in log.state.points.items() if point.part == self.number}
+            points = {c: header_units.converted_point(point, factors) for c, point in own.items()}
+            parts = {self.number: self._converted_state(factors)} if log is self._log else {}
+            log.change(Action.CONVERT, points=points, parts=parts)
+
+    def _converted_state(self, factors: np.ndarray) -> PartState:
+        scale, number = header_units.converted_scale(self.state.scale, factors), None
+        if old := self.prediction:
+            new, heat = header_units.converted_prediction(
+                old, self._stored_prediction("heat"), factors
+            )
+            insert = "INSERT INTO predictions (json, heat) VALUES (?, ?)"
+            number = self._database.write(insert, json.encode(new).decode(), heat)
+        return structs.replace(self.state, scale=scale, prediction=number)
 
     def _change(self, action: Action, detail: str, **values: object) -> Edit | None:
         state = structs.replace(self.state, **values)

@@ -126,7 +126,7 @@ def checksum(path: Path, progress: Progress = silent, prefix: bytes = b"") -> st
 
 
 def migrated_checksum(header: Path, stored: str | None) -> str | None:
-    """The present checksum of a .mhd or .nhdr scan, if `stored` is its checksum of study format 1.
+    """The present checksum of a NRRD or MetaImage, if `stored` is its checksum of format 1.
 
     That could cover the header alone, or a file that merely had its name. It is migrated once:
     with its study or, if the scan is out of reach then, when that is next read.
@@ -135,7 +135,7 @@ def migrated_checksum(header: Path, stored: str | None) -> str | None:
     with suppress(OSError):
         voxels = checksummed_files(header)[1:]
         for files in ([], list(namesakes)):
-            if files != voxels and _digest([header, *files]) == stored:
+            if voxels and files != voxels and _digest([header, *files]) == stored:
                 return checksum(header)
     return stored
 

@@ -11,6 +11,7 @@ import pytest
 from pydicom import uid
 from pydicom.fileset import FileSet
 
+from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import is_scan, list_series, read_scan, with_layer
@@ -224,6 +225,17 @@ def test_a_gap_is_stated(tmp_path):
     assert "widest gap is 4.5 mm" in scan.notes[0]
 
 
+def test_points_in_or_beside_missing_slices_are_doubtful(tmp_path):
+    series = datasets(scan_of())
+    scan = read_scan(save(series[:20] + series[26:], tmp_path))
+    volume, gap = scan.volume, scan.volume.gaps.argmax()
+    points = volume.to_patient(np.array([[gap + step, 9, 9] for step in (-6, -1, 0.5, 2, 7)]))
+    placed = LandmarkSet("a", tuple("abcde"), points, (Status.PREDICTED,) * 5, np.ones(5))
+    checked = scan.doubting_gaps(placed)
+    assert checked.reasons == dict.fromkeys("bcd", "slices are missing here")
+    assert checked.statuses.count(Status.DOUBTFUL) == 3
+
+
 def test_two_people_are_not_chosen_between(folder):
     save(datasets(scan_of(), PatientID="other", SeriesInstanceUID="1.7"), folder / "other")
     with pytest.raises(FacemarkError, match="holds scans of 2 people"):
@@ -318,6 +330,8 @@ def test_progress_rises_and_can_cancel(plain):
 def test_real_heads_have_a_skull_and_debris(name, shared_data):
     scan = read_scan(shared_data / "ct" / name)
     assert 400 < enclosed(scan.surface) / 1000 < 800
+    # One changes its spacing for good, and another lacks single slices.
+    assert scan.volume.at_missing_slices(scan.volume.origins).any() == (name == "jpeg-lossless")
     breadth = np.ptp(np.quantile(scan.surface.vertices[:, 0], [0.0005, 0.9995]))
     assert 125 < breadth < 175
     assert len(scan.debris.triangles) > 5000

@@ -35,7 +35,7 @@ def carry_to(
 ) -> LandmarkSet:
     scan = in_layer(scan, model.protocol.layer)
     landmarks = place_on(scan, model, Method.FULL, unit)
-    carried = carry(marked, scan.surface, landmarks, model.protocol)
+    carried = scan.doubting_gaps(carry(marked, scan.surface, landmarks, model.protocol))
     source = f"{len(marked)} marked scan{'s' * (len(marked) != 1)}"
     return replace(carried, model=f"{landmarks.model}, carried from {source}")
 

@@ -21,6 +21,7 @@ from facemark.formats.scans.faults import (
 )
 from facemark.formats.scans.grid import NO_ORIENTATION, TWO_ORIENTATIONS, Grid, VoxelSize
 from facemark.formats.scans.planes import finite
+from facemark.formats.scans.scan_files import checksummed_files
 
 _BEST_COMPRESSION = 1100  # above what deflate can reach
 _LONGEST_HEADER = 2**20
@@ -54,12 +55,12 @@ def read(path: Path, voxel_size: VoxelSize | None) -> Volume:
             reader.ReadImageInformation()
             size, layers = reader.GetSize(), reader.GetNumberOfComponents()
             check_voxels(*size[::-1], layers=layers)
-            attached = ending in (".nrrd", ".mha")
+            attached = checksummed_files(path) == [path]
             if attached and math.prod(size) * layers > _BEST_COMPRESSION * path.stat().st_size:
                 raise UnreadableError(CUT_SHORT)
             if len(size) != 3:
                 raise UnreadableError(NOT_A_VOLUME)
-            grid = _grid(reader, path, is_nrrd).in_millimetres(voxel_size)
+            grid = _grid(reader, path).in_millimetres(voxel_size)
             image = reader.Execute()
     except RuntimeError:
         raise UnreadableError(CUT_OR_DAMAGED) from None
@@ -74,16 +75,26 @@ def read(path: Path, voxel_size: VoxelSize | None) -> Volume:
     return grid.volume(values)
 
 
-def _grid(reader: SimpleITK.ImageFileReader, path: Path, is_nrrd: bool) -> Grid:
-    """ITK fills in millimetres and LPS where a header says nothing, so the header is asked."""
+def stated_unit(path: Path) -> np.ndarray:
+    """Millimetres (3,) to the header's unit along x, y and z; 1 if it states none."""
+    size = _stated_geometry(path, np.eye(3))[0]
+    return np.ones(3) * (1 if size is None else size)
+
+
+def _grid(reader: SimpleITK.ImageFileReader, path: Path) -> Grid:
     steps = (np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()).T
+    return Grid(steps, np.array(reader.GetOrigin()), *_stated_geometry(path, steps))
+
+
+def _stated_geometry(path: Path, steps: np.ndarray) -> tuple[float | np.ndarray | None, str]:
+    """ITK fills in millimetres and LPS where a header says nothing, so the header is asked."""
+    is_nrrd = path.suffix.lower() in (".nrrd", ".nhdr")
     with path.open("rb") as file:
         start = file.read(_LONGEST_HEADER)
     header = re.split(rb"\n\r?\n" if is_nrrd else rb"ElementDataFile", start, maxsplit=1)[0]
     lines = re.findall(r"(?m)^([\w \t]+)[:=](.*)", header.decode(errors="replace").lower())
     fields = {"".join(key.split()): value.strip() for key, value in lines}
-    stated = _nrrd_geometry(fields) if is_nrrd else _metaimage_geometry(fields, steps)
-    return Grid(steps, np.array(reader.GetOrigin()), *stated)
+    return _nrrd_geometry(fields) if is_nrrd else _metaimage_geometry(fields, steps)
 
 
 def _nrrd_geometry(fields: dict[str, str]) -> tuple[float | np.ndarray | None, str]:

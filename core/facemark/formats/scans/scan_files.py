@@ -13,6 +13,9 @@ FEWEST_IMAGES = 10  # fewer numbered images are photographs, not slices
 LONGEST_HEADER = 2**24  # enough to list the most files that a scan may have
 _STACK_SIDECARS = (".log", ".xtekct", ".vgi", ".pca", ".pcr", ".info")  # micro-CT scanners' records
 _DATA_FILE = re.compile(r"^[ \t]*(?:ElementDataFile[ \t]*=|data ?file:)(.*)", re.I | re.M | re.S)
+_USUAL_HEADER = 2**14
+_NRRD_END = re.compile(rb"\n\r?\n")
+_METAIMAGE_END = re.compile(rb"ElementDataFile[ \t]*=[ \t]*(?i:LOCAL)[ \t]*\r?\n")
 _NUMBERED_FILES = re.compile(r"([^%]*%\d{0,2}d[^%]*?)((?:\s+-?\d+)*)")
 _NUMBERED_IMAGE = re.compile(r"(.*?)(\d+)(\D*)")
 
@@ -23,7 +26,7 @@ def checksummed_files(path: Path) -> list[Path]:
     if path.is_dir() or name == "dicomdir":
         folder = path if path.is_dir() else path.parent
         return list(filter(is_dicom_file, walk(folder))) or stack_images(folder)
-    if name.endswith((".mhd", ".nhdr")):
+    if name.endswith((".mhd", ".nhdr", ".mha", ".nrrd")):  # any may name files for its voxels
         return [path, *_data_files(path)]
     if name.endswith(PAIR_ENDINGS) and len(pair := header_and_voxels(path)) == 2:
         return pair
@@ -93,7 +96,10 @@ def has_pages(tiff: Path) -> bool:
 def _data_files(header: Path) -> list[Path]:
     """The voxels' files: one, a list of them, or a pattern such as `slice%03d.raw 1 90 1`."""
     with header.open("rb") as file:
-        text = file.read(LONGEST_HEADER).decode(errors="surrogateescape")
+        start = file.read(_USUAL_HEADER)
+        end = _NRRD_END if start.startswith(b"NRRD") else _METAIMAGE_END
+        voxels = end.search(start) or end.search(start := start + file.read(LONGEST_HEADER))
+    text = start[: voxels.start() if voxels else None].decode(errors="surrogateescape")
     if not (found := _DATA_FILE.search(text)):
         return []
     first, *rest = (line.strip() for line in found[1].split("\n"))
@@ -102,7 +108,7 @@ def _data_files(header: Path) -> list[Path]:
     elif pattern := _NUMBERED_FILES.fullmatch(first):
         names = [pattern[1] % number for number in _numbers(pattern[2], text)[:MOST_FILES]]
     else:
-        names = [] if first.upper() == "LOCAL" else [first]
+        names = [first]
     files = [header.parent / name for name in names if "\0" not in name]
     # MetaImage looks for the packed file where the named one is not there.
     return [file if file.exists() else _packed(file) for file in files]
@@ -129,8 +135,6 @@ def _sidecars(path: Path) -> list[Path]:
         beside = (path if path.is_dir() else path.parent).iterdir()
         records = [file for file in beside if file.suffix.lower() in _STACK_SIDECARS]
         return records if records and stack_images(path) else []
-    if name.endswith((".nrrd", ".mha")):  # these too may name another file for their voxels
-        return _data_files(path)
     if not name.endswith((".nii", ".nii.gz", *PAIR_ENDINGS)):
         return []
     stem = re.sub(r"(?i)\.\w+(\.gz)?$", "", path.name)
