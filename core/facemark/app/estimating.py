@@ -70,10 +70,10 @@ def _from_a_model(
         with suppress(FacemarkError):  # two of its labels mean the same there
             coded = in_protocol_codes(landmarks, protocol)[0]
             fitting.append((len(set(coded.codes) & set(protocol.codes)), coded, statistics))
-    shared, coded, statistics = max(fitting, key=lambda each: each[0], default=(0, landmarks, None))
-    if statistics is None or 2 * shared <= len(landmarks.without_curves().codes):
+    if not fitting:
         return landmarks
-    if not resembles(coded, statistics):
+    shared, coded, statistics = max(fitting, key=lambda each: each[0])
+    if 2 * shared <= len(landmarks.without_curves().codes) or not resembles(coded, statistics):
         return landmarks
     if coded.codes == landmarks.codes and 2 * shared > len(statistics.codes):
         # Some formats drop the rows of missing points.

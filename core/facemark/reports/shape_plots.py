@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -59,7 +60,7 @@ def _plot(analysis: ShapeAnalysis, words: Sequence[str] | dict, path: Path) -> I
             figure.savefig(draft, dpi=200, pil_kwargs={"compress_level": 1})
 
 
-def _dots(analysis: ShapeAnalysis) -> dict[str, float]:
+def _dots(analysis: ShapeAnalysis) -> dict[str, Any]:
     return {"ms": 6 if len(analysis.specimens) < 300 else 2.5, "mew": 0, "alpha": 0.85}
 
 

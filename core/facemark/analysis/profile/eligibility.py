@@ -12,6 +12,7 @@ from facemark.anatomy.measured import Measured, MeasurementSet
 from facemark.anatomy.protocol import Measurement
 from facemark.formats.protocols import shipped_protocol
 
+_STANDARD = "skull-extended"  # which also defines some of Howells' own measurements
 _OTHERWISE = "defined otherwise in the reference"
 _NAMESAKES = {"MDH": "MDH_drop", "UFBR": "FMB"}  # what Howells took in their place
 # Points that older manuals use under the same codes, beside those of the skull protocol.
@@ -49,7 +50,7 @@ def eligible(
 
 
 def standard_measurement(code: str) -> Measurement | None:
-    return next((m for m in shipped_protocol("skull").measurements if m.code == code), None)
+    return next((m for m in shipped_protocol(_STANDARD).measurements if m.code == code), None)
 
 
 def _is_defined_alike(code: str, measured: Measured, reference: Reference) -> bool:
@@ -69,15 +70,15 @@ def _sideless(points: tuple[str, ...]) -> list[str]:
 
 
 def _name_of(code: str) -> str:
-    landmarks = shipped_protocol("skull").landmarks
-    return next(each.name for each in landmarks if each.code == code).casefold()
+    landmarks = shipped_protocol(_STANDARD).landmarks
+    return next((each.name for each in landmarks if each.code == code), code).casefold()
 
 
 @cache
 def _points_named(definition: str) -> set[str]:
     """Before any semicolon, after which a definition says what it is not."""
     words = definition.partition(";")[0].casefold()
-    names = {each.name.casefold() for each in shipped_protocol("skull").landmarks}
+    names = {each.name.casefold() for each in shipped_protocol(_STANDARD).landmarks}
     return {name for name in (*names, *_OTHER_POINTS) if re.search(rf"\b{name}s?\b", words)}
 
 

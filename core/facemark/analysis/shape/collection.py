@@ -155,7 +155,7 @@ def _stacked(sets: Sequence[LandmarkSet]) -> tuple[tuple[str, ...], np.ndarray, 
 def _have_extent(shapes: np.ndarray, placed: np.ndarray) -> np.ndarray:
     """(N,) False where all points lie in one place, as in a template that was never filled in."""
     first = shapes[np.arange(len(shapes)), placed.argmax(1), None]
-    return ((shapes > first) | (shapes < first)).reshape(len(shapes), -1).any(1)
+    return np.count_nonzero((shapes > first) | (shapes < first), axis=(1, 2)) > 0
 
 
 def _completed(codes: Sequence[str], shapes: np.ndarray) -> np.ndarray:

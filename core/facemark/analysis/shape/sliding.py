@@ -62,7 +62,8 @@ def _step(
     systems += _RIDGE * stiffness.diagonal().mean() * np.eye(len(points))
     forces = ((energy[points] @ shapes) * directions).sum(2, keepdims=True)
     moved = shapes.copy()
-    np.add.at(moved, (slice(None), points), -np.linalg.solve(systems, forces) * directions)
+    steps = -np.linalg.solve(systems, forces) * directions
+    np.add.at(moved.swapaxes(0, 1), points, steps.swapaxes(0, 1))  # a patch's points come twice
     for table in tables:
         moved[:, table[:, 1]] = _onto_line(moved[:, table[:, 1]], originals, table)
     return moved
