@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 __all__ = [
     "EXAMPLE",
     "Case",
+    "CranialProfile",
     "FacemarkError",
     "LandmarkSet",
     "Measurements",
-    "Profile",
     "Scan",
     "ShapeAnalysis",
     "Status",
@@ -65,7 +65,7 @@ if TYPE_CHECKING:
         extend_skull,
     )
     from facemark.api.findings import (
-        Profile,
+        CranialProfile,
         ShapeAnalysis,
         analyse_shapes,
         estimate_missing,

@@ -111,7 +111,7 @@ class Shapes(Observable):
             from facemark.app import shape_surfaces as app
 
             if self.pair:
-                first, second = map(app.MarkedScan.of, self.pair)
+                first, second = map(app.CaseScan.of, self.pair)
                 self._worker.call(partial(app.overlay, first, second, self.same_size), self._take)
             else:
                 scans, steps = app.templates(analysis, self.cases), app.component_steps(analysis)

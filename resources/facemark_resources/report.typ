@@ -29,7 +29,7 @@
   if entry.note != "" [ #text(6.5pt, fill: quiet, breakable(entry.note))]
 }
 
-#let set-grid(block) = {
+#let set-table(block) = {
   set text(7.5pt)
   let named = block.headings.len() == 0
   table(
@@ -93,8 +93,8 @@
       sticky: each.leads,
       if each.strong { text(9.5pt, strong(each.text)) } else { breakable(each.text) },
     )
-  } else if each.kind == "grid" {
-    set-grid(each)
+  } else if each.kind == "texttable" {
+    set-table(each)
   } else if each.kind == "figures" {
     set-figures(each)
   } else {

@@ -6,7 +6,7 @@ import pytest
 from facemark.anatomy.space import Unit
 from facemark.app import collection
 from facemark.app.observers import compare, write_comparison
-from facemark.app.shape_surfaces import MarkedScan, overlay
+from facemark.app.shape_surfaces import CaseScan, overlay
 from facemark.formats.scans.table import write_surface
 from tests.shapes import ball
 from tests.study.studies import POSITIONS, PROTOCOL, place_all, predict
@@ -61,7 +61,7 @@ def test_an_overlay_is_in_millimetres_whatever_each_scans_unit(study, tmp_path):
         write_surface(ball(radius, detail=4), tmp_path / f"{unit}.ply")
         case = study.add(tmp_path / f"{unit}.ply", (PROTOCOL, "toy"))
         predict(case, (POSITIONS - POSITIONS.mean(0)) * size, unit=unit)
-        scans.append(MarkedScan.of(case))
+        scans.append(CaseScan.of(case))
     assert overlay(*scans, same_size=False).gaps == pytest.approx(3, abs=0.1)
     assert overlay(*scans[::-1], same_size=True).gaps == pytest.approx(0, abs=0.1)
 

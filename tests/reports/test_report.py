@@ -20,7 +20,7 @@ from facemark.formats.scans.table import write_surface
 from facemark.geometry.cropping import Crop
 from facemark.geometry.measurements import measure
 from facemark.reports.case_report import CaseReport, write_report
-from facemark.reports.document import Grid, write_pdf
+from facemark.reports.document import TextTable, write_pdf
 from facemark.reports.views import standard_views
 from facemark.study.annotations import MarkKind
 from tests.study.studies import POSITIONS, PROTOCOL, predict
@@ -80,7 +80,7 @@ def test_a_case_without_landmarks_or_unit_still_has_a_report(tmp_path):
 
 @pytest.mark.parametrize("count", [62, 75, 125, 140])
 def test_the_last_page_is_never_an_orphan(count, tmp_path):
-    write_pdf([Grid((), [("row", "x")] * count, (1, 1))], "", "", tmp_path / "rows.pdf")
+    write_pdf([TextTable((), [("row", "x")] * count, (1, 1))], "", "", tmp_path / "rows.pdf")
     counts = [page.count("row") for page in pages_of(tmp_path / "rows.pdf")]
     assert counts[-1] >= counts[0] / 2
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from facemark.analysis.profile.findings import Profile as Profile
+from facemark.analysis.profile.findings import CranialProfile as CranialProfile
 from facemark.analysis.profile.findings import profile_of
 from facemark.analysis.profile.reference import Reference, howells
 from facemark.analysis.shape import collection
@@ -49,7 +49,7 @@ def read_reference(path: str | Path) -> Reference:
 def profile(
     cranium: Case | Measurements | Mapping[str, float],
     reference: Reference | str | Path | None = None,
-) -> Profile:
+) -> CranialProfile:
     """Sex, percentiles and likeness to each sample, by default against Howells' crania.
 
     A mapping holds millimetres under FORDISC's codes. An immature skull is refused.

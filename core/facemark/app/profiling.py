@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import nan
 from pathlib import Path
 
-from facemark.analysis.profile.findings import Profile, Sex, profile_of
+from facemark.analysis.profile.findings import CranialProfile, Sex, profile_of
 from facemark.analysis.profile.reference import Reference, howells, reference_of
 from facemark.anatomy.measured import Measured, MeasurementSet
 from facemark.anatomy.surface import Layer
@@ -47,7 +47,9 @@ def case_measurement_set(case: Case, observer: str = MAIN) -> MeasurementSet:
     return measurement_set(name, readings, case.fields)
 
 
-def case_profile(case: Case, reference: Reference | None = None, observer: str = MAIN) -> Profile:
+def case_profile(
+    case: Case, reference: Reference | None = None, observer: str = MAIN
+) -> CranialProfile:
     return profile_of(case_measurement_set(case, observer), reference or howells())
 
 
@@ -68,14 +70,14 @@ def read_reference(path: Path, codes: Collection[str] = ()) -> Reference:
     return reference_of(path.stem, read_crania(path, codes)[0])
 
 
-def write_profiles(profiles: Sequence[Profile | tuple[str, str]], path: Path) -> None:
+def write_profiles(profiles: Sequence[CranialProfile | tuple[str, str]], path: Path) -> None:
     """A specimen that was refused comes as its name and the cause, and keeps its row."""
-    done = [each for each in profiles if isinstance(each, Profile)]
+    done = [each for each in profiles if isinstance(each, CranialProfile)]
     codes = list(dict.fromkeys(each.code for profile in done for each in profile.used))
     header = (*_HEADER, *(f"percentile_{code}" for code in codes))
     rows: list[Sequence[Cell]] = [header]
     for each in profiles:
-        if isinstance(each, Profile):
+        if isinstance(each, CranialProfile):
             rows.append(_row(each, codes))
         else:
             cells = {"specimen": each[0], "sex": str(Sex.INDETERMINATE), "notes": each[1]}
@@ -83,7 +85,7 @@ def write_profiles(profiles: Sequence[Profile | tuple[str, str]], path: Path) ->
     write_table(rows, path, "Profiles")
 
 
-def write_likenesses(profiles: Iterable[Profile], path: Path) -> None:
+def write_likenesses(profiles: Iterable[CranialProfile], path: Path) -> None:
     rows: list[Sequence[Cell]] = [("specimen", "group", "crania", "distance", "typicality")]
     for profile in profiles:
         rows += [
@@ -93,7 +95,7 @@ def write_likenesses(profiles: Iterable[Profile], path: Path) -> None:
     write_table(rows, path, "Groups")
 
 
-def _row(profile: Profile, codes: Sequence[str]) -> Sequence[Cell]:
+def _row(profile: CranialProfile, codes: Sequence[str]) -> Sequence[Cell]:
     shares: Sequence[float] = (nan,) * 3
     nearest: Sequence[Cell] = ("", nan, nan)
     if accuracy := profile.accuracy:

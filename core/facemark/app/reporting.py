@@ -28,7 +28,7 @@ from facemark.study.log import MAIN
 from facemark.study.source import Source
 
 if TYPE_CHECKING:  # the window imports this module as it starts
-    from facemark.analysis.profile.findings import Profile
+    from facemark.analysis.profile.findings import CranialProfile
     from facemark.anatomy.measured import MeasurementSet
 
 _MOST_CORNERS = 12  # of a crop's outline, that are printed
@@ -110,7 +110,7 @@ def report_writer(
     return partial(_write, fields, parts, scan, gauge, cranium, letterhead.reference)
 
 
-def write_profile_pages(profiles: Sequence["Profile"], folder: Path) -> None:
+def write_profile_pages(profiles: Sequence["CranialProfile"], folder: Path) -> None:
     from facemark.reports.profile_report import write_profile
 
     make_folder(folder)
@@ -145,7 +145,7 @@ def _write(
     write_report(replace(report, profile=profile, method=[*method, *report.method]), path)
 
 
-def _profile(cranium: "MeasurementSet", table: Path | None) -> "Profile | str | None":
+def _profile(cranium: "MeasurementSet", table: Path | None) -> "CranialProfile | str | None":
     """None for a specimen that has no measurement in common with the reference, as a mouse."""
     from facemark.analysis.profile.findings import profile_of
     from facemark.analysis.profile.reference import howells

@@ -35,7 +35,7 @@ _MARGIN = 0.3  # of the landmarks' extent; a spline means nothing farther out, a
 
 
 @dataclass(frozen=True, eq=False)
-class MarkedScan:
+class CaseScan:
     """What a worker needs of a case. The surface is that of its first part."""
 
     source: Source
@@ -43,7 +43,7 @@ class MarkedScan:
     plane: ReferencePlane
 
     @classmethod
-    def of(cls, case: Case) -> "MarkedScan":
+    def of(cls, case: Case) -> "CaseScan":
         return cls(case.first_part.source, shape_of(case), case.protocol.plane)
 
 
@@ -74,11 +74,11 @@ class Overlay:
         return round_length(2 * max(float(np.quantile(self.gaps, 0.8)), 1e-3))
 
 
-def templates(analysis: ShapeAnalysis, cases: Sequence[Case]) -> list[MarkedScan]:
+def templates(analysis: ShapeAnalysis, cases: Sequence[Case]) -> list[CaseScan]:
     """Of the analysis's cases, in its order, the complete and ordinary ones nearest the mean."""
     is_odd = np.isin(np.arange(len(cases)), [each.row for each in analysis.outliers])
     order = np.lexsort((analysis.distances, analysis.estimated.sum(1), is_odd))
-    return [MarkedScan.of(cases[row]) for row in order[:_TRIED]]
+    return [CaseScan.of(cases[row]) for row in order[:_TRIED]]
 
 
 def component_steps(analysis: ShapeAnalysis) -> np.ndarray:
@@ -88,7 +88,7 @@ def component_steps(analysis: ShapeAnalysis) -> np.ndarray:
 
 
 def mean_shape(
-    scans: Sequence[MarkedScan],
+    scans: Sequence[CaseScan],
     codes: tuple[str, ...],
     mean: np.ndarray,
     steps: np.ndarray,
@@ -115,7 +115,7 @@ def mean_shape(
 
 
 def overlay(
-    first: MarkedScan, second: MarkedScan, same_size: bool, progress: Progress = silent
+    first: CaseScan, second: CaseScan, same_size: bool, progress: Progress = silent
 ) -> Overlay:
     """The second is laid on the first by the landmarks that they share."""
     codes, scales = first.landmarks.codes, [each.landmarks.mm_per_unit for each in (first, second)]

@@ -28,7 +28,7 @@ def profile(
     ] = None,
 ) -> None:
     """Estimate sex from measurements, and compare each cranium with the reference's samples."""
-    from facemark.analysis.profile.findings import Profile, profile_of
+    from facemark.analysis.profile.findings import CranialProfile, profile_of
     from facemark.analysis.profile.reference import howells
     from facemark.app import profiling
     from facemark.cli.landmark_inputs import names_apart
@@ -51,7 +51,7 @@ def profile(
         codes = dict.fromkeys(code for _, each in crania for code in each.values)
         sample = profiling.read_reference(reference, codes) if reference else howells()
 
-    rows: list[Profile | tuple[str, str]] = []
+    rows: list[CranialProfile | tuple[str, str]] = []
     names = names_apart([(path, each.specimen) for path, each in crania])
     for name, (_, cranium) in zip(names, crania, strict=True):
         try:
@@ -59,7 +59,7 @@ def profile(
         except FacemarkError as error:
             failures.add(name, str(error))
             rows.append((name, str(error)))
-    done = [each for each in rows if isinstance(each, Profile)]
+    done = [each for each in rows if isinstance(each, CranialProfile)]
     if rows:
         profiling.write_profiles(rows, output)
         say(sample.description)

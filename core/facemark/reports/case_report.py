@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facemark.analysis.profile.findings import Profile
+from facemark.analysis.profile.findings import CranialProfile
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.surface import Surface
@@ -19,10 +19,10 @@ from facemark.reports.document import (
     Block,
     Entry,
     Figures,
-    Grid,
     Heading,
     Paragraph,
     Signatures,
+    TextTable,
     Title,
     picture_svg,
     write_pdf,
@@ -47,7 +47,7 @@ class CaseReport:
     laboratory: str = ""
     agency_number: str = ""
     notes: str = ""  # the examiner's
-    profile: Profile | str | None = None  # or the sentence that says why there is none
+    profile: CranialProfile | str | None = None  # or the sentence that says why there is none
     origins: Sequence[tuple[int, str]] = ()  # how many points were made and reviewed in each way
     in_bulk: Sequence[str] = ()  # the points that were confirmed together, and not one by one
     off_surface: Mapping[str, str] = field(default_factory=dict)  # by code, a few words
@@ -91,7 +91,7 @@ def _summary(report: CaseReport) -> Iterator[Block]:
         "Cautions": _lines(*dict.fromkeys(report.landmarks.notes)),
     }
     yield Title(f"Case {report.case_id}")
-    yield Grid((), [*always.items(), *(row for row in findings.items() if row[1])], (1, 5))
+    yield TextTable((), [*always.items(), *(row for row in findings.items() if row[1])], (1, 5))
 
 
 def _measurements(report: CaseReport) -> Iterator[Block]:
@@ -106,7 +106,7 @@ def _measurements(report: CaseReport) -> Iterator[Block]:
         )
         headings = ("Code", "Value", "Uncertainty", "Reference range", "Status", "Definition")
         rows = [_measurement(each, report.off_surface) for each in taken]
-        yield Grid(headings, rows, (1.55, 1.45, 1.5, 1.4, 3, 5.6), right=(1, 2, 3))
+        yield TextTable(headings, rows, (1.55, 1.45, 1.5, 1.4, 3, 5.6), right=(1, 2, 3))
     codes_by_cause: dict[str, list[str]] = {}
     for each in report.readings:
         if not each.text:
@@ -154,7 +154,7 @@ def _views(report: CaseReport) -> Iterator[Block]:
 def _marks(report: CaseReport) -> Iterator[Block]:
     if report.marks:
         yield Heading("Marks")
-        yield Grid(("Mark", "Size", "Note"), report.marks, (1, 3, 4))
+        yield TextTable(("Mark", "Size", "Note"), report.marks, (1, 3, 4))
     if report.pictures:
         yield Heading("The examiner's views")
     for number, (png, caption) in enumerate(report.pictures, start=1):
@@ -193,21 +193,25 @@ def _landmarks(report: CaseReport) -> Iterator[Block]:
     )
     if rows:
         headings = ("Code", "Name", "x", "y", "z", "Uncertainty", "Status")
-        yield Grid(headings, rows, (1, 3.2, 1.1, 1.1, 1.1, 1.4, 4), right=(2, 3, 4, 5))
-    for name, curve in report.landmarks.curves.items():
-        placed = np.isfinite(report.landmarks.observed(curve.codes)[:, 0]).sum()
-        yield Paragraph(f"{name} has {placed} of its {len(curve.codes)} semilandmarks.")
+        yield TextTable(headings, rows, (1, 3.2, 1.1, 1.1, 1.1, 1.4, 4), right=(2, 3, 4, 5))
+    observed = report.landmarks.observed
+    counts = [
+        f"{name} {np.isfinite(observed(run.codes)[:, 0]).sum()} of {len(run.codes)}"
+        for name, run in report.landmarks.curves.items()
+    ]
+    if counts:
+        yield Paragraph(f"Semilandmarks that are placed, and not listed here: {', '.join(counts)}.")
 
 
 def _method(report: CaseReport) -> Iterator[Block]:
     protocol = f"{report.protocol.name}, {len(report.protocol.codes)} landmarks"
     rows = [("Program", f"Facemark {build_name()}"), ("Protocol", protocol), *report.method]
     yield Heading("How to repeat the work")
-    yield Grid((), rows, (1, 5))
+    yield TextTable((), rows, (1, 5))
     if report.model_card:
         name, *sections = report.model_card.split("\n\n")
         yield Heading("The model")
-        yield Grid((), [("Name", name), *(_titled(each) for each in sections)], (1, 5))
+        yield TextTable((), [("Name", name), *(_titled(each) for each in sections)], (1, 5))
 
 
 def _titled(section: str) -> tuple[str, str]:
@@ -219,6 +223,6 @@ def _history(report: CaseReport) -> Iterator[Block]:
     yield Heading("Who changed what")
     if report.history:
         rows = [(time[:19].replace("T", " "), *rest) for time, *rest in report.history]
-        yield Grid(("Time (UTC)", "Who", "Change"), rows, (2, 2, 7))
+        yield TextTable(("Time (UTC)", "Who", "Change"), rows, (2, 2, 7))
     else:
         yield Paragraph("No change is recorded.")

@@ -14,7 +14,7 @@ import typst
 from PIL import Image
 
 from facemark.files import atomic_write
-from facemark.reports.drawing import Drawing
+from facemark.reports.diagram import Diagram
 from facemark.reports.fonts import FAMILIES, printable
 from facemark_resources import FONTS, REPORT_TEMPLATE
 
@@ -49,7 +49,7 @@ class Entry(msgspec.Struct, frozen=True):
     strong: bool = False
 
 
-class Grid(Block, frozen=True):
+class TextTable(Block, frozen=True):
     """A table. Without `headings`, its first column names each row."""
 
     headings: Sequence[str]
@@ -59,7 +59,7 @@ class Grid(Block, frozen=True):
 
 
 class Figures(Block, frozen=True):
-    """Drawings side by side, which no page break parts."""
+    """Diagrams side by side, which no page break parts."""
 
     svgs: Sequence[str]
     shares: Sequence[float]
@@ -72,16 +72,16 @@ class Signatures(Block, frozen=True):
 
 
 def picture_svg(png: bytes) -> tuple[str, float]:
-    """A picture as a drawing, and its width over its height."""
-    drawing = Drawing(*Image.open(BytesIO(png)).size)
-    drawing.picture(png)
-    return drawing.svg(), drawing.width / drawing.height
+    """A picture as a diagram, and its width over its height."""
+    diagram = Diagram(*Image.open(BytesIO(png)).size)
+    diagram.picture(png)
+    return diagram.svg(), diagram.width / diagram.height
 
 
 def write_pdf(blocks: Sequence[Block], name: str, footer: str, path: Path) -> None:
     """As PDF/A, for archives. Rows are spaced so that the last page is well filled."""
     inputs = _inputs(blocks, name=name, footer=footer)
-    rows = sum(len(block.rows) for block in blocks if isinstance(block, Grid))
+    rows = sum(len(block.rows) for block in blocks if isinstance(block, TextTable))
     fills = {0.0: _last_page_fill(inputs, 0.0)}
     pages, share = divmod(fills[0.0], 1)
     if pages and share < _WELL_FILLED:

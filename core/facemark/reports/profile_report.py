@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from facemark.analysis.profile.findings import Profile
+from facemark.analysis.profile.findings import CranialProfile
 from facemark.build import build_name
 from facemark.reports.document import Block, Figures, Paragraph, Title, write_pdf
 from facemark.reports.profile_plots import likeness_plot, percentile_plot
@@ -11,7 +11,7 @@ from facemark.reports.profile_plots import likeness_plot, percentile_plot
 _TALLEST = 1.2  # of a figure, in widths of the page
 
 
-def profile_blocks(profile: Profile) -> Iterator[Block]:
+def profile_blocks(profile: CranialProfile) -> Iterator[Block]:
     yield Paragraph(profile.verdict(), strong=True)
     if profile.like_none:
         yield Paragraph(profile.on_likeness(), strong=True)
@@ -25,7 +25,7 @@ def profile_blocks(profile: Profile) -> Iterator[Block]:
         yield Figures([each.svg() for each in plots], [each.width / width for each in plots])
 
 
-def write_profile(profile: Profile, path: Path) -> None:
+def write_profile(profile: CranialProfile, path: Path) -> None:
     name = f"Profile of {profile.specimen}"
     blocks = [Title(name), *profile_blocks(profile)]
     write_pdf(blocks, name, f"{name[:90]} · Facemark {build_name()}", path)

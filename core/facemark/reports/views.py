@@ -16,8 +16,8 @@ from facemark.anatomy.space import LPS_RAS_FLIP, Frame
 from facemark.anatomy.surface import Surface
 from facemark.geometry.depth_image import depth_images, shaded
 from facemark.geometry.orientation import VIEWS, orientation
+from facemark.reports.diagram import Diagram
 from facemark.reports.document import Figures, write_png
-from facemark.reports.drawing import Drawing
 from facemark.reports.scale_bar import round_length
 
 MARKERS = {  # shape as well as colour, for print and for colour-blind readers
@@ -54,7 +54,7 @@ def standard_views(
     plane_points: LandmarkSet | None = None,
     marks: Mapping[str, np.ndarray] | None = None,
 ) -> tuple[list[str], str]:
-    """Six square SVG drawings, and their legend. `marks` are lines (N, 3) under their titles.
+    """Six square SVG diagrams, and their legend. `marks` are lines (N, 3) under their titles.
 
     They are parallel views at one scale: with the plane level, or else along the scan's axes.
     """
@@ -70,36 +70,36 @@ def standard_views(
         shift = np.array([(PIXELS - 1) / 2, (PIXELS - 1) / 2, 0]) - centre @ camera
         return points @ (rotation.T @ camera) + shift
 
-    def both(view: str) -> dict[str, Drawing]:
+    def both(view: str) -> dict[str, Diagram]:
         images = [depth_images(seen(s.vertices, view), s.triangles, PIXELS, 2) for s in surfaces]
         near, far = np.max(images, axis=0)
         pair = {view: near, _OPPOSITES[view]: far[:, ::-1]}
         return {name: drawn(name, heights) for name, heights in pair.items()}
 
-    def drawn(view: str, heights: np.ndarray) -> Drawing:
-        drawing, eye = Drawing(PIXELS, PIXELS), VIEWS[view][0]
-        drawing.picture(_png(shaded(heights)))
+    def drawn(view: str, heights: np.ndarray) -> Diagram:
+        diagram, eye = Diagram(PIXELS, PIXELS), VIEWS[view][0]
+        diagram.picture(_png(shaded(heights)))
         axis = f"{'+' if sum(eye) > 0 else '-'}{'xyz'[np.flatnonzero(eye)[0]]}"
         title = view if motion or landmarks.frame else f"From {axis}"
-        drawing.text(10, 18, title, 22, font_weight="bold")
+        diagram.text(10, 18, title, 22, font_weight="bold")
         points = seen(landmarks.positions, view)
         if far := FAR_SIDES.get(title):  # at the silhouette these would pass for the near ones
             points[[code.endswith(far) for code in landmarks.codes]] = np.nan
         cover = ndimage.minimum_filter(heights, 5)  # lenient at edges and silhouettes
         lines = {name: seen(line, view) for name, line in (marks or {}).items()}
         named = [
-            *_draw_marks(drawing, lines, cover),
-            *_draw_points(drawing, landmarks, points, cover),
+            *_draw_marks(diagram, lines, cover),
+            *_draw_points(diagram, landmarks, points, cover),
         ]
-        _draw_labels(drawing, named)
+        _draw_labels(diagram, named)
         if mm_per_unit := landmarks.mm_per_unit:
-            _draw_scale_bar(drawing, width * mm_per_unit)
-        return drawing
+            _draw_scale_bar(diagram, width * mm_per_unit)
+        return diagram
 
     with ThreadPoolExecutor() as threads:
-        drawings = {k: each for pair in threads.map(both, _OPPOSITES) for k, each in pair.items()}
+        diagrams = {k: each for pair in threads.map(both, _OPPOSITES) for k, each in pair.items()}
     frame = f"{plane.name} orientation" if motion else "The scan's own axes"
-    return [drawings[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses)
+    return [diagrams[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses)
 
 
 def _window(
@@ -136,40 +136,40 @@ def _visible(points: np.ndarray, cover: np.ndarray) -> np.ndarray:
 
 
 def _draw_points(
-    drawing: Drawing, landmarks: LandmarkSet, points: np.ndarray, cover: np.ndarray
+    diagram: Diagram, landmarks: LandmarkSet, points: np.ndarray, cover: np.ndarray
 ) -> Iterator[tuple[str, float, float]]:
     """Yields what is to be labelled. Semilandmarks are not."""
     named = set(landmarks.without_curves().codes)
     for row in np.flatnonzero(_visible(points, cover)):
         (x, y, _), code = points[row].tolist(), landmarks.codes[row]
         form, colour = MARKERS[landmarks.statuses[row]]
-        drawing.marker(x, y, form, 4.2 if code in named else 2.2, colour, "#fff")
+        diagram.marker(x, y, form, 4.2 if code in named else 2.2, colour, "#fff")
         if code in named:
             yield code, x, y
 
 
 def _draw_marks(
-    drawing: Drawing, lines: Mapping[str, np.ndarray], cover: np.ndarray
+    diagram: Diagram, lines: Mapping[str, np.ndarray], cover: np.ndarray
 ) -> Iterator[tuple[str, float, float]]:
     for title, line in lines.items():
         visible = _visible(line, cover)
         for first, second in pairwise(range(len(line))):
             if visible[first] and visible[second]:
-                drawing.line(line[[first, second], :2], _MARK_COLOUR, 2)
+                diagram.line(line[[first, second], :2], _MARK_COLOUR, 2)
         if visible.mean() >= 0.5:
             x, y, _ = line[visible][0].tolist()
-            drawing.marker(x, y, "circle", 3, _MARK_COLOUR, "#fff")
+            diagram.marker(x, y, "circle", 3, _MARK_COLOUR, "#fff")
             yield title, x, y
 
 
-def _draw_labels(drawing: Drawing, named: Sequence[tuple[str, float, float]]) -> None:
+def _draw_labels(diagram: Diagram, named: Sequence[tuple[str, float, float]]) -> None:
     taken = [(x - 4, y - 4, x + 4, y + 4) for _, x, y in named]
     for words, x, y in named[:_MOST_LABELS]:
         if box := _free_box(x, y, len(words[:20]), taken):
             taken.append(box)
-            drawing.box(box, "#fff", 0.6)
+            diagram.box(box, "#fff", 0.6)
             middle = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-            drawing.text(*middle, words[:20], _FONT, text_anchor="middle")
+            diagram.text(*middle, words[:20], _FONT, text_anchor="middle")
 
 
 def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
@@ -186,18 +186,18 @@ def _free_box(x: float, y: float, letters: int, taken: list[Box]) -> Box | None:
     return None
 
 
-def _draw_scale_bar(drawing: Drawing, width_mm: float) -> None:
+def _draw_scale_bar(diagram: Diagram, width_mm: float) -> None:
     length_mm, y = round_length(width_mm / 4), PIXELS - 14
-    drawing.line([(10, y), (10 + length_mm / width_mm * PIXELS, y)], "#000", 3)
-    drawing.text(10, y - 14, f"{length_mm:g} mm", 15)
+    diagram.line([(10, y), (10 + length_mm / width_mm * PIXELS, y)], "#000", 3)
+    diagram.text(10, y - 14, f"{length_mm:g} mm", 15)
 
 
 def _legend(frame: str, statuses: Sequence[Status]) -> str:
-    drawing = Drawing(2 * PIXELS, 26)
-    drawing.text(10, 13, f"{frame}, parallel projection", 18)
+    diagram = Diagram(2 * PIXELS, 26)
+    diagram.text(10, 13, f"{frame}, parallel projection", 18)
     used = [status for status in MARKERS if status in statuses]
     for place, status in enumerate(used, -len(used)):
-        x, (form, colour) = drawing.width + 125 * place, MARKERS[status]
-        drawing.marker(x, 13, form, 6, colour, "#fff")
-        drawing.text(x + 12, 13, str(status), 18)
-    return drawing.svg()
+        x, (form, colour) = diagram.width + 125 * place, MARKERS[status]
+        diagram.marker(x, 13, form, 6, colour, "#fff")
+        diagram.text(x + 12, 13, str(status), 18)
+    return diagram.svg()

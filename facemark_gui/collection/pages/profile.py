@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtSvgWidgets import QSvgWidget
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from facemark.analysis.profile.findings import Profile, profile_of
+from facemark.analysis.profile.findings import CranialProfile, profile_of
 from facemark.analysis.profile.reference import Reference, howells
 from facemark.app.collection import CaseRow
 from facemark.app.profiling import case_measurement_set, read_reference
@@ -86,7 +86,7 @@ class ProfilePage(Panel):
             self._read = {key: read_reference(table)}
         return self._read[key]
 
-    def _show(self, profile: Profile | str) -> None:
+    def _show(self, profile: CranialProfile | str) -> None:
         """Or a sentence that stands in its place."""
         texts = [profile, "", "", ""] if isinstance(profile, str) else _texts(profile)
         for label, text in zip(
@@ -97,14 +97,14 @@ class ProfilePage(Panel):
         colours = theme.current()
         for widget, plot in zip(self.plots, (percentile_plot, likeness_plot), strict=True):
             widget.hide()
-            if isinstance(profile, Profile) and profile.used:
-                drawing = plot(profile, Ink(colours.text, colours.quiet, colours.line))
-                widget.load(QByteArray(drawing.svg(self.font().family()).encode()))
-                widget.setFixedSize(round(_ZOOM * drawing.width), round(_ZOOM * drawing.height))
+            if isinstance(profile, CranialProfile) and profile.used:
+                diagram = plot(profile, Ink(colours.text, colours.quiet, colours.line))
+                widget.load(QByteArray(diagram.svg(self.font().family()).encode()))
+                widget.setFixedSize(round(_ZOOM * diagram.width), round(_ZOOM * diagram.height))
                 widget.show()
 
 
-def _texts(profile: Profile) -> list[str]:
+def _texts(profile: CranialProfile) -> list[str]:
     likeness = profile.on_likeness()
     warning, usual = (likeness, "") if profile.like_none else ("", likeness)
     text = "\n".join(filter(None, (profile.on_accuracy(), usual, " ".join(profile.remarks()))))

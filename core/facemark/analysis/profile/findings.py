@@ -57,7 +57,7 @@ class Likeness:
 
 
 @dataclass(frozen=True)
-class Profile:
+class CranialProfile:
     specimen: str
     reference: Reference
     left_out: dict[str, str]  # by code, a few words
@@ -148,12 +148,12 @@ class Profile:
         return [f"{title}: {', '.join(codes)}." for title, codes in lists.items() if codes]
 
 
-def profile_of(cranium: MeasurementSet, reference: Reference) -> Profile:
+def profile_of(cranium: MeasurementSet, reference: Reference) -> CranialProfile:
     """Raises ImmatureError."""
     is_doubted = may_be_immature(cranium)
     chosen, left_out = eligible(cranium, reference)
     if not chosen:
-        return Profile(cranium.specimen, reference, left_out)
+        return CranialProfile(cranium.specimen, reference, left_out)
     groups, function, accuracy = _fitted(reference, tuple(chosen))
     measured = [cranium.values[code] for code in chosen.values()]
     values = np.array([each.value for each in measured])
@@ -173,7 +173,7 @@ def profile_of(cranium: MeasurementSet, reference: Reference) -> Profile:
         )
         for row in np.argsort(squares)
     )
-    return Profile(
+    return CranialProfile(
         *(cranium.specimen, reference, left_out),
         0.5 if is_doubted else float(function.probability_male(values[None], noise)[0]),
         tuple(Ranked(code, each, *shares) for code, each, shares in used),

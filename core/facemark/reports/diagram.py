@@ -1,4 +1,4 @@
-"""A drawing as SVG, which a report prints and the window shows. Its text stays plain text."""
+"""A diagram as SVG, which a report prints and the window shows. Its text stays plain text."""
 
 from base64 import b64encode
 from html import escape
@@ -20,7 +20,7 @@ _CORNERS = {
 }
 
 
-class Drawing:
+class Diagram:
     """x runs to the right, and y down."""
 
     def __init__(self, width: float, height: float) -> None:
@@ -35,7 +35,7 @@ class Drawing:
         )
 
     def picture(self, png: bytes) -> None:
-        """Over the whole drawing."""
+        """Over the whole diagram."""
         source = f"data:image/png;base64,{b64encode(png).decode()}"
         self._add("image", width=self.width, height=self.height, href=source)
 
