@@ -45,7 +45,7 @@ def rescans(volume):
         volume, origins=motion(volume.origins), row_step=steps[0], column_step=steps[1]
     )
     yield "turned", turned, motion
-    dry = np.interp(values, [100, 400, 3000], [-1000, 0, 1300]).astype(np.int16)
+    dry = np.interp(values, [100, 3000], [-1000, 2500]).astype(np.int16)  # flesh becomes air
     yield "dry, at half the density", replace(volume, values=dry), np.asarray
     noise = rng.standard_normal(values.shape, np.float32) * 40
     yield "with 40 HU of noise", replace(volume, values=values + noise.astype(np.int16)), np.asarray

@@ -55,5 +55,11 @@ def _trained() -> SutureNetwork:
 
 @torch.inference_mode()
 def detect(contrasts: np.ndarray) -> np.ndarray:
-    """Chances (B, 2, S/2, S/2) for pictures (B, 2, S, S)."""
-    return _trained()(torch.from_numpy(contrasts)).sigmoid().numpy()
+    """Chances (B, 2, S/2, S/2) for pictures (B, 2, S, S).
+
+    They are the mean over a picture and its mirror image, so that both sides read alike.
+    """
+    pictures = torch.from_numpy(contrasts)
+    both = torch.cat([pictures, pictures.flip(3)]).contiguous(memory_format=torch.channels_last)
+    plain, mirrored = _trained()(both).sigmoid().chunk(2)
+    return ((plain + mirrored.flip(3)) / 2).numpy()

@@ -21,12 +21,18 @@ THICK_SLICES = "the slices are too thick to show sutures"
 
 _ARM_MM = (5, 14)  # the shortest and longest stretch of each suture that is followed
 _MARGIN_MM = 8  # the least that the network needs to see about a point
-_THICKEST_SLICES_MM = 2.6
+_THICKEST_SLICES_MM = 2.6  # a suture's teeth are about as long
+_END_MM = 4.0  # how far a suture is followed to its end
 _OFF_MIDLINE_MM = 10.0  # the sagittal suture wanders less than this
-# Strengths. The network gives a perfectly plain suture about 0.8.
-_PLAIN, _LIKELY, _NOTICED = 0.5, 0.38, 0.25
-_RIVAL_ODDS = 0.25  # against the best place
-_SAME_PLACE_MM = 2.5
+# Strengths, where a perfectly plain suture has 0.8.
+_PLAIN = 0.55  # the point is read; below this, errors on drawings grow fast
+_LIKELY = 0.44  # the place is still better than the estimate
+_NOTICED = 0.3  # terraces and pores seldom reach this
+_WHOLE_ARM = 0.4  # the mean chance along a line that is there
+_RIVAL_ODDS = 0.25  # of the best place's; the corners of an ossicle have more
+_FARTHEST_RIVAL = 1.3  # in reaches; a place just out of reach still casts doubt on one within
+_SAME_PLACE_MM = 2.5  # two peaks this close are one junction
+_SHARPEST_MM = 1.0  # over the strength squared, it holds 9 in 10 of the errors on drawings
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +87,16 @@ def _read(
         candidates = crossings(maps[0], ways, arm_mm, point.reach_mm, point.toward is None)
 
     toward = None if point.toward is None else unit(np.array(point.toward) @ upright)
-    found = []
+    places = []
     for candidate in candidates:
         if candidate.strength > _NOTICED:
             position = _position(bone, maps[0], candidate.place, toward)
             offset_mm = upright @ (position - window.centre) * window.mm_per_unit
-            if odds := _prior(point, offset_mm) * candidate.strength**2:
-                found.append(_Place(candidate, position, offset_mm, odds))
-    return _choose(found, grain_mm)
+            remoteness = float(np.linalg.norm(offset_mm)) / point.reach_mm
+            is_aside = point.midline and abs(offset_mm[0]) > _OFF_MIDLINE_MM
+            if remoteness < _FARTHEST_RIVAL and not is_aside:
+                places.append(_Place(candidate, position, offset_mm, remoteness))
+    return _choose(places, grain_mm)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,30 +104,30 @@ class _Place:
     candidate: Candidate
     position: np.ndarray  # (3,) in the scan's coordinates
     offset_mm: np.ndarray  # (3,) from the estimate
-    odds: float
+    remoteness: float  # that distance, in reaches
+
+    @property
+    def odds(self) -> float:
+        """The reach is taken as two standard deviations of the estimate's error."""
+        likeness = self.candidate.strength * (1 - self.candidate.overrun)
+        return float(likeness**2 * np.exp(-2 * self.remoteness**2))
 
 
 def _choose(places: list[_Place], grain_mm: float) -> SutureReading:
-    if not any(place.candidate.strength > _LIKELY for place in places):
+    best = max(places, key=lambda place: place.odds, default=None)
+    if best is None or best.remoteness > 1:
         return SutureReading(UNSEEN)
-    best = max(places, key=lambda place: place.odds)
-    candidate = best.candidate
-    if candidate.strength < _LIKELY:
-        return SutureReading(FAINT)
+    candidate, move_mm = best.candidate, float(np.linalg.norm(best.offset_mm))
+    if candidate.strength < _LIKELY or candidate.support < _WHOLE_ARM:
+        return SutureReading(FAINT, None, move_mm)
     rivals = [place for place in places if place.odds > _RIVAL_ODDS * best.odds]
     spread_mm = max(float(np.linalg.norm(each.offset_mm - best.offset_mm)) for each in rivals)
-    if spread_mm > _SAME_PLACE_MM or candidate.overrun > _LIKELY:
+    if spread_mm > _SAME_PLACE_MM or candidate.overrun > _WHOLE_ARM:
         return SutureReading(AMBIGUOUS, best.position, spread_mm)
-    if min(candidate.strength, candidate.support) < _PLAIN:
-        return SutureReading(FAINT, best.position, float(np.linalg.norm(best.offset_mm)))
-    return SutureReading("", best.position, float(np.hypot(1.2 / candidate.strength, grain_mm / 2)))
-
-
-def _prior(point: SuturePoint, offset_mm: np.ndarray) -> float:
-    """How usual it is, from 0 to 1, for the point to lie so far from its estimate."""
-    share = float(np.linalg.norm(offset_mm)) / point.reach_mm
-    is_aside = point.midline and abs(offset_mm[0]) > _OFF_MIDLINE_MM
-    return float(np.exp(-2 * share**2)) if share <= 1 and not is_aside else 0.0
+    if candidate.strength < _PLAIN:
+        return SutureReading(FAINT, best.position, move_mm)
+    uncertainty_mm = np.hypot(_SHARPEST_MM / candidate.strength**2, grain_mm / 2)
+    return SutureReading("", best.position, float(uncertainty_mm))
 
 
 def _position(
@@ -129,7 +137,7 @@ def _position(
     window, pixel = bone.window, place * STRIDE + (STRIDE - 1) / 2
     pixels = np.argwhere(bone.seen)
     gaps_mm = np.linalg.norm(pixels - pixel, axis=1) * flattening.PIXEL_MM
-    near = gaps_mm < (1.5 if toward is None else 4)
+    near = gaps_mm < (_SAME_PLACE_MM / 2 if toward is None else _END_MM)
     if not near.any():
         return np.full(3, np.nan)
     pixels, heights = pixels[near], bone.heights[bone.seen][near]
@@ -137,7 +145,7 @@ def _position(
         return window.to_scan(pixel, np.median(heights))
     points = window.to_scan(pixels, heights)
     on_suture = ndimage.map_coordinates(courses, (pixels.T - (STRIDE - 1) / 2) / STRIDE, order=1)
-    # Where the bone is flatter than a radius of 8 mm, the estimate decides.
+    # A soft maximum on the suture's crest. On bone flatter than 8 mm in radius, the place decides.
     scores = (points - window.centre) @ toward * window.mm_per_unit - gaps_mm[near] ** 2 / 16
     return np.average(points, 0, on_suture**6 * np.exp((scores - scores.max()) / 0.3) + 1e-30)
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-_FAN = np.radians(np.arange(-50, 51, 5))  # how far a suture may stray from its usual way
+_FAN = np.radians(np.arange(-40, 41, 5))  # how far a suture may stray from its usual way
 _NARROW_FAN = _FAN[np.abs(_FAN) < np.radians(21)]
 _FREE_ANGLE = np.radians(55)  # a line this far from every arm is none of them
 _FAINTEST_PEAK = 0.05
+_PEAK_WIDTH_MM = 1.3  # as the network learned to draw it
+_SUREST = 0.8  # a peak that holds more than a plain junction's is two junctions
 _MOST_JUNCTIONS = 12
 
 
@@ -29,16 +31,19 @@ class Candidate:
 
 def junctions(maps: np.ndarray, ways: np.ndarray, arm_mm: int) -> list[Candidate]:
     """The peaks of `maps` (2, S, S), each tried for arms that leave in the `ways` (A,)."""
-    courses, heat = maps
+    # Where sutures wind, the network spreads its peak. A blur of the peak's own width halves it.
+    courses, heat = maps[0], 2 * ndimage.gaussian_filter(maps[1], _PEAK_WIDTH_MM)
     peaks = np.argwhere((heat == ndimage.maximum_filter(heat, 5)) & (heat > _FAINTEST_PEAK))
     onward = [way + np.pi for way in ways if np.cos(way + np.pi - ways).max() < np.cos(_FREE_ANGLE)]
     candidates = []
     for peak in peaks[np.argsort(-heat[tuple(peaks.T)])][:_MOST_JUNCTIONS]:
-        near = peak + np.mgrid[-2:3, -2:3].reshape(2, -1).T
-        place = np.average(near, 0, _at(heat, near) ** 3)
+        near = peak + np.mgrid[-3:4, -3:4].reshape(2, -1).T
+        place = np.average(near, 0, _at(maps[1], near) ** 2)
         support = min(_follow(courses, place, way + _FAN, arm_mm) for way in ways)
         overruns = [_follow(courses, place, way + _NARROW_FAN, arm_mm) for way in onward]
-        candidates.append(Candidate(place, heat[tuple(peak)], support, max(overruns, default=0)))
+        candidates.append(
+            Candidate(place, min(heat[tuple(peak)], _SUREST), support, max(overruns, default=0))
+        )
     return candidates
 
 
