@@ -23,7 +23,8 @@ from facemark_gui.viewer.sight import Cut
 BONE, SKIN, DEBRIS = "#f1e3c8", "#e0a487", "#7f93ab"
 _RUN = 128  # neighbouring triangles that are left out together where they cannot be seen
 _RUNS_A_PIECE = PIECE // _RUN
-_DOTS = 3 * PIECE // 2  # that stand in for a cloud, and for a mesh until its stand-in is made
+_DOTS = PIECE  # that stand in for a cloud, and for a mesh until its stand-in is made
+_STIPPLE = (140, 126, 102)  # shows on the light background and on the dark
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,8 @@ def sample_pieces() -> list[Piece]:
     corners, triangle = np.eye(3, dtype=np.float32), np.array([[0, 1, 2]])
 
     def make(triangles: np.ndarray | None) -> tuple[vtkActor, Tint]:
-        return _actor(corners, triangles, corners), lambda *_: corners.astype(np.uint8)
+        normals = None if triangles is None else corners
+        return _actor(corners, triangles, normals), lambda *_: corners.astype(np.uint8)
 
     return [Piece(1, partial(make, triangle)), Piece(3, partial(make, None))]
 
@@ -182,15 +184,19 @@ def rgb(colour: str) -> tuple[float, float, float]:
 
 
 def _dots(mesh: Mesh) -> Piece:
-    """Of a mesh, they are taken from where daylight falls, and so lie close enough to cover it."""
+    """A cloud's cover it. A mesh's are a stipple, in which no gap can be taken for a hole."""
     count, rng = len(mesh.daylight), np.random.default_rng(0)
+    if radius := mesh.rays.ball_radius:
+        make = partial(_part, mesh, rng.integers(count, size=_DOTS), None)
+        return Piece(_DOTS, make, 2 * radius * (count / _DOTS) ** 0.5)
 
-    def make() -> tuple[vtkActor, Tint]:
+    def stipple() -> tuple[vtkActor, Tint]:
         rows = rng.integers(count, size=4 * _DOTS)
-        lit = mesh.daylight.take(rows) + 0.02 > rng.random(len(rows), np.float32)
-        return _part(mesh, np.sort(rows[lit][:_DOTS]), None)
+        rows = rows[mesh.daylight.take(rows) > rng.random(len(rows), np.float32)][:_DOTS]
+        actor = _actor(mesh.surface.vertices.take(rows, axis=0), None, None)
+        return actor, lambda *_: np.full((len(rows), 3), _STIPPLE, np.uint8)
 
-    return Piece(_DOTS, make, 2.4 * mesh.size / _DOTS**0.5)
+    return Piece(_DOTS, stipple)
 
 
 def _plain(mesh: Mesh, triangles: np.ndarray) -> Iterator[Piece]:
@@ -274,5 +280,6 @@ def _actor(
     mapper.SetInputData(data)
     actor = vtkActor(mapper=mapper)
     actor.GetProperty().SetAmbient(0.14)
+    actor.GetProperty().SetPointSize(2)
     actor.GetProperty().SetLighting(normals is not None)
     return actor

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.surface import Layer, Surface
@@ -98,7 +98,8 @@ class _StandIns:
         if self._under_way and self._under_way not in self._made:
             self._under_way = None
             self.background.stop()
-        if not self._under_way and (waiting := [each for each in meshes if each not in self._made]):
+        waiting = [each for each in meshes if each not in self._made]
+        if waiting and not self._under_way and self._scene.has_picture:
             mesh = self._under_way = waiting[0]
             self._made[mesh] = None  # so that a failure is not tried again
             surface = Surface(mesh.surface.vertices, mesh.rays.cells)
@@ -125,6 +126,7 @@ class Layers(Observable):
         slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.RELIEF, Show.HEAT, Show.PEGS)
         self._made = {option: _Made(self, session) for option in slow}
         self._stand_ins = _StandIns(self, session, scene)
+        scene.caught_up.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
         self._fitted: tuple[object, Paint | None] = (None, None)
 
     @property
@@ -178,6 +180,8 @@ class Layers(Observable):
                 made.forget()
         if self.declined not in (None, self._session.selected):
             self.declined = None
+        if (own := scene.bodies.get("own")) and own.mesh is not (shown and shown.mesh):
+            scene.put("own", None)
         scene.put("own", self._own(shown) if shown else None)
         scene.put("skin", self._skin() if self.shows(Show.SKIN) else None)
         scene.put("debris", self._debris() if self.shows(Show.DEBRIS) else None)
@@ -208,7 +212,8 @@ class Layers(Observable):
         """Its range suits the bone around the selected landmark, and holds while that is moved."""
         session, option = self._session, next(filter(self.shows, _PAINTS), None)
         assert session.case
-        if self._suture_paint and any(map(_is_suture, session.case.protocol.landmarks)):
+        has_sutures = any(map(_is_suture, session.case.protocol.landmarks))
+        if has_sutures and self._suture_paint and self._scene.has_picture:
             self._whole_paint(shown, self._suture_paint)  # to be ready when the review gets there
         if not option or not (whole := self._whole_paint(shown, option)):
             self._fitted = (None, None)

@@ -96,6 +96,11 @@ class Scene(QObject):
         return self.busy and own is not None and (self.lags or own.coarse is not None)
 
     @property
+    def has_picture(self) -> bool:
+        """Whether the scan has been on screen. Work that can wait does so until then."""
+        return self._pictured is not None
+
+    @property
     def is_printing(self) -> bool:
         return self._printing is not None
 

@@ -62,7 +62,6 @@ class Viewport(GestureWidget):
         session.landmarked.connect(self._keep_standard_view)
         session.hinted.connect(self._remark)
         self.layers.redrawn.connect(self.update)
-        scene.caught_up.connect(self.update, Qt.ConnectionType.QueuedConnection)
 
     @property
     def sight(self) -> Sight:
