@@ -11,7 +11,7 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import FRANKFORT, Instrument, Kind, Measurement, user_measurement
 from facemark.anatomy.space import Unit
 from facemark.formats.protocols import shipped_protocol
-from facemark.geometry.measurements import measure
+from facemark.geometry.measurements import measure, measure_all
 from facemark.geometry.orientation import orientation, oriented, sides_swapped
 
 SKULL = shipped_protocol("skull")
@@ -147,3 +147,30 @@ def test_contacts_follow_the_set_and_go_stale_when_one_point_moves(seed, handedn
     assert measure(replace(moved, scale=2000), [breadth])[0].value == pytest.approx(60)
     taken.positions[taken.codes.index("b"), 2] += 1
     assert "moved" in measure(taken, [breadth])[0].reason
+
+
+def test_a_collection_measures_as_its_specimens_do_alone():
+    protocol, random = shipped_protocol("skull"), np.random.default_rng(0)
+    specimens = []
+    for number in range(12):
+        codes = (
+            tuple(random.permutation(protocol.codes)[5:].tolist())
+            if number % 4 == 0
+            else protocol.codes
+        )
+        statuses = tuple(
+            list(Status)[each] for each in random.integers(len(Status), size=len(codes))
+        )
+        positions, radii = random.normal(0, 50, (len(codes), 3)), random.random(len(codes))
+        landmarks = LandmarkSet("a", codes, positions, statuses, radii, unit_guessed=number == 5)
+        specimens.append((landmarks, protocol.measurements, 1 + number / 10))
+
+    def told(readings):
+        return [
+            (r.text, r.status, r.reason, f"{r.uncertainty:.6f}", r.lines.round(6).tolist())
+            for r in readings
+        ]
+
+    together = measure_all(specimens)
+    assert list(map(told, together)) == [told(measure(*each)) for each in specimens]
+    assert sum(bool(each.text) for readings in together for each in readings) > 100

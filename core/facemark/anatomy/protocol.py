@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -129,7 +130,7 @@ class Protocol:
     atlas: str = ""  # names the shipped average surface against which damage is noticed
     format_version: int = FORMAT_VERSION
 
-    @property
+    @cached_property
     def codes(self) -> tuple[str, ...]:
         return tuple(landmark.code for landmark in self.landmarks)
 

@@ -1,14 +1,13 @@
 """Reading the LANDMARKS... of a command."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from facemark.anatomy.names import distinct_names
 from facemark.app.inputs import SpecimenInput, read_specimens
 from facemark.cli.failures import Failures, say
+from facemark.cli.garbage import without_collecting
 from facemark.formats.landmarks.table import is_landmark_file
 
 
@@ -29,7 +28,7 @@ def read_all(files: Sequence[Path], failures: Failures) -> list[tuple[Path, Spec
     """Every specimen that can be read, with its file, under a name that no other has."""
     found: list[tuple[Path, SpecimenInput]] = []
     for path in files:
-        with failures.of(path.name), _without_collecting():
+        with failures.of(path.name), without_collecting():
             found += [(path, specimen) for specimen in read_specimens(path)]
     names = names_apart([(path, each.landmarks.specimen) for path, each in found])
     return [
@@ -45,13 +44,3 @@ def names_apart(specimens: Sequence[tuple[Path, str]]) -> list[str]:
         if new != old:
             say(f"{old} in {path} is called {new}, because an earlier input has its name.")
     return names
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Searching a large table's rows for garbage, again and again, doubles the time to read it."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -7,8 +7,10 @@ import typer
 
 from facemark.anatomy.space import Unit
 from facemark.cli.failures import Failures, prepare_output, say, wrong_call
+from facemark.cli.garbage import without_collecting
 
 
+@without_collecting()
 def measure(
     landmarks: Annotated[
         list[Path],
@@ -34,7 +36,7 @@ def measure(
     ] = False,
 ) -> None:
     """Take the standard measurements, and your own, from landmark files."""
-    from facemark.analysis.measuring import measure_specimen
+    from facemark.analysis.measuring import made_ready, readings_of
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
     from facemark.formats.measurement_table import write_measurements, write_wide_measurements
@@ -53,17 +55,22 @@ def measure(
             for text in texts or ()
         ]
 
-    table = []
+    ready = []
     for path, specimen in read_all(files, failures):
         with failures.of(path.name):
             each, known = specimen.landmarks, None if protocol else specimen.protocol
             wanted = list(dict.fromkeys([*specimen.measurements, *own]))
-            readings, notes = measure_specimen(
-                each, known or standard, wanted, units, by_order=bool(protocol or known)
+            by_order = bool(protocol or known)
+            ready.append(
+                (path, made_ready(each, known or standard, wanted, units, by_order=by_order))
             )
-            table.append((each.specimen, readings, notes))
+    table = []
+    for (path, one), readings in zip(ready, readings_of([one for _, one in ready]), strict=True):
+        with failures.of(path.name):
+            name, notes = one.landmarks.specimen, one.checked_notes(readings)
+            table.append((name, readings, notes))
             for note in notes:
-                say(f"{each.specimen}: {note}")
+                say(f"{name}: {note}")
     if table:
         (write_wide_measurements if wide else write_measurements)(table, output)
     failures.finish()

@@ -3,11 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from math import isnan
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+
+from facemark.anatomy.names import distinct_names
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
 
@@ -20,6 +25,24 @@ MAX_XLSX_ROWS = 2**20  # Excel's own limit
 NOTE_SEPARATOR = " | "  # between the sentences in one cell
 SEPARATORS = ("\t", ";", ",", "|", " ")
 FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+_LONGEST_XLSX_CELL = 32_767
+_BLOCK = 2**18  # characters of a table that are read at once
+_MOST_REMEMBERED = 2**18
+
+
+class _Remembered(dict):
+    """A function's results by its argument, since a table's cells repeat."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, cell: Cell) -> Any:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        result = self[cell] = self._function(cell)
+        return result
 
 
 def check_table_ending(path: Path) -> None:
@@ -66,11 +89,16 @@ def digits(value: float, blank: str = "") -> str:
 
 
 def csv_text(rows: Iterable[Sequence[Cell]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [as_text(cell) if isinstance(cell, str) else digits(cell) for cell in row] for row in rows
-    )
-    return text.getvalue()
+    """Several times as fast as `csv.writer`, which looks at each cell's letters again."""
+    written = _Remembered(_csv_cell).__getitem__
+    return "".join([",".join(map(written, row)) + "\n" for row in rows])
+
+
+def _csv_cell(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return digits(cell)
+    text = as_text(cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def csv_rows(text: str, separator: str) -> Iterator[Row]:
@@ -83,34 +111,63 @@ def csv_rows(text: str, separator: str) -> Iterator[Row]:
             yield reader.line_num, list(map(from_text, stripped)) if has_apostrophes else stripped
 
 
+def csv_blocks(text: str, separator: str, skipped: int, width: int) -> Iterator[list[list[str]]]:
+    """The cells of `csv_rows` after the `skipped` lines, by column and a block of rows at a time.
+
+    This is several times as fast. It raises ValueError unless every line is one full row.
+    """
+    start, last = sum(map(len, islice(_lines(text), skipped))), len(text.rstrip("\n"))
+    while start < last:
+        end = text.find("\n", start + _BLOCK, last) % (last + 1)
+        lines, start = (block := text[start:end]).split("\n"), end + 1
+        table = np.loadtxt(lines, object, None, separator, quotechar='"', ndmin=2)
+        is_open = lines[-1].count('"') % 2
+        if table.shape != (len(lines), width) or is_open or separator == " ":
+            raise ValueError("A line is not one full row.")
+        if '"' in block and f'{separator} "' in block:
+            raise ValueError("NumPy keeps a quotation mark that follows a space.")
+        columns = [list(map(str.strip, each)) if any(each) else each for each in table.T.tolist()]
+        if "'" in block:
+            columns = [list(map(from_text, c)) if "'" in "".join(c) else c for c in columns]
+        yield columns
+
+
 def _lines(text: str) -> Iterator[str]:
     """One by one, so that a look at a large table's first rows copies none of the rest."""
     return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
 def xlsx_bytes(rows: Iterable[Sequence[Cell]], title: str) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    """The first row holds the headings. No text becomes a formula."""
+    from rustpy_xlsxwriter import Format, write_worksheet
 
-    rows = list(rows)
-    if len(rows) > MAX_XLSX_ROWS:
-        raise FacemarkError(f"An Excel sheet cannot hold {len(rows):,} rows; write .csv instead.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet(title)
-    sheet.freeze_panes = "A2"
-
-    def typed(value: Cell) -> object:
-        if not isinstance(value, str):
-            return None if isnan(value) else value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-        cell.data_type, cell.number_format = "s", "@"  # or a leading = would make it a formula
-        return cell if value else None
-
-    for row in rows:
-        sheet.append([typed(value) for value in row])
-    file = io.BytesIO()
-    book.save(file)
+    header, *body = rows
+    if len(body) >= MAX_XLSX_ROWS:
+        raise FacemarkError(
+            f"An Excel sheet cannot hold {len(body) + 1:,} rows; write .csv instead."
+        )
+    typed = _Remembered(_xlsx_cell).__getitem__
+    headings = distinct_names([str(typed(cell) or "") for cell in header], fold=str)
+    blank, as_typed = [""] * len(headings), Format().set_num_format("@")
+    texts = zip(headings, *body[:1], strict=False) if body else ()
+    write_worksheet(
+        (
+            dict(zip(headings, map(typed, chain(row, blank)), strict=False))
+            for row in body or [blank]
+        ),
+        file := io.BytesIO(),
+        sheet_name=title,
+        freeze_row=1,
+        column_formats={heading: as_typed for heading, cell in texts if isinstance(cell, str)},
+        dedupe_strings=True,
+    )
     return file.getvalue()
+
+
+def _xlsx_cell(cell: Cell) -> Cell | None:
+    if isinstance(cell, str):
+        return _NOT_IN_XML.sub(" ", cell)[:_LONGEST_XLSX_CELL] or None
+    return None if isnan(cell) else float(cell)
 
 
 def xlsx_sheets(data: bytes) -> Iterator[list[Row]]:

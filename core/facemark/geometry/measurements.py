@@ -1,22 +1,27 @@
 """Distances and angles between landmarks: the one code behind the window, report and command."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import isnan, nan
+from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Kind, Measurement
 from facemark.errors import FacemarkError
-from facemark.geometry.alignment import fit_similarity, rms_radius
+from facemark.geometry.alignment import fit_similarity
 from facemark.geometry.curves import arcs
 
 UNUSUAL_SDS = 3.0
 # Nine errors in ten fall within this many standard deviations: along a line, and in space.
 _LINE_SDS, _SPACE_SDS = 1.645, 2.5
 _STALE = 0.002  # of the spread of a measurement's points: 0.1 mm on a jaw, well over any rounding
+_BATCH = 250  # specimens; their arrays then stay in the processor's cache
+_NOT_TAKEN = "it was not taken on the scan's surface"
+_MOVED = "a point has moved since it was taken on the surface"
 _WEAKEST_FIRST = (
     Status.DOUBTFUL,
     Status.PREDICTED,
@@ -24,10 +29,12 @@ _WEAKEST_FIRST = (
     Status.MANUAL,
     Status.CONFIRMED,
 )
+_RANKS = {status: rank for rank, status in enumerate(_WEAKEST_FIRST)}
+_UNMEASURED = len(_RANKS)  # the rank of a point that is missing or only estimated
+_RANKS |= dict.fromkeys([Status.MISSING, Status.ESTIMATED], _UNMEASURED)
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
+class Reading(Struct, frozen=True, eq=False, gc=False):  # a collection has a million of these
     measurement: Measurement
     value: float  # millimetres, or degrees for an angle; NaN if an end point is missing
     status: Status  # of the least trustworthy end point
@@ -70,131 +77,205 @@ def measure(
     mm_per_unit = mm_per_unit or landmarks.mm_per_unit
     if mm_per_unit is None:
         raise FacemarkError(f"{landmarks.specimen} cannot be measured: its unit is unknown.")
-    measured = landmarks.observed(landmarks.codes)
-    rows = {code: row for row, code in enumerate(landmarks.codes) if not isnan(measured[row, 0])}
-    return [
-        _reading(each, landmarks, [rows[code] for code in each.points], mm_per_unit)
-        if all(code in rows for code in each.points)
-        else _missing(each)
-        for each in measurements
-    ]
+    return measure_all([(landmarks, list(measurements), mm_per_unit)])[0]
+
+
+def measure_all(
+    specimens: Sequence[tuple[LandmarkSet, Sequence[Measurement], float]],
+) -> list[list[Reading]]:
+    """As `measure` for each, but for all at once that have the same points and measurements."""
+    alike: dict[tuple, list[int]] = {}
+    for number, (landmarks, measurements, _) in enumerate(specimens):
+        alike.setdefault((landmarks.codes, *map(id, measurements)), []).append(number)
+    found: list[list[Reading]] = [[] for _ in specimens]
+    batches = (run[at : at + _BATCH] for run in alike.values() for at in range(0, len(run), _BATCH))
+    for numbers in batches:
+        sets, (measurements, *_), scales = zip(*(specimens[n] for n in numbers), strict=True)
+        with np.errstate(all="ignore"):  # what the points do not determine is NaN
+            columns = _Stack(sets, scales).readings(measurements)
+        for number, readings in zip(numbers, zip(*columns, strict=True), strict=False):
+            found[number] = list(readings)
+    return found
+
+
+class _Stack:
+    """S specimens with the same L landmarks, and a last one that is always missing."""
+
+    def __init__(self, sets: Sequence[LandmarkSet], mm_per_unit: Sequence[float]) -> None:
+        self.sets, self.mm_per_unit = sets, np.array(mm_per_unit, float)
+        self.row_of = {code: row for row, code in enumerate(sets[0].codes)}
+        shape = len(sets), len(sets[0].codes) + 1
+        self.positions, self.radii_mm = np.full((*shape, 3), nan), np.full(shape, nan)
+        self.positions[:, :-1] = [each.positions for each in sets]
+        self.radii_mm[:, :-1] = [each.uncertainties_mm for each in sets]
+        ranks = bytes(map(_RANKS.__getitem__, chain.from_iterable(each.statuses for each in sets)))
+        self.ranks, self.parts = np.zeros(shape, np.uint8), np.zeros(shape, int)
+        self.ranks[:, :-1] = np.frombuffer(ranks, np.uint8).reshape(len(sets), -1)
+        self.ranks[np.isnan(self.positions[..., 0])] = _UNMEASURED
+        for parts, each in zip(self.parts, sets, strict=True):
+            if each.parts:
+                parts[:-1] = [each.parts.get(code, 0) for code in each.codes]
+        self.unit_guessed = np.array([each.unit_guessed and not each.scale for each in sets])
+
+    def readings(self, measurements: Sequence[Measurement]) -> list[list[Reading]]:
+        """For each measurement, every specimen's reading."""
+        columns = [[_missing(each)] * len(self.sets) for each in measurements]
+        alike: dict[tuple, list[int]] = {}
+        for number, each in enumerate(measurements):
+            alike.setdefault((each.kind, len(each.points), not each.instrument), []).append(number)
+        for numbers in alike.values():
+            self._fill([columns[n] for n in numbers], [measurements[n] for n in numbers])
+        return columns
+
+    def _fill(self, columns: list[list[Reading]], measurements: list[Measurement]) -> None:
+        """Take measurements of one kind on the specimens that have their points: Q readings."""
+        kind = measurements[0].kind
+        rows = np.array([[self.row_of.get(code, -1) for code in m.points] for m in measurements])
+        which, who = np.nonzero((self.ranks[:, rows] != _UNMEASURED).all(axis=2).T)
+        points = self.positions[who[:, None], rows[which]]
+        radii_mm = self.radii_mm[who[:, None], rows[which]]
+        if measurements[0].instrument:
+            pairs = list(zip(which.tolist(), who.tolist(), strict=True))
+            contacts = [self.sets[s].contacts.get(measurements[m].code) for m, s in pairs]
+            points = _carried(contacts, points, kind)
+            radii_mm = np.full(points.shape[:2], nan)
+            for at in np.flatnonzero(np.isnan(points[:, 0, 0])).tolist():
+                m, s = pairs[at]
+                columns[m][s] = _missing(measurements[m], _MOVED if contacts[at] else _NOT_TAKEN)
+        values, lines = _construct(kind, points)
+        if not (taken := ~np.isnan(values)).any():
+            return
+        which, who, points, radii_mm = which[taken], who[taken], points[taken], radii_mm[taken]
+        values, lines, mm_per_unit = values[taken], lines[taken], self.mm_per_unit[who]
+
+        errors = np.array([each.observer_error or nan for each in measurements])[which]
+        uncertainties = _uncertainties(kind, points * mm_per_unit[:, None, None], radii_mm, errors)
+        ranks, parts = (each[who[:, None], rows[which]] for each in (self.ranks, self.parts))
+        doubts = {}
+        if kind is not Kind.ANGLE:
+            values *= mm_per_unit
+            doubts["the unit was guessed from the size"] = self.unit_guessed[who]
+        if kind.is_along_a_curve and points.shape[1] > 3:
+            apart = [not arcs.meets_its_ends(each) for each in points]
+            doubts["the curve does not meet its landmarks"] = np.array(apart)
+        weakest = np.where(np.any([*doubts.values()], axis=0), 0, ranks.min(axis=1))
+        said = [""] * len(values)
+        for reason, holds in doubts.items():
+            for at in np.flatnonzero(holds).tolist():
+                said[at] += f"{reason}; "
+        for m, s, value, rank, segments, uncertainty, reason, is_joined in zip(
+            *(which.tolist(), who.tolist(), values.tolist(), weakest.tolist(), lines),
+            *(uncertainties.tolist(), said, (np.ptp(parts, axis=1) > 0).tolist()),
+            strict=True,
+        ):
+            each, status = measurements[m], _WEAKEST_FIRST[rank]
+            if not rank:
+                reason = (reason + self._reasons(each.points, self.sets[s])).removesuffix("; ")
+            columns[m][s] = Reading(each, value, status, segments, uncertainty, reason, is_joined)
+
+    def _reasons(self, codes: tuple[str, ...], landmarks: LandmarkSet) -> str:
+        """Such as 'b, l: on a sawn cap', with each reason once."""
+        by_reason: dict[str, list[str]] = {}
+        for code in codes:
+            if not _RANKS[landmarks.statuses[self.row_of[code]]]:
+                by_reason.setdefault(landmarks.reasons.get(code) or "doubtful", []).append(code)
+        return "; ".join([f"{', '.join(codes)}: {reason}" for reason, codes in by_reason.items()])
 
 
 def _missing(measurement: Measurement, reason: str = "") -> Reading:
     return Reading(measurement, nan, Status.MISSING, np.empty((0, 2, 3)), reason=reason)
 
 
-def _reading(
-    measurement: Measurement, landmarks: LandmarkSet, rows: list[int], mm_per_unit: float
-) -> Reading:
-    kind, points = measurement.kind, landmarks.positions[rows]
-    radii_mm = landmarks.uncertainties_mm[rows]
-    if measurement.instrument:
-        if (contacts := landmarks.contacts.get(measurement.code)) is None:
-            return _missing(measurement, "it was not taken on the scan's surface")
-        if (touched := _carried(contacts, points, kind)) is None:
-            return _missing(measurement, "a point has moved since it was taken on the surface")
-        points, radii_mm = touched, np.full(len(touched), nan)
-    value, lines = _construct(kind, points)
-    if isnan(value):
-        return _missing(measurement)
-
-    statuses = [landmarks.statuses[row] for row in rows]
-    status = min(statuses, key=_WEAKEST_FIRST.index)
-    doubtful = [
-        code
-        for code, each in zip(measurement.points, statuses, strict=True)
-        if each is Status.DOUBTFUL
-    ]
-    reasons = _reasons(doubtful, landmarks.reasons)
-    if kind.is_along_a_curve and len(points) > 3 and not arcs.meets_its_ends(points):
-        status, reasons = Status.DOUBTFUL, ["the curve does not meet its landmarks", *reasons]
-    if kind is not Kind.ANGLE:
-        value *= mm_per_unit
-        if landmarks.unit_guessed and not landmarks.scale:
-            status, reasons = Status.DOUBTFUL, ["the unit was guessed from the size", *reasons]
-    uncertainty = _uncertainty(measurement, points * mm_per_unit, radii_mm)
-    is_joined = len({landmarks.parts.get(code, 0) for code in measurement.points}) > 1
-    return Reading(measurement, value, status, lines, uncertainty, "; ".join(reasons), is_joined)
-
-
-def _reasons(codes: list[str], reasons: dict[str, str]) -> list[str]:
-    """Such as 'b, l: on a sawn cap', with each reason once."""
-    codes_by_reason: dict[str, list[str]] = {}
-    for code in codes:
-        codes_by_reason.setdefault(reasons.get(code) or "doubtful", []).append(code)
-    return [f"{', '.join(codes)}: {reason}" for reason, codes in codes_by_reason.items()]
-
-
-def _carried(contacts: Contacts, points: np.ndarray, kind: Kind) -> np.ndarray | None:
-    """The contacts (K, 3) among the points (N, 3) as they lie now; None if their shape changed."""
-    then, touched = np.array(contacts.resting_on), np.array(contacts.touched)
-    if then.shape != points.shape or len(touched) != kind.point_count:
-        return None
+def _carried(contacts: list[Contacts | None], points: np.ndarray, kind: Kind) -> np.ndarray:
+    """The contacts (Q, K, 3) among the points (Q, N, 3) as they lie now; NaN if one has moved."""
+    counts = points.shape[1], kind.point_count
+    carried = np.full((len(points), kind.point_count, 3), nan)
+    usable = {
+        row: each.resting_on + each.touched
+        for row, each in enumerate(contacts)
+        if each and (len(each.resting_on), len(each.touched)) == counts
+    }
+    stored = np.fromiter(chain.from_iterable(chain.from_iterable(usable.values())), float)
+    rows, stored = np.array(list(usable), int), stored.reshape(-1, sum(counts), 3)
+    pending = np.isfinite((stored**2).sum(axis=(1, 2)))
     for handedness in (1, -1):
-        motion = fit_similarity(handedness * then, points)
-        if np.abs(motion(handedness * then) - points).max() < _STALE * rms_radius(points):
-            return motion(handedness * touched)
-    return None
+        if not pending.any():
+            break
+        rows, stored = rows[pending], stored[pending]
+        now, then = points[rows], handedness * stored
+        moved = fit_similarity(then[:, : counts[0]], now)(then)
+        spreads = np.sqrt(now.var(axis=1).sum(axis=1))
+        fits = abs(moved[:, : counts[0]] - now).max(axis=(1, 2)) < _STALE * spreads
+        carried[rows[fits]], pending = moved[fits, counts[0] :], ~fits
+    return carried
 
 
-def _uncertainty(measurement: Measurement, points_mm: np.ndarray, radii_mm: np.ndarray) -> float:
-    """From each point's radius (N,), with the errors taken as independent and round.
+def _uncertainties(
+    kind: Kind, points_mm: np.ndarray, radii_mm: np.ndarray, observer_errors: np.ndarray
+) -> np.ndarray:
+    """From each point's radius (Q, N), with the errors taken as independent and round.
 
-    A point without a radius, such as a person's, brings its share of the observers' error.
+    A point without a radius, such as a person's, brings its share of the observers' error (Q,).
     """
-    shares = _sensitivities(measurement.kind, points_mm) ** 2
-    known = np.isfinite(radii_mm)
-    variance = shares[known] @ (radii_mm[known] / _SPACE_SDS) ** 2
-    if shares[~known].any():
-        variance += (measurement.observer_error or nan) ** 2 * shares[~known].sum() / shares.sum()
-    return _LINE_SDS * float(np.sqrt(variance))
+    shares, known = _sensitivities(kind, points_mm) ** 2, np.isfinite(radii_mm)
+    variances = np.where(known, shares * (radii_mm / _SPACE_SDS) ** 2, 0).sum(axis=1)
+    unknown = np.where(known, 0, shares).sum(axis=1)
+    variances += np.where(unknown != 0, observer_errors**2 * unknown / shares.sum(axis=1), 0)
+    return _LINE_SDS * np.sqrt(variances)
 
 
 def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
-    """The most (N,) that the value changes when each of the points (N, 3) moves a millimetre."""
+    """The most (Q, N) that a value changes when each of its points (Q, N, 3) moves a millimetre."""
+    (a, b, *others), one = points_mm.swapaxes(0, 1), np.ones(len(points_mm))
     match kind:
         case Kind.DISTANCE:
-            return np.ones(2)
+            shares = [one, one]
         case Kind.MEAN_DISTANCE:
-            return np.array([1, 0.5, 0.5])
+            shares = [one, one / 2, one / 2]
         case Kind.CROSS_DISTANCE:
-            chord, axis = points_mm[[1, 3]] - points_mm[[0, 2]]
-            tilt = abs(chord @ axis) / (axis @ axis)
-            return np.array([1, 1, tilt, tilt])
+            tilt = abs(_along(b - a, others[1] - others[0]))
+            shares = [one, one, tilt, tilt]
         case Kind.HEIGHT:  # each point of the plane counts by how near the foot is to it
-            edges = (points_mm[2:] - points_mm[1]).T
-            along = np.linalg.lstsq(edges, points_mm[0] - points_mm[1])[0]
-            return np.abs([1, 1 - along.sum(), *along])
+            first, second = others[0] - b, others[1] - b
+            normal = np.cross(first, second)
+            u, v = _along(np.cross(a - b, second), normal), _along(np.cross(first, a - b), normal)
+            shares = [one, abs(1 - u - v), abs(u), abs(v)]
         case Kind.ARC | Kind.SUBTENSE | Kind.FRACTION:
-            return arcs.sensitivities(kind, points_mm)
+            return np.array([arcs.sensitivities(kind, each) for each in points_mm])
         case Kind.ANGLE:
-            first, last, across = np.linalg.norm(
-                points_mm[[0, 2, 0]] - points_mm[[1, 1, 2]], axis=1
-            )
-            return np.degrees([1 / first, across / (first * last), 1 / last])
+            first, last, across = np.linalg.norm([a - b, others[0] - b, a - others[0]], axis=2)
+            shares = list(np.degrees([1 / first, across / (first * last), 1 / last]))
+    return np.array(shares).T
 
 
-def _construct(kind: Kind, points: np.ndarray) -> tuple[float, np.ndarray]:
-    """The value in the points' unit, NaN if they do not determine it, and its segments."""
+def _construct(kind: Kind, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values (Q,) in the unit of the points (Q, N, 3), and their segments (Q, K, 2, 3)."""
     if kind.is_along_a_curve:
-        return arcs.construct(kind, points)
+        built = [arcs.construct(kind, each) for each in points]
+        return np.array([value for value, _ in built]), np.array([lines for _, lines in built])
+    a, b, *others = points.swapaxes(0, 1)
     if kind is Kind.ANGLE:
-        first, second = points[[0, 2]] - points[1]
-        angle = np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))
-        return float(angle) if first.any() and second.any() else nan, points[[[1, 0], [1, 2]]]
+        first, second = a - b, others[0] - b
+        across = np.linalg.norm(np.cross(first, second), axis=1)
+        angles = np.degrees(np.arctan2(across, np.vecdot(first, second)))
+        has_arms = first.any(axis=1) & second.any(axis=1)
+        return np.where(has_arms, angles, nan), points[:, [[1, 0], [1, 2]]]
     if kind is Kind.CROSS_DISTANCE:
         # Both ends slide along the axis onto the plane that halves it at right angles.
-        axis, middle = points[3] - points[2], points[2:].mean(axis=0)
-        along = (points[:2] - middle) @ axis / (axis @ axis or nan)
-        lines = (points[:2] - along[:, None] * axis)[None]
+        axis, middle = others[1] - others[0], (others[0] + others[1]) / 2
+        ends = [[end - _along(end - middle, axis)[:, None] * axis for end in (a, b)]]
     elif kind is Kind.HEIGHT:
-        normal = np.cross(*(points[2:] - points[1]))
-        drop = normal * ((points[0] - points[1]) @ normal) / (normal @ normal or nan)
-        lines = np.array([[points[0], points[0] - drop]])
+        normal = np.cross(others[0] - b, others[1] - b)
+        ends = [[a, a - _along(a - b, normal)[:, None] * normal]]
     else:
-        lines = np.array([[points[0], end] for end in points[1:]])
-    return float(np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1).mean()), lines
+        ends = [[a, end] for end in (b, *others)]
+    lines = np.array(ends).transpose(2, 0, 1, 3)
+    return np.linalg.norm(lines[:, :, 1] - lines[:, :, 0], axis=2).mean(axis=1), lines
+
+
+def _along(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """How far (Q,) each vector (Q, 3) reaches along its axis, in lengths of that axis."""
+    return np.vecdot(vectors, axes) / np.vecdot(axes, axes)
 
 
 def size_against_reference(readings: Iterable[Reading]) -> float:
@@ -204,4 +285,4 @@ def size_against_reference(readings: Iterable[Reading]) -> float:
         for reading in readings
         if reading.measurement.mean_mm and not isnan(reading.value)
     ]
-    return float(np.median(ratios)) if ratios else nan
+    return median(ratios) if ratios else nan

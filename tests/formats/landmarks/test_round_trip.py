@@ -11,6 +11,7 @@ from openpyxl import load_workbook
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit
 from facemark.errors import FacemarkError
+from facemark.formats import spreadsheet
 from facemark.formats.landmarks.table import (
     WRITABLE_FORMATS,
     file_stems,
@@ -127,3 +128,28 @@ def test_one_file_a_specimen_stays_in_its_folder_and_overwrites_no_other(tmp_pat
 
 def test_no_specimen_names_a_file_after_a_windows_device():
     assert file_stems(["con", "NUL.1", "Conrad"]) == ["_con", "_NUL.1", "Conrad"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda lines: lines,
+        lambda lines: [lines[0], *lines[2:], lines[1]],
+        lambda lines: [*lines[:9], lines[0], "", ",,,", *lines[9:]],
+        lambda lines: [line.replace(",", " , ", 5) for line in lines],
+        lambda lines: [
+            line.partition(",")[1] + line.partition(",")[2] if row % 3 != 1 and row else line
+            for row, line in enumerate(lines)
+        ],
+    ],
+    ids=["as written", "rows apart", "pasted", "spaces", "named once"],
+)
+def test_a_table_of_many_blocks_reads_as_a_small_one(change, tmp_path, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "_BLOCK", 100)
+    sets = [make(f"=S{number}", ("n", "ba", "o")) for number in range(12)]
+    sets = [replace(each, positions=each.positions + n) for n, each in enumerate(sets)]
+    write_landmarks(sets, path := tmp_path / "all.csv")
+    path.write_text("\n".join(change(path.read_text().splitlines())) + "\n")
+    for read, written in zip(read_landmarks(path), sets, strict=True):
+        assert read.specimen == written.specimen
+        assert read.observed(written.codes) == pytest.approx(written.positions)

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
-from facemark.anatomy.surface import Surface
+from facemark.anatomy.scan import Scan
 from facemark.app.carrying.example import codes_on_example, marked_example
 from facemark.app.scan_cache import ScanCache
 from facemark.errors import FacemarkError
@@ -96,17 +96,17 @@ def run_plan(
     report: Callable[[CarryingResult], object],
     scans: ScanCache | None = None,
 ) -> None:
-    def surface_of(each: PartPoints, step: int) -> Surface:
+    def scan_of(each: PartPoints, step: int) -> Scan:
         progress(step / (len(plan.marked) + len(plan.targets)), each.name)
         cached = scans.recall(each.source) if scans else None
-        return (cached.scan if cached else each.source.read()[0]).surface
+        return cached.scan if cached else each.source.read()[0]
 
     marked: list[MarkedScan] = []
     for step, each in enumerate(plan.marked):
         assert each.marks
         try:
             anchors = Anchors.of(each.anchors, each.protocol, each.own_codes)
-            marked.append(prepare_marked(surface_of(each, step), anchors, each.marks))
+            marked.append(prepare_marked(scan_of(each, step).surface, anchors, each.marks))
         except Exception as error:
             report(CarryingResult(each, failure=cause_of(error)))
     sources = [f"{len(marked)} marked case{'s' * (len(marked) != 1)}"] * bool(marked)
@@ -115,7 +115,8 @@ def run_plan(
         sources.append("the example skull")
     for step, each in enumerate(plan.targets if marked else (), len(plan.marked)):
         try:
-            found = carry(marked, surface_of(each, step), each.anchors, each.protocol)
+            scan = scan_of(each, step)
+            found = scan.doubting_gaps(carry(marked, scan.surface, each.anchors, each.protocol))
             alike = definition_keys(each.protocol).items() & plan.definitions.items()
             found = found.select([code for code, _ in sorted(alike) if code in found.codes])
             result = CarryingResult(each, found, " and ".join(sources))

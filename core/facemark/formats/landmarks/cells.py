@@ -1,12 +1,12 @@
 """From the cells of a landmark table, as people fill them in, to its specimens."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from itertools import chain
+from itertools import accumulate, chain, compress, groupby, pairwise, starmap, takewhile
 from math import nan
-from operator import itemgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,10 +20,8 @@ from facemark.formats.landmarks.points import (
     BLANKS,
     MAX_COORDINATE,
     MISSING_CODES,
-    NOWHERE,
     MalformedError,
-    Point,
-    landmark_set,
+    codes_of,
     number,
     point,
     quoted,
@@ -35,39 +33,84 @@ THOUSANDS = {  # by decimal mark
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' \u202f]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' \u202f]\d{3})+(,\d*)?"),
 }
-PLAIN_DIGITS = re.compile(r"[-+.0-9eE]*")
+PLAIN_LETTERS = b"-+.0123456789eE"
+_NO_NUMBER = {"": "nan", "NA": "nan"}
+_MISSING = np.array(Status.MISSING, object)  # or NumPy would make plain text of it
 Word = TypeVar("Word", bound=StrEnum)
 
 
 def sets_in(rows: list[Row], columns: Columns, start: int, name: str) -> list[LandmarkSet]:
     """The specimens in `rows` from `start` on. `name` serves where no column gives one."""
     header = rows[max(start - 1, 0)][1]
-    body = [row for row in rows[start:] if not start or row[1] != header]  # pasted tables repeat it
-    for line, cells in body:
+    for line, cells in rows[start:]:
         if any(cells[len(header) :]):
             raise MalformedError(
                 f"line {line} has more cells than the first row; "
                 "with decimal commas, separate the cells by semicolons"
             )
-    if len(body) * len(header) > MAX_CELLS:
+    _check_size(len(rows) - start, len(header))
+    columns, body = _without_trimmings(columns, rows[start:], header, is_headed=bool(start))
+    by_column = list(zip(*(cells for _, cells in body), strict=False))
+    return _CellReader(columns, by_column, [line for line, _ in body]).sets(name) if body else []
+
+
+def sets_in_blocks(
+    blocks: Iterator[list[list[str]]], header: list[str], columns: Columns, name: str
+) -> list[LandmarkSet]:
+    """As `sets_in`, for a large table's columns, a few specimens at a time.
+
+    It raises ValueError where that could give another result, as when a specimen's rows lie apart.
+    Its other errors do not know their line.
+    """
+    if (named_by := columns.roles.get("specimen")) is None:
+        raise ValueError("No column names the specimens.")
+    sets: list[LandmarkSet] = []
+    held: list[list[str]] = [[] for _ in header]
+    count = 0
+    for block in chain(blocks, [None]):
+        for column, more in zip(held, block or (), strict=False):
+            column += more
+        names = held[named_by]
+        end = names.index(next(filter(None, reversed(names)), "")) if block else len(names)
+        cells, held = [column[:end] for column in held], [column[end:] for column in held]
+        _check_size(count := count + end, len(header))
+        if end:
+            _check_plain(cells, header, columns)
+            sets += _CellReader(columns, cells, range(end)).sets(name)
+    if len({each.specimen for each in sets}) < len(sets):
+        raise ValueError("A specimen's rows lie apart.")
+    return sets
+
+
+def _check_plain(cells: list[list[str]], header: list[str], columns: Columns) -> None:
+    unusual = [
+        (row, [column[row] for column in cells])
+        for row, cell in enumerate(cells[columns.coordinates[0]])
+        if not cell[-1:].isdecimal()
+    ]
+    if (
+        _without_trimmings(columns, unusual, header, is_headed=True)[1] != unusual
+        or not all(any(row) for _, row in unusual)
+        or "total" in map(str.lower, set(cells[0]))
+        or any("," in "".join(cells[column]) for column in columns.coordinates)
+    ):
+        raise ValueError("It has rows that are not data, or commas in its numbers.")
+
+
+def _check_size(rows: int, width: int) -> None:
+    if rows * width > MAX_CELLS:
         raise MalformedError(TOO_MANY_CELLS)
-    columns, body = _without_trimmings(columns, body, len(header))
-    table = _CellReader(_with_specimen_column(columns, body), body)
-    if columns.is_wide:
-        return [table.wide_set(row, name) for row in body]
-    specimens: dict[str, list[Row]] = {}
-    specimen = name
-    for row in body:
-        specimen = table.cell(row, "specimen") or specimen  # often typed in the first row only
-        specimens.setdefault(specimen, []).append(row)
-    return [table.long_set(specimen, rows) for specimen, rows in specimens.items()]
 
 
-def _without_trimmings(columns: Columns, body: list[Row], width: int) -> tuple[Columns, list[Row]]:
+def _without_trimmings(
+    columns: Columns, body: list[Row], header: list[str], *, is_headed: bool
+) -> tuple[Columns, list[Row]]:
     """The rows of data at full width, without a row of units, totals or a line of remarks."""
-    data, first = [], columns.coordinates[0]
+    data, first, width = [], columns.coordinates[0], len(header)
     named_by = columns.roles.get("specimen" if columns.is_wide else "landmark")
     for line, written in body:
+        if is_headed and written == header:  # pasted tables repeat it
+            continue
         cells = written if len(written) >= width else written + [""] * (width - len(written))
         if cells[first][-1:].isdecimal() and cells[0].lower() != "total":  # nearly every row
             data.append((line, cells))
@@ -84,7 +127,7 @@ def _without_trimmings(columns: Columns, body: list[Row], width: int) -> tuple[C
     return columns, data
 
 
-def _with_specimen_column(columns: Columns, body: list[Row]) -> Columns:
+def _with_specimen_column(columns: Columns, cells: Sequence[Sequence[str]]) -> Columns:
     """Where landmarks repeat, the first column names the specimen under any heading."""
     roles = columns.roles
     if (
@@ -93,140 +136,181 @@ def _with_specimen_column(columns: Columns, body: list[Row]) -> Columns:
         or 0 in (*roles.values(), *columns.coordinates)
     ):
         return columns
-    labels, firsts = ({cells[column] for _, cells in body} for column in (roles["landmark"], 0))
-    if len(labels) < len(body) and len(firsts) < len(body):
+    if all(len(set(cells[column])) < len(cells[0]) for column in (roles["landmark"], 0)):
         return replace(columns, roles=roles | {"specimen": 0})
     return columns
 
 
+def _decimal_mark(columns: list[Sequence[str]], lines: Sequence[int]) -> str:
+    """The one that all of these coordinates use."""
+    if not any("," in "".join(column) for column in columns):
+        return "."
+    cells = [(line, cell) for line, *row in zip(lines, *columns, strict=True) for cell in row]
+    marked = {
+        mark: [(line, cell) for line, cell in cells if cell.rfind(mark) > cell.rfind(other)]
+        for mark, other in (".,", ",.")
+    }
+    if marked["."] and marked[","]:
+        line, cell = min(marked.values(), key=len)[0]
+        raise MalformedError(
+            f"it mixes decimal points and commas, so {quoted(cell)} in line {line} is ambiguous"
+        )
+    whole = any(cell.lstrip("-").isdigit() and cell.strip("-0") for _, cell in cells)
+    if whole and marked[","] and all(THOUSANDS["."].fullmatch(c) for _, c in marked[","]):
+        line, cell = marked[","][0]
+        raise MalformedError(
+            f"the comma of {quoted(cell)} in line {line} could mark decimals or thousands; "
+            "save the numbers with a decimal point"
+        )
+    return "," if marked[","] else "."
+
+
 class _CellReader:
-    """Reads cells by their role, with the one decimal mark that the whole table uses."""
+    """Reads a whole table's cells by their role. A specimen is a slice of its rows."""
 
-    def __init__(self, columns: Columns, body: list[Row]) -> None:
-        self.columns = columns
-        self.mark, self._triples = ".", itemgetter(*columns.coordinates)
-        if not any("," in "".join(self._triples(row)) for _, row in body):
-            return
-        cells = [(line, row[column]) for line, row in body for column in columns.coordinates]
-        marked = {
-            mark: [(line, cell) for line, cell in cells if cell.rfind(mark) > cell.rfind(other)]
-            for mark, other in (".,", ",.")
-        }
-        if marked["."] and marked[","]:
-            line, cell = min(marked.values(), key=len)[0]
-            raise MalformedError(
-                f"it mixes decimal points and commas, so {quoted(cell)} in line {line} is ambiguous"
+    def __init__(
+        self, columns: Columns, cells: Sequence[Sequence[str]], lines: Sequence[int]
+    ) -> None:
+        self.columns, self.cells, self.lines = _with_specimen_column(columns, cells), cells, lines
+        self.filled = {role: at for role, at in self.columns.roles.items() if any(cells[at])}
+
+    def sets(self, name: str) -> list[LandmarkSet]:
+        if self.columns.is_wide:
+            names = self.column("specimen") or [""] * len(self.lines)
+            specimens = [(each or name, slice(row, row + 1)) for row, each in enumerate(names)]
+        else:
+            specimens = self._gathered(name)
+        self.frames, self.units = self.words("frame", Frame), self.words("unit", Unit)
+        points, statuses = self.points().reshape(-1, 3), np.array([Status.IMPORTED], object)
+        radii, is_long = np.full(len(points), nan), not self.columns.is_wide
+        if is_long and "status" in self.filled:
+            words = {cell: w or Status.IMPORTED for cell, w in self.words("status", Status).items()}
+            statuses = np.fromiter(map(words.get, self.column("status")), object)
+        if is_long and "uncertainty" in self.filled:
+            radii = self.numbers("uncertainty")
+        missing = np.isnan(points[:, 0]) | (statuses == _MISSING)
+        points[missing], radii[missing] = nan, nan
+        all_statuses = tuple(np.where(missing, _MISSING, statuses).tolist())
+        each_row, sets = len(self.columns.triples), []
+        for specimen, rows in specimens:
+            own = slice(rows.start * each_row, rows.stop * each_row)
+            codes = self._codes(specimen, rows)
+            sets.append(
+                LandmarkSet(
+                    *(
+                        specimen,
+                        codes,
+                        points[own],
+                        all_statuses[own],
+                        radii[own],
+                        *self.space(rows),
+                    ),
+                    **self._size(rows),
+                    **(self._remarks(codes, rows) if is_long else {}),
+                )
             )
-        whole = any(cell.lstrip("-").isdigit() and cell.strip("-0") for _, cell in cells)
-        if whole and marked[","] and all(THOUSANDS["."].fullmatch(c) for _, c in marked[","]):
-            line, cell = marked[","][0]
-            raise MalformedError(
-                f"the comma of {quoted(cell)} in line {line} could mark decimals or thousands; "
-                "save the numbers with a decimal point"
-            )
-        self.mark = "," if marked[","] else "."
+        return sets
 
-    def cell(self, row: Row, role: str) -> str:
-        return row[1][self.columns.roles[role]] if role in self.columns.roles else ""
+    def _gathered(self, name: str) -> list[tuple[str, slice]]:
+        """Each specimen with its rows, after sorting the table if they lie apart."""
+        runs: dict[str, list[range]] = {}
+        start = 0
+        for cell, run in groupby(self.column("specimen") or [""] * len(self.lines)):
+            name = cell or name  # often typed in the first row only
+            runs.setdefault(name, []).append(range(start, start := start + len(list(run))))
+        ordered = [run for own in runs.values() for run in own]
+        if any(first.stop != second.start for first, second in pairwise(ordered)):
+            order = [row for run in ordered for row in run]
+            self.cells = [[column[row] for row in order] for column in self.cells]
+            self.lines = [self.lines[row] for row in order]
+        ends = accumulate((sum(map(len, own)) for own in runs.values()), initial=0)
+        return list(zip(runs, starmap(slice, pairwise(ends)), strict=True))
 
-    def word(self, row: Row, role: str, choices: type[Word]) -> Word | None:
-        cell = self.cell(row, role).casefold()
-        choice = choices.__members__.get(cell.upper())  # members are named after their words
-        if choice is None and cell not in BLANKS:
-            raise MalformedError(
-                f"line {row[0]} has the {role} {quoted(cell)}, not one of {', '.join(choices)}"
-            )
-        return choice
+    def column(self, role: str, rows: slice = slice(None)) -> Sequence[str]:
+        """Empty if the table has nothing in that role."""
+        return self.cells[self.filled[role]][rows] if role in self.filled else ()
 
-    def column(self, rows: list[Row], role: str) -> list[str]:
-        place = self.columns.roles.get(role)
-        return [""] * len(rows) if place is None else [cells[place] for _, cells in rows]
+    def words(self, role: str, choices: type[Word]) -> dict[str, Word | None]:
+        """What each of the column's cells means."""
+        cells, members = self.column(role), choices.__members__  # named after their words
+        meanings = {cell: members.get(cell.upper()) for cell in dict.fromkeys(cells)}
+        for cell, meaning in meanings.items():
+            if meaning is None and cell.casefold() not in BLANKS:
+                raise MalformedError(
+                    f"line {self.lines[cells.index(cell)]} has the {role} "
+                    f"{quoted(cell.casefold())}, not one of {', '.join(choices)}"
+                )
+        return meanings
 
-    def words(self, rows: list[Row], role: str, choices: type[Word]) -> list[Word | None]:
-        cells = self.column(rows, role)
-        meanings = {
-            cell: self.word(rows[cells.index(cell)], role, choices) for cell in dict.fromkeys(cells)
-        }
-        return [meanings[cell] for cell in cells]
+    def numbers(self, role: str) -> np.ndarray:
+        if (plain := _plain_numbers(cells := self.column(role))) is not None:
+            return plain
+        return np.array([number(c, f"line {n}") for c, n in zip(cells, self.lines, strict=True)])
 
-    def numbers(self, rows: list[Row], role: str) -> list[float]:
-        cells = self.column(rows, role)
-        if (plain := _plain_numbers(cells)) is not None:
-            return list(plain.tolist())
-        return [number(cell, f"line {row[0]}") for cell, row in zip(cells, rows, strict=True)]
+    def points(self) -> np.ndarray:
+        """(rows, points to a row, 3). Only odd cells are looked at one by one."""
+        columns = [self.cells[column] for column in self.columns.coordinates]
+        points = np.full((len(self.lines), len(columns) // 3, 3), nan)
+        odd, mark = np.ones(points.shape[:2], bool), "."
+        plain = list(takewhile(lambda each: each is not None, map(_plain_numbers, columns)))
+        if len(plain) == len(columns):
+            points = np.array(plain).T.reshape(points.shape).copy()
+            x, y, z = np.isnan(points).transpose(2, 0, 1)
+            odd = (x != y) | (x != z) | np.isin(points[..., 0], MISSING_CODES)
+        else:
+            mark = _decimal_mark(columns, self.lines)
+        if defined := self.column("defined"):
+            undefined = [cell.lower() in ("0", "false") for cell in defined]
+            points[undefined], odd[undefined] = nan, False
+        for row, place in np.argwhere(odd).tolist():
+            cells = [_ungrouped(each[row], mark) for each in columns[3 * place : 3 * place + 3]]
+            points[row, place] = point(cells, f"line {self.lines[row]}")
+        return points
 
-    def points(self, rows: list[Row]) -> np.ndarray:
-        """All the points (N, 3) of the rows. Only odd cells are looked at one by one."""
-        cells = list(chain.from_iterable(self._triples(cells) for _, cells in rows))
-        plain = _plain_numbers(cells) if self.mark == "." else None
-        if plain is not None and "defined" not in self.columns.roles:
-            points = plain.reshape(-1, 3)
-            blank = np.isnan(points)
-            if (blank == blank[:, :1]).all() and not set(MISSING_CODES) & set(
-                points[:, 0].tolist()
-            ):
-                return points
-        triples = self.columns.triples.values()
-        return np.array([self.point(row, triple) for row in rows for triple in triples])
-
-    def point(self, row: Row, triple: list[int]) -> Point:
-        if self.cell(row, "defined").lower() in ("0", "false"):
-            return NOWHERE
-        return point([self._ungrouped(row[1][column]) for column in triple], f"line {row[0]}")
-
-    def _ungrouped(self, cell: str) -> str:
-        grouped = THOUSANDS[self.mark].fullmatch(cell)
-        return cell.replace(grouped[1][0], "") if grouped else cell
-
-    def space(self, rows: list[Row]) -> tuple[Frame | None, Unit | None]:
-        frames = {*self.words(rows, "frame", Frame), self.columns.frame}
-        units = {*self.words(rows, "unit", Unit), self.columns.unit}
+    def space(self, rows: slice) -> tuple[Frame | None, Unit | None]:
+        frames = {*map(self.frames.get, set(self.column("frame", rows))), self.columns.frame}
+        units = {*map(self.units.get, set(self.column("unit", rows))), self.columns.unit}
         if len(frames - {None}) > 1 or len(units - {None}) > 1:
-            raise MalformedError(f"the specimen from line {rows[0][0]} mixes frames or units")
+            line = self.lines[rows.start]
+            raise MalformedError(f"the specimen from line {line} mixes frames or units")
         return next(filter(None, frames), None), next(filter(None, units), None)
 
-    def wide_set(self, row: Row, name: str) -> LandmarkSet:
-        specimen, labels = self.cell(row, "specimen") or name, list(self.columns.triples)
-        landmarks = landmark_set(specimen, self.points([row]), labels, (), *self.space([row]))
-        return self._with_size(landmarks, [row])
+    def _codes(self, specimen: str, rows: slice) -> tuple[str, ...]:
+        if self.columns.is_wide:
+            return codes_of(tuple(self.columns.triples))
+        labels = tuple(self.column("landmark", rows)) or ("",) * (rows.stop - rows.start)
+        if (codes := codes_of(labels)) != labels:
+            seen = set()
+            for line, label in zip(self.lines[rows], labels, strict=True):
+                if label and label in seen:
+                    raise MalformedError(f"line {line} gives {quoted(label)} of {specimen} again")
+                seen.add(label)
+        return codes
 
-    def long_set(self, specimen: str, rows: list[Row]) -> LandmarkSet:
-        labels = self.column(rows, "landmark")
-        seen = set()
-        for (line, _), label in zip(rows, labels, strict=True):
-            if label and label in seen:
-                raise MalformedError(f"line {line} gives {quoted(label)} of {specimen} again")
-            seen.add(label)
-        statuses = [status or Status.IMPORTED for status in self.words(rows, "status", Status)]
-        remarks = list(zip(statuses, self.numbers(rows, "uncertainty"), strict=True))
-        landmarks = landmark_set(specimen, self.points(rows), labels, remarks, *self.space(rows))
+    def _remarks(self, codes: tuple[str, ...], rows: slice) -> dict[str, Any]:
         notes = NOTE_SEPARATOR.join(self._stated(rows, "notes")).split(NOTE_SEPARATOR)
-        return replace(
-            self._with_size(landmarks, rows),
-            model=next(iter(self._stated(rows, "model")), ""),
-            notes=tuple(filter(None, notes)),
-            reasons=self._by_code(landmarks, rows, "reason"),
-            contacts=self._contacts(rows),
-            curves=self._curves(landmarks, rows),
-            parts=self._parts(landmarks, rows),
-        )
+        return {
+            "model": next(iter(self._stated(rows, "model")), ""),
+            "notes": tuple(filter(None, notes)),
+            "reasons": self._by_code(codes, rows, "reason"),
+            "contacts": self._contacts(rows),
+            "parts": self._parts(codes, rows),
+            "curves": self._curves(codes, rows),
+        }
 
-    def _parts(self, landmarks: LandmarkSet, rows: list[Row]) -> dict[str, int]:
+    def _parts(self, codes: tuple[str, ...], rows: slice) -> dict[str, int]:
         """The table counts them from 1."""
-        cells, where = (
-            self._by_code(landmarks, rows, "part"),
-            f"the specimen from line {rows[0][0]}",
-        )
-        numbers = {code: number(cell, where) for code, cell in cells.items()}
+        where = f"the specimen from line {self.lines[rows.start]}"
+        numbers = {c: number(cell, where) for c, cell in self._by_code(codes, rows, "part").items()}
         return {code: int(each) - 1 for code, each in numbers.items() if each > 1}
 
-    def _curves(self, landmarks: LandmarkSet, rows: list[Row]) -> dict[str, CurvePoints]:
+    def _curves(self, codes: tuple[str, ...], rows: slice) -> dict[str, CurvePoints]:
         along: dict[str, list[str]] = {}
-        for code, curve in self._by_code(landmarks, rows, "curve").items():
+        for code, curve in self._by_code(codes, rows, "curve").items():
             along.setdefault(curve, []).append(code)
         if not along:
             return {}
-        forms, starts, ends = (self._by_code(landmarks, rows, r) for r in ("form", "start", "end"))
+        forms, starts, ends = (self._by_code(codes, rows, r) for r in ("form", "start", "end"))
         if unknown := set(forms.values()) - set(Form):
             raise MalformedError(f"{quoted(min(unknown))} is not one of {', '.join(Form)}")
         return {
@@ -239,16 +323,17 @@ class _CellReader:
             for name, (first, *rest) in along.items()
         }
 
-    def _stated(self, rows: list[Row], role: str) -> list[str]:
+    def _stated(self, rows: slice, role: str) -> list[str]:
         """The different things that a column says. R writes NA where it read an empty cell."""
-        return [cell for cell in dict.fromkeys(self.column(rows, role)) if cell not in ("", "NA")]
+        return [cell for cell in dict.fromkeys(self.column(role, rows)) if cell not in ("", "NA")]
 
-    def _by_code(self, landmarks: LandmarkSet, rows: list[Row], role: str) -> dict[str, str]:
-        cells = zip(landmarks.codes, self.column(rows, role), strict=True)
-        return {code: cell for code, cell in cells if cell and cell != "NA"}
+    def _by_code(self, codes: tuple[str, ...], rows: slice, role: str) -> dict[str, str]:
+        cells = self.column(role, rows)
+        filled = compress(zip(codes, cells, strict=False), cells)
+        return {code: cell for code, cell in filled if cell != "NA"}
 
-    def _with_size(self, landmarks: LandmarkSet, rows: list[Row]) -> LandmarkSet:
-        where = f"the specimen from line {rows[0][0]}"
+    def _size(self, rows: slice) -> dict[str, Any]:
+        where = f"the specimen from line {self.lines[rows.start]}"
         scales = {
             number(cell, where)
             for cell in self._stated(rows, "scale")
@@ -262,11 +347,9 @@ class _CellReader:
             "0",
             *BLANKS,
         }
-        if not scales and not guessed:
-            return landmarks
-        return replace(landmarks, scale=min(scales, default=None), unit_guessed=bool(guessed))
+        return {"scale": min(scales, default=None), "unit_guessed": bool(guessed)}
 
-    def _contacts(self, rows: list[Row]) -> dict[str, Contacts]:
+    def _contacts(self, rows: slice) -> dict[str, Contacts]:
         """Other tables may have a column of that name, and what rests on these is only missing."""
         try:
             cell = next(iter(self._stated(rows, "contacts")), "{}")
@@ -275,12 +358,19 @@ class _CellReader:
             return {}
 
 
-def _plain_numbers(cells: list[str]) -> np.ndarray | None:
-    """The numbers (N,), if every cell is empty or holds one as programs write it."""
-    if not PLAIN_DIGITS.fullmatch("".join(cells)):
+def _ungrouped(cell: str, mark: str) -> str:
+    grouped = THOUSANDS[mark].fullmatch(cell)
+    return cell.replace(grouped[1][0], "") if grouped else cell
+
+
+def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """The numbers (N,), if every cell is empty, R's NA, or holds one as programs write it."""
+    joined = "".join(cells)
+    if joined.encode(errors="replace").translate(None, PLAIN_LETTERS).replace(b"NA", b""):
         return None
     try:
-        values = np.array([float(cell) if cell else nan for cell in cells])
+        words = map(_NO_NUMBER.get, cells, cells) if "" in cells or "N" in joined else cells
+        values = np.fromiter(map(float, words), float, len(cells))
     except ValueError:
         return None
     return None if (abs(values) > MAX_COORDINATE).any() else values

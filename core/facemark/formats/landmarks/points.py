@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from math import isnan, nan
 from unicodedata import normalize
 
@@ -95,7 +96,7 @@ def landmark_set(
     positions[missing] = nan
     return LandmarkSet(
         specimen,
-        _codes(labels or [""] * len(positions)),
+        codes_of(tuple(labels) or ("",) * len(positions)),
         positions,
         tuple(
             Status.MISSING if absent else status
@@ -107,7 +108,8 @@ def landmark_set(
     )
 
 
-def _codes(labels: Sequence[str]) -> tuple[str, ...]:
+@lru_cache(16)
+def codes_of(labels: tuple[str, ...]) -> tuple[str, ...]:
     # Every use of a repeated label is marked, so that neither is measured in place of the other.
     codes = [label.strip() or str(row) for row, label in enumerate(labels, start=1)]
     if len(set(codes)) == len(codes):

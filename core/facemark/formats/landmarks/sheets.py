@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from io import BytesIO
 from itertools import islice
 from math import nan
@@ -13,7 +14,7 @@ import msgspec
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.errors import FacemarkError
-from facemark.formats.landmarks.cells import TOO_MANY_CELLS, sets_in
+from facemark.formats.landmarks.cells import TOO_MANY_CELLS, sets_in, sets_in_blocks
 from facemark.formats.landmarks.columns import Columns, find_columns
 from facemark.formats.landmarks.points import (
     BLANKS,
@@ -27,6 +28,7 @@ from facemark.formats.spreadsheet import (
     SEPARATORS,
     Cell,
     Row,
+    csv_blocks,
     csv_rows,
     csv_text,
     xlsx_bytes,
@@ -67,6 +69,11 @@ def read_csv(text: str, name: str) -> list[LandmarkSet]:
                 first = list(islice(csv_rows(text, separator), TITLE_ROWS))
                 tidy = _tidying(first, separator, is_quoted=text.lstrip().startswith('"'))
                 if found := find(tidy(first)):
+                    if tidy(first) is first and (start := found[1]):
+                        line, header = first[start - 1]
+                        with suppress(ValueError, MalformedError):  # then all rows are looked at
+                            blocks = csv_blocks(text, separator, line, len(header))
+                            return sets_in_blocks(blocks, header, found[0], name)
                     rows = tidy(list(csv_rows(text, separator)))
                     if not text.endswith("\n") and len(rows[-1][1]) < min(
                         (len(cells) for _, cells in rows[max(found[1] - 1, 0) : -1]), default=0
