@@ -227,6 +227,7 @@ def _uncertainties(
 def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
     """The most (Q, N) that a value changes when each of its points (Q, N, 3) moves a millimetre."""
     (a, b, *others), one = points_mm.swapaxes(0, 1), np.ones(len(points_mm))
+    shares: list[np.ndarray]
     match kind:
         case Kind.DISTANCE:
             shares = [one, one]

@@ -24,7 +24,7 @@ def factors_of(scan: Path) -> np.ndarray | None:
 
 
 def converted_point(point: Point, factors: np.ndarray) -> Point:
-    return replace(point, position=point.position and tuple((point.position * factors).tolist()))
+    return replace(point, position=point.position and tuple((factors * point.position).tolist()))
 
 
 def converted_scale(scale: float | None, factors: np.ndarray) -> float | None:

@@ -139,6 +139,13 @@ def test_vtk_strips_and_unstructured_grids(tmp_path):
     assert_is_the_ball(read_scan(tmp_path / "grid.vtk").surface)
 
 
+def test_a_legacy_vtk_with_decimal_commas_and_arrays_of_its_own(tmp_path):
+    start, end = MESHES["old.vtk"].split(b"POINTS")
+    field = b"FIELD f 1\nPOINTS_SEEN 1 1 int\n7\n"
+    content = (start + field + b"POINTS" + end.replace(b".", b",")).replace(b"\n", b"\r\n")
+    assert_is_the_ball(read(tmp_path, "a.vtk", content).surface)
+
+
 def test_obj_with_several_textures(tmp_path):
     (tmp_path / "Maps").mkdir()
     Image.new("RGB", (4, 2), "red").save(tmp_path / "left cheek.png")

@@ -1,9 +1,13 @@
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from facemark.formats.scans.scan_files import all_files, checksummed_files
+from facemark.formats.scans.table import NoVoxelSizeError, list_series, read_scan
 from tests.formats.scans.phantoms import datasets, save, scan_of
 
 
@@ -68,3 +72,17 @@ def test_listing_files_loads_no_large_library():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "facemark" in loaded
     assert not {"PIL", "pydicom", "scipy", "tifffile", "vtkmodules", "SimpleITK"} & set(loaded)
+
+
+@pytest.mark.parametrize("ending", [".png", ".tif"])
+def test_a_zipped_stack_reads_as_its_folder_does(ending, tmp_path):
+    (folder := tmp_path / "skull" / "slices").mkdir(parents=True)
+    values = np.pad(np.full((8, 5, 6), 255, np.uint8), ((1, 3), (2, 2), (2, 2)))
+    for number, pixels in enumerate(values):
+        Image.fromarray(pixels).save(folder / f"s{number}{ending}")
+    zipped = shutil.make_archive(tmp_path / "skull", "zip", tmp_path / "skull")
+    with pytest.raises(NoVoxelSizeError):
+        read_scan(zipped)
+    ours, plain = (read_scan(path, voxel_size=0.5).surface for path in (zipped, folder))
+    assert np.array_equal(ours.vertices, plain.vertices)
+    assert list_series(zipped) == []

@@ -184,29 +184,21 @@ class _CellReader:
         points, statuses = self.points().reshape(-1, 3), np.array([Status.IMPORTED], object)
         radii, is_long = np.full(len(points), nan), not self.columns.is_wide
         if is_long and "status" in self.filled:
-            words = {cell: w or Status.IMPORTED for cell, w in self.words("status", Status).items()}
-            statuses = np.fromiter(map(words.get, self.column("status")), object)
+            meant = {cell: w or Status.IMPORTED for cell, w in self.words("status", Status).items()}
+            statuses = np.fromiter(map(meant.get, self.column("status")), object)
         if is_long and "uncertainty" in self.filled:
             radii = self.numbers("uncertainty")
         missing = np.isnan(points[:, 0]) | (statuses == _MISSING)
         points[missing], radii[missing] = nan, nan
-        all_statuses = tuple(np.where(missing, _MISSING, statuses).tolist())
+        words = tuple(np.where(missing, _MISSING, statuses).tolist())
         each_row, sets = len(self.columns.triples), []
         for specimen, rows in specimens:
             own = slice(rows.start * each_row, rows.stop * each_row)
-            codes = self._codes(specimen, rows)
+            codes, (frame, unit) = self._codes(specimen, rows), self.space(rows)
+            more = self._size(rows) | (self._remarks(codes, rows) if is_long else {})
             sets.append(
                 LandmarkSet(
-                    *(
-                        specimen,
-                        codes,
-                        points[own],
-                        all_statuses[own],
-                        radii[own],
-                        *self.space(rows),
-                    ),
-                    **self._size(rows),
-                    **(self._remarks(codes, rows) if is_long else {}),
+                    specimen, codes, points[own], words[own], radii[own], frame, unit, **more
                 )
             )
         return sets

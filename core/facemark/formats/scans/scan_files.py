@@ -1,9 +1,10 @@
 """Which files make a scan. Importing this loads no large library."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
 
-from facemark.formats.scans.dicom.files import is_dicom_file, walk
+from facemark.formats.scans.dicom.files import Opener, is_dicom_file, looks_like_dicom, walk
 from facemark.formats.scans.faults import MOST_FILES
 from facemark.formats.scans.meshes.materials import files_named_by
 
@@ -18,6 +19,7 @@ _NRRD_END = re.compile(rb"\n\r?\n")
 _METAIMAGE_END = re.compile(rb"ElementDataFile[ \t]*=[ \t]*(?i:LOCAL)[ \t]*\r?\n")
 _NUMBERED_FILES = re.compile(r"([^%]*%\d{0,2}d[^%]*?)((?:\s+-?\d+)*)")
 _NUMBERED_IMAGE = re.compile(r"(.*?)(\d+)(\D*)")
+_Name = TypeVar("_Name", bound=PurePath)
 
 
 def checksummed_files(path: Path) -> list[Path]:
@@ -64,18 +66,35 @@ def header_and_voxels(path: Path) -> list[Path]:
 
 def stack_images(path: Path) -> list[Path]:
     """The numbered images that one belongs to, or a folder's longest run of them, in order."""
-    runs: dict[tuple[str, str], list[Path]] = {}
-    for file in sorted((path if path.is_dir() else path.parent).iterdir()):
+    files = sorted((path if path.is_dir() else path.parent).iterdir())
+    found = _longest_run(files, None if path.is_dir() else path)
+    return [] if found and has_pages(found[0]) else found
+
+
+def zipped_images(members: list[tuple[PurePath, Opener]]) -> list[tuple[PurePath, Opener]]:
+    """As `stack_images` for a ZIP's files. Pictures that come with DICOM are no stack."""
+    openers = dict(members)
+    found = _longest_run(list(openers), None)
+    for _, opened in members if found else ():
+        with opened() as file:
+            if looks_like_dicom(file.read(132)):
+                return []
+    return [(name, openers[name]) for name in found]
+
+
+def _longest_run(files: list[_Name], holding: _Name | None) -> list[_Name]:
+    runs: dict[tuple, list[_Name]] = {}
+    for file in files:
         is_image = file.suffix.lower() in IMAGE_ENDINGS and not file.name.startswith(".")
         if is_image and (parts := _NUMBERED_IMAGE.fullmatch(file.stem)):
-            runs.setdefault((parts[1], parts[3] + file.suffix.lower()), []).append(file)
-    found = max((run for run in runs.values() if path.is_dir() or path in run), key=len, default=[])
-    if len(found) < FEWEST_IMAGES or has_pages(found[0]):
-        return []
-    return sorted(found, key=image_number)
+            runs.setdefault((file.parent, parts[1], parts[3], file.suffix.lower()), []).append(file)
+    found = max(
+        (run for run in runs.values() if not holding or holding in run), key=len, default=[]
+    )
+    return sorted(found, key=image_number) if len(found) >= FEWEST_IMAGES else []
 
 
-def image_number(image: Path) -> int:
+def image_number(image: PurePath) -> int:
     return int(re.findall(r"\d+", image.stem)[-1])
 
 

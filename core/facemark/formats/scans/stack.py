@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import starmap
+from pathlib import Path, PurePath
 
 import numpy as np
 import tifffile
@@ -12,6 +13,7 @@ from PIL import Image
 from facemark.anatomy.space import millimetres_in
 from facemark.anatomy.volume import Volume
 from facemark.errors import FacemarkError
+from facemark.formats.scans.dicom.files import Opener, opener, zipped_files
 from facemark.formats.scans.faults import (
     CUT_OR_DAMAGED,
     NOT_A_VOLUME,
@@ -20,22 +22,28 @@ from facemark.formats.scans.faults import (
 )
 from facemark.formats.scans.grid import NO_ORIENTATION, Grid, VoxelSize
 from facemark.formats.scans.planes import Plane, gather
-from facemark.formats.scans.scan_files import image_number, stack_images
+from facemark.formats.scans.scan_files import image_number, stack_images, zipped_images
 from facemark.progress import Progress
 
 logging.getLogger("tifffile").disabled = True  # it quotes headers, and our own sentence says enough
 
 
 def read(path: Path, voxel_size: VoxelSize | None, progress: Progress) -> Volume:
+    if path.suffix.lower() == ".zip" and path.is_file():
+        with zipped_files(path) as members:
+            return _read_files(zipped_images(members), voxel_size, progress)
     if images := stack_images(path):
-        return _read_files(images, voxel_size, progress)
+        return _read_files([(image, opener(image)) for image in images], voxel_size, progress)
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise UnreadableError("is one image, which makes no volume")
     with _refusing(CUT_OR_DAMAGED), tifffile.TiffFile(path) as tiff:
         return _read_pages(tiff, voxel_size, progress)
 
 
-def _read_files(images: list[Path], voxel_size: VoxelSize | None, progress: Progress) -> Volume:
+def _read_files(
+    files: list[tuple[PurePath, Opener]], voxel_size: VoxelSize | None, progress: Progress
+) -> Volume:
+    images = [name for name, _ in files]
     steps = np.diff([image_number(image) for image in images])
     if steps.min() == 0:
         raise UnreadableError(f"has two images numbered {image_number(images[steps.argmin()])}")
@@ -44,8 +52,8 @@ def _read_files(images: list[Path], voxel_size: VoxelSize | None, progress: Prog
             f"lacks the image after number {image_number(images[steps.argmax()])}"
         )
     grid = Grid(np.eye(3), np.zeros(3), None, NO_ORIENTATION).in_millimetres(voxel_size)
-    rows, columns = _pixels(images[0]).shape
-    planes = _planes(map(_pixels, images), (rows, columns))
+    rows, columns = _pixels(*files[0]).shape
+    planes = _planes(starmap(_pixels, files), (rows, columns))
     return grid.volume(gather((len(images), rows, columns), planes, progress))
 
 
@@ -84,13 +92,14 @@ def _planes(images: Iterator[np.ndarray], shape: tuple[int, int]) -> Iterator[Pl
         yield Plane(place, pixels, 1, 0)
 
 
-def _pixels(path: Path) -> np.ndarray:
-    with _refusing(f"has an image, number {image_number(path)}, that is cut short or damaged"):
-        if path.suffix.lower() in (".tif", ".tiff"):
-            with tifffile.TiffFile(path) as tiff:
+def _pixels(name: PurePath, opened: Opener) -> np.ndarray:
+    damaged = f"has an image, number {image_number(name)}, that is cut short or damaged"
+    with _refusing(damaged), opened() as file:
+        if name.suffix.lower() in (".tif", ".tiff"):
+            with tifffile.TiffFile(file) as tiff:
                 check_voxels(tiff.pages.first.imagelength, tiff.pages.first.imagewidth)
                 return _grey(tiff.pages.first.asarray())
-        with Image.open(path, formats=["PNG", "BMP", "JPEG", "JPEG2000"]) as image:
+        with Image.open(file, formats=["PNG", "BMP", "JPEG", "JPEG2000"]) as image:
             check_voxels(*image.size)
             return _grey(np.asarray(image.convert("RGB") if image.mode == "P" else image))
 

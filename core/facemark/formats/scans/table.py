@@ -15,7 +15,7 @@ from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Layer, Surface
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
-from facemark.formats.scans.dicom.files import is_dicom_file, walk
+from facemark.formats.scans.dicom.files import is_dicom_file, walk, zipped_files
 from facemark.formats.scans.faults import MOST_BYTES, UnreadableError, UnsizedError, check_limit
 from facemark.formats.scans.grid import as_voxel_size
 from facemark.formats.scans.meshes.raw import repair
@@ -25,6 +25,7 @@ from facemark.formats.scans.scan_files import (
     has_pages,
     header_and_voxels,
     stack_images,
+    zipped_images,
 )
 from facemark.progress import Progress, silent, stage
 
@@ -168,6 +169,9 @@ def is_scan(path: Path | str) -> bool:
 
 
 def _is_image_stack(path: Path) -> bool:
+    if _ending(path) == ".zip":
+        with zipped_files(path) as members:
+            return bool(zipped_images(members))
     if not (path.is_dir() or path.name.lower().endswith(IMAGE_ENDINGS)):
         return False
     return bool(stack_images(path)) and not any(map(_is_dicom_file, walk(path)))

@@ -17,7 +17,7 @@ _HIGHEST_LABEL = 255
 def read_volume(
     path: Path, progress: Progress = silent, voxel_size: VoxelSize | None = None
 ) -> Volume:
-    if path.is_dir() or path.name.lower().endswith(IMAGE_ENDINGS):
+    if path.is_dir() or path.name.lower().endswith((*IMAGE_ENDINGS, ".zip")):
         from facemark.formats.scans import stack
 
         volume = stack.read(path, voxel_size, progress)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import BinaryIO, cast
 
 from facemark.formats.scans.faults import MOST_BYTES, MOST_FILES, UnreadableError, check_limit
@@ -19,13 +19,23 @@ Opener = Callable[[], BinaryIO]
 def files_in(path: Path) -> Iterator[list[Opener]]:
     """Every file below a folder or in a ZIP, or the one file given, in a fixed order."""
     if path.suffix.lower() == ".zip" and path.is_file():
-        with _open_archive(path) as archive:
-            yield [partial(_open_member, archive, member) for member in _members(archive)]
+        with zipped_files(path) as members:
+            yield [opened for _, opened in members]
         return
     files = list(islice(walk(path), MOST_FILES + 1)) if path.is_dir() else [path]
     if len(files) > MOST_FILES:
         raise UnreadableError(f"holds more than the limit of {MOST_FILES:,} files")
     yield [opener(file) for file in files]
+
+
+@contextmanager
+def zipped_files(path: Path) -> Iterator[list[tuple[PurePath, Opener]]]:
+    """Each file of a ZIP with its name there."""
+    with _open_archive(path) as archive:
+        yield [
+            (PureWindowsPath(member.filename), partial(_open_member, archive, member))
+            for member in _members(archive)
+        ]
 
 
 def opener(path: Path) -> Opener:

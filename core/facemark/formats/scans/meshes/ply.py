@@ -60,7 +60,8 @@ def parse(header: bytes, body: memoryview, folder: Path) -> RawMesh:
 
 def _parse_header(header: str) -> tuple[bool, dict[str, tuple[int, _Properties]]]:
     """Whether it is text, whose numbers all become doubles, and the elements that have rows."""
-    order, elements, properties = "", {}, _Properties()
+    elements: dict[str, tuple[int, _Properties]] = {}
+    order, properties = "", _Properties()
     try:
         for line in re.split(r"[\r\n]", header.lower()):
             match line.split():

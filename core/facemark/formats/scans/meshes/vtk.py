@@ -11,10 +11,12 @@ from vtkmodules.vtkIOLegacy import vtkPolyDataReader, vtkUnstructuredGridReader
 from facemark.formats.scans.faults import CUT_OR_DAMAGED, CUT_SHORT, UnreadableError, check_mesh
 from facemark.formats.scans.meshes.polydata import as_mesh, read_with
 from facemark.formats.scans.meshes.raw import RawMesh, frame_in
+from facemark.formats.scans.meshes.text import plain_lines
 
 _HEADER = rb"(?i)# vtk.*\n.*\n\s*(?:(ASCII)|BINARY)\s+DATASET +(?:(POLYDATA)|UNSTRUCTURED_GRID)"
 _CELLS = (b"POLYGONS", b"TRIANGLE_STRIPS", b"VERTICES", b"LINES", b"CELLS")
-_NEEDED = (b"POINT", *_CELLS, b"CELL_TYPES", b"CELL_DATA", b"OFFSETS", b"CONNECT", b"COLOR_SCALARS")
+_NEEDED: tuple[bytes, ...] = (b"POINTS", *_CELLS, b"OFFSETS", b"CONNECTIVITY", b"CELL_TYPES")
+_NEEDED += (b"POINT_DATA", b"CELL_DATA", b"COLOR_SCALARS")
 # VTK crashes on some of these if they are damaged, so it is not shown them.
 _OTHERS = rb"FIELD|METADATA|NORMALS|SCALARS|VECTORS|TENSORS|TEXTURE_|LOOKUP_|GLOBAL_|PEDIGREE_"
 _SURFACE_CELLS = (5, 7, 9)  # triangle, polygon, quadrilateral
@@ -24,8 +26,10 @@ def read(path: Path) -> RawMesh:
     data = path.read_bytes()
     if not (header := re.match(_HEADER, data[:1024])):
         raise UnreadableError("is not a VTK mesh")
+    if header[1]:
+        data = plain_lines(data).replace(b",", b".")
     sections = re.split(rb"\n(?=%b)" % b"|".join([*_NEEDED, _OTHERS]), data)
-    sections = [section for section in sections if section.startswith(_NEEDED)]
+    sections = [section for section in sections if section[:20].partition(b" ")[0] in _NEEDED]
     has_offsets = any(section.startswith(b"OFFSETS") for section in sections)
     try:
         for section in filter(lambda each: each.startswith((b"POINTS", *_CELLS)), sections):
