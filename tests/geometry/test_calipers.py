@@ -41,7 +41,7 @@ def half(side):
         "iM2": CHIN + 0.6 * axis + 25 * UP,
         "mmb": CHIN + 0.5 * axis - RADIUS * UP,
         "go": CORNER - RADIUS * unit(UP + FORWARD),
-        "mr": CORNER + 40 * ALONG + 10 * FORWARD + [RADIUS, 0, 0],
+        "mr": CORNER + 28 * ALONG + 10 * FORWARD + [RADIUS, 0, 0],
         "cdl": CORNER + 50 * ALONG + [RADIUS, 0, 0],
         "cs": CORNER + (52 + RADIUS) * ALONG + 2 * FORWARD,
     }

@@ -12,6 +12,7 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.geometry.calipers import take_contacts
 from facemark.geometry.fitting import Fit, fit_to_scan
+from facemark.geometry.measurements import measure
 from facemark.study.annotations import Review, points_of
 from facemark.study.case import Case
 from facemark.study.part import Part
@@ -39,10 +40,13 @@ def fit_file(
     """The slow part, for any thread. Files overlay the scan's file, even if that is mirrored."""
     scan = scan.mirrored() if mirrored else scan
     fit = fit_to_scan(landmarks, scan, protocol)
-    if not fit.landmarks.contacts:
-        found = replace(fit.landmarks, unit=fit.landmarks.unit or Unit.MM)
-        contacts = take_contacts(protocol, found, scan.surface)
-        fit = replace(fit, landmarks=replace(fit.landmarks, contacts=contacts))
+    found = fit.landmarks
+    # The file's own contacts stand, so that every route gives one value, unless they are stale.
+    readings = measure(found, [each for each in protocol.measurements if each.instrument], 1)
+    if lacking := [each.measurement for each in readings if each.status is Status.MISSING]:
+        sized = replace(found, unit=found.unit or Unit.MM)
+        taken = take_contacts(replace(protocol, measurements=tuple(lacking)), sized, scan.surface)
+        fit = replace(fit, landmarks=replace(found, contacts=found.contacts | taken))
     return FittedFile(fit, checksum(path), None if scan.unit else fit.landmarks.scale)
 
 

@@ -6,10 +6,11 @@ bone at its landmark, and so off the hyoid, the styloid process and the temporal
 
 from collections.abc import Callable
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
@@ -28,8 +29,10 @@ _JAW_REACH = 40.0  # no search goes further than this from the box around its la
 _SECTION = 0.75  # half the width of a section
 _BELOW_ROOTS = 6.0  # above the mental foramen; higher up, teeth and tori widen the body
 _TILTS = np.radians(np.arange(-35, 36, 2))  # of the calipers' jaws, from the body's outer face
-_RAMUS_BAND = (-18.0, 5.0)  # about mid-ramus, along it: below the notch
+_STRIP = 2.0  # the ramus is measured in strips this high
+_BELOW_MIDDLE, _ABOVE_WAIST = 16.0, 20.0  # from below mid-ramus, to below the condyle and its notch
 _RAMUS_DEPTH = (-9.0, 5.0)  # about its outer face
+_HALF_RAMUS = 7.0  # a strip that ends nearer to its middle has met a hole
 _BORDER_REACH = 12.0  # of the lower border from the lines between its landmarks
 _LOADS = np.linspace(0, 20, 9)  # behind mid-border, where a finger holds down a jaw that rocks
 _CONDYLE_RISE = 1.5  # the most by which it outreaches its highest point along the tilted board
@@ -142,12 +145,21 @@ def _ramus_breadth(
     forward = np.cross(along, outward)
     forward *= np.sign((body - angle) @ forward)
     _, heights, depths = np.array([forward, along, outward]) @ (around.points - middle).T
-    on_ramus = _between(heights, _RAMUS_BAND) & _between(depths, _RAMUS_DEPTH)
-    plate = _sheet(around.points[on_ramus & (around.normals @ outward > -0.3)], middle)
-    levels = np.floor((plate - middle) @ along / 1.5)
-    strips = [plate[levels == level] for level in np.unique(levels)[1:-1]]
+    on_ramus = _between(depths, _RAMUS_DEPTH) & (around.normals @ outward > -0.3)
+    strips = []
+    for height in np.arange(-_BELOW_MIDDLE, (condyle - middle) @ along - _ABOVE_WAIST, _STRIP):
+        # Each strip by itself, since teeth or their streaks may join the ramus at another height.
+        centre = middle + height * along
+        strip = around.points[on_ramus & (np.abs(heights - height) < _STRIP / 2)]
+        strip = strip[sheet_at(strip, centre, 1.3 * _CELL)]
+        reaches = (strip - centre) @ forward
+        if min(reaches.max(initial=0), -reaches.min(initial=0)) > _HALF_RAMUS:
+            strips.append(strip)
     if len(strips) < 5:
         raise _NoBoneError
+    breadths = np.array([np.ptp(strip @ forward) for strip in strips])
+    is_whole = breadths > median_filter(breadths, 3, mode="mirror") - _STRIP
+    strips = list(compress(strips, is_whole))
     front, back = (
         uniform_filter1d([strip[(side * strip @ forward).argmax()] for strip in strips], 3, 0)
         for side in (1, -1)

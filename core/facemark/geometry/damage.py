@@ -26,6 +26,8 @@ _HIGH_STEP = 1.5  # slice terraces and open sutures stay below this
 _GAP_WEIGHT, _MOST_WEIGHT = 0.15, 4.0  # thin bone leaves gaps in any CT, so they count for little
 _FRAGMENT_RADIUS = 45.0
 _FRACTURE_WEIGHT = 100.0  # within that radius; nearly all intact skulls have under 75
+_SMOOTH = 0.2  # where usual steps are lower, as on the vault, one long line of any is a fracture
+_LINE_POINTS, _LINE_LENGTH = 45, 30.0
 _CLOUD_LENIENCY = 2.2  # a point cloud has gaps, and its guessed normals make steps on thin bone
 _CRACK_WEIGHT = 30.0  # of one group, which may be a crack with nothing displaced
 _CUT_WIDTH = 3.5  # on each side of a plane
@@ -68,6 +70,7 @@ def find_damage(
     excess = found.steps - np.maximum(highest + _LEAST_STEP, _HIGH_STEP)
     weights = np.where(stepped & (excess > 0), 0.5 + excess, _GAP_WEIGHT * gaping)
     weights = weights.clip(max=_MOST_WEIGHT)
+    low_steps = stepped & (usual.steps < _SMOOTH)
     lost, cracked, linked, ring = np.zeros((4, len(points)), bool)
     if cut is not None:
         depths = np.abs(points @ cut[:3] - cut[3])
@@ -75,7 +78,7 @@ def find_damage(
         if np.median(np.linalg.norm(points[along] - points[along].mean(0), axis=1)) < _CUT_RADIUS:
             cut, ring = None, along & is_mesh
         else:
-            weights[depths < 3 * _CUT_WIDTH] = 0
+            weights[depths < 3 * _CUT_WIDTH] = low_steps[depths < 3 * _CUT_WIDTH] = False
     for rows in clusters(points, weights > 0, _LINK, _FEWEST_LINKED):
         linked[rows], cracked[rows] = True, weights[rows].sum() > _CRACK_WEIGHT
     for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
@@ -83,6 +86,8 @@ def find_damage(
     coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
     enough = coarseness**1.5 * _FRACTURE_WEIGHT * leniency
     displaced = _displaced(points, weights * linked, enough)
+    for rows in clusters(points, low_steps, _LINK, int(leniency * coarseness**3 * _LINE_POINTS)):
+        displaced[rows] |= extent(points[rows]) > _LINE_LENGTH
     return Damage(lost, cracked, ring | displaced, cut)
 
 

@@ -15,11 +15,13 @@ def project_onto_mesh(
     triangles: np.ndarray,
     seeds: np.ndarray,
     reach: float,
+    facing: np.ndarray | None = None,
 ) -> np.ndarray:
     """The closest surface point (Q, 3) to each of `points`, on the side of a wall that is meant.
 
     `seeds` (Q, K) are triangles of that side, close to each point, the closest first. The nearest
-    others count if they lie within `reach` and do not face against the first seed.
+    others count if they lie within `reach` and do not face against the first seed. Where
+    that seed itself faces against `facing` (Q, 3), it is across a joint, and `facing` decides.
     """
     close = seeds
     nearby = np.flatnonzero(_near_any(vertices, points, reach).take(triangles[:, 0]))
@@ -31,7 +33,10 @@ def project_onto_mesh(
     corners = vertices[triangles[close]] - points[:, None, None]
     normals = unit(np.cross(*np.diff(corners, axis=2).transpose(2, 0, 1, 3)))
     candidates = closest_to_origin(corners, normals)
-    same_side = (normals * normals[:, :1]).sum(2) > -0.5
+    meant = normals[:, 0]
+    if facing is not None:
+        meant = np.where((meant * facing).sum(1, keepdims=True) < -0.5, facing, meant)
+    same_side = (normals * meant[:, None]).sum(2) > -0.5
     squared = np.where(same_side[..., None], (candidates**2).sum(3), np.inf)
     best = np.nanargmin(squared.reshape(len(points), -1), 1)
     return points + candidates.reshape(len(points), -1, 3)[np.arange(len(points)), best]

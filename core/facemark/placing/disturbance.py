@@ -27,6 +27,7 @@ _BESIDE_CUT = 10.0  # the networks' view of a point reaches across a cut this ne
 _SMALL_FRAGMENT = 30.0  # a blow that broke one bone may have shifted another this near
 _LARGEST_FRAGMENT = 70.0  # no point of a midface lies further from where it broke off
 _RIVAL_DEPTH = 2.0  # lost bone that came this close to an extreme may have outdone it
+_FEWEST_RIVALS = 20  # atlas points: a smaller hole hides only a fraction of a millimetre
 _CROWN, _CROWN_RADIUS, _NO_CROWN = (6.0, 10.0), 8.0, 2.8  # beyond an alveolar margin
 _OUT_OF_JOINT = 15.0  # a condyle glides less far when the mouth opens
 _UPRIGHT_CUT = 0.7  # the cosine of a cut's tilt, up to which it takes off a cap
@@ -134,6 +135,17 @@ def disturbances(
     return reasons, notes
 
 
+def facings(fits: Sequence[BoneFit], protocol: Protocol) -> np.ndarray:
+    """The way (L, 3) that each landmark of a jointed bone faces; zero for all the others."""
+    normals = np.zeros((len(protocol.codes), 3))
+    for fit in (fit for fit in fits if fit.atlas.bone):
+        rows = KDTree(fit.atlas.surface.points).query(fit.atlas.landmarks)[1]
+        for code, normal in zip(fit.atlas.codes, fit.surface.normals[rows], strict=True):
+            if code in protocol.codes:
+                normals[protocol.codes.index(code)] = normal
+    return normals
+
+
 def loose(bone: str) -> tuple[str, str]:
     """The reason and the note for a bone that is out of its place."""
     return (
@@ -177,7 +189,7 @@ def _may_be_outdone(rule: Rule, point: np.ndarray, fit: BoneFit) -> bool:
     rivals &= offsets @ unit(np.array(rule.direction, float)) > -_RIVAL_DEPTH
     if rule.midline:
         rivals &= np.abs(offsets[:, 0]) < _BESIDE
-    return bool((rivals & rule.allows_heights(lost[:, 2])).any())
+    return bool((rivals & rule.allows_heights(lost[:, 2])).sum() >= _FEWEST_RIVALS)
 
 
 def _without_teeth(fit: BoneFit, protocol: Protocol, marks: dict[str, np.ndarray]) -> list[str]:

@@ -11,7 +11,7 @@ from facemark.errors import UnfamiliarScanError
 from facemark.geometry.calipers import take_contacts
 from facemark.geometry.sampling import Sampler
 from facemark.placing.devices import is_full_gpu
-from facemark.placing.disturbance import disturbances, loose
+from facemark.placing.disturbance import disturbances, facings, loose
 from facemark.placing.judgement import judge
 from facemark.placing.locating import Estimate
 from facemark.placing.model import Model
@@ -131,7 +131,8 @@ def _finished(scan: Scan, located: Located, method: Method, unit: Unit) -> _Poin
     positions[~present] = np.nan
     on_surface = present & [landmark.on_surface for landmark in protocol.landmarks]
     if on_surface.any():
-        positions[on_surface] = sampled.projected(positions[on_surface])
+        facing = facings(located.fits, protocol)[on_surface]
+        positions[on_surface] = sampled.projected(positions[on_surface], facing)
 
     disturbed, notes = disturbances(located.fits, protocol, positions * model.shape.size_mm)
     for code, reason in disturbed.items():

@@ -57,8 +57,11 @@ class SampledScan:
     def to_scan(self, points: np.ndarray) -> np.ndarray:
         return points * self.size + self.sampler.origin
 
-    def projected(self, points: np.ndarray) -> np.ndarray:
-        """The closest points (Q, 3) of the full outer surface; both are in sizes."""
+    def projected(self, points: np.ndarray, facing: np.ndarray | None = None) -> np.ndarray:
+        """The closest points (Q, 3) of the full outer surface; both are in sizes.
+
+        `facing` (Q, 3) is the way that the bone should face there, or zero where that is unknown.
+        """
         sampler, pyramid = self.sampler, self.pyramid
         ranks = np.arange(8) % len(pyramid.rows) + 1
         near = pyramid.trees[0].query(points, ranks)[1]
@@ -67,7 +70,11 @@ class SampledScan:
             return flat
         seeds = sampler.elements(SPACING * self.size)[self._kept][pyramid.rows[near]]
         reach = 3 * SPACING * self.size
+        if facing is not None:  # the triangles may be wound inward
+            a, b, c = sampler.vertices[sampler.triangles[seeds[:, 0]].T]
+            windings = (np.cross(b - a, c - a) * pyramid.levels[0].normals[near[:, 0]]).sum(1)
+            facing = facing * np.sign(windings)[:, None]
         exact = project_onto_mesh(
-            points * self.size, sampler.vertices, sampler.triangles, seeds, reach
+            points * self.size, sampler.vertices, sampler.triangles, seeds, reach, facing
         )
         return exact / self.size

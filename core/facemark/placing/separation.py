@@ -49,6 +49,10 @@ class Located:
         seen = self.estimate.evidence * found(self.estimate, self.model)
         return {fit.atlas.bone: seen[bones == fit.atlas.bone].sum() for fit in self.fits}
 
+    @property
+    def clearest(self) -> BoneFit:
+        return max(self.fits, key=lambda fit: self.evidence[fit.atlas.bone])
+
     def is_well_placed(self, fit: BoneFit) -> bool:
         usual = len(fit.atlas.codes) * self.model.familiarity
         is_clear = self.evidence[fit.atlas.bone] > _CLEAR * usual
@@ -66,7 +70,7 @@ def separate(first: Located, is_body: bool) -> Separation:
     """Search the surface that `first` leaves unexplained. `is_body` is true of a CT."""
     if not first.fits:
         return Separation(first, {})
-    anchor = max(first.fits, key=lambda fit: first.evidence[fit.atlas.bone])
+    anchor = first.clearest
     placed = [fit for fit in first.fits if fit is anchor or first.is_well_placed(fit)]
     pieces = _unexplained(first, placed, is_body)
     if len(pieces) == 0:
@@ -79,7 +83,7 @@ def separate(first: Located, is_body: bool) -> Separation:
     other = _search(sampled.part(sampled.pyramid.rows[is_other]), first.model)
     if other is None or not other.fits:
         return Separation(first, {})
-    rival = max(other.fits, key=lambda fit: other.evidence[fit.atlas.bone])
+    rival = other.clearest
     bone = rival.atlas.bone
     if bone in (fit.atlas.bone for fit in placed):
         return Separation(first, {}, has_second=True)
