@@ -117,13 +117,14 @@ def _choose(places: list[_Place], grain_mm: float) -> SutureReading:
     best = max(places, key=lambda place: place.odds, default=None)
     if best is None or best.remoteness > 1:
         return SutureReading(UNSEEN)
-    candidate, move_mm = best.candidate, float(np.linalg.norm(best.offset_mm))
-    if candidate.strength < _LIKELY or candidate.support < _WHOLE_ARM:
+    # A doubtful point's uncertainty holds the other place, and that place's own blur.
+    candidate, move_mm = best.candidate, float(np.linalg.norm(best.offset_mm)) + _SAME_PLACE_MM / 2
+    if candidate.strength < (_LIKELY if candidate.support > _WHOLE_ARM else _PLAIN):
         return SutureReading(FAINT, None, move_mm)
     rivals = [place for place in places if place.odds > _RIVAL_ODDS * best.odds]
     spread_mm = max(float(np.linalg.norm(each.offset_mm - best.offset_mm)) for each in rivals)
     if spread_mm > _SAME_PLACE_MM or candidate.overrun > _WHOLE_ARM:
-        return SutureReading(AMBIGUOUS, best.position, spread_mm)
+        return SutureReading(AMBIGUOUS, best.position, spread_mm + _SAME_PLACE_MM / 2)
     if candidate.strength < _PLAIN:
         return SutureReading(FAINT, best.position, move_mm)
     uncertainty_mm = np.hypot(_SHARPEST_MM / candidate.strength**2, grain_mm / 2)
