@@ -200,6 +200,8 @@ def test_the_library_keeps_like_names_apart_and_outlives_a_bad_file(tmp_path):
     (tmp_path / "protocols" / "bad.json").write_text('{"name": 3}')
     shipped = shipped_protocol_names()
     assert [each.name for each in library.protocols()] == [*shipped, "a/b", "a_b", "new"]
-    assert [str(each) for each in failures] == ["bad.json is damaged, or is not a protocol."]
+    assert [str(each) for each in failures] == [
+        "bad.json is damaged, or is not a protocol: Expected `str`, got `int` - at `$.name`."
+    ]
     for name in shipped:
         shipped_protocol(name).check()

@@ -10,6 +10,7 @@ from facemark.anatomy.curves import CurveDefinition
 from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol, usual_span
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
+from facemark.formats.spreadsheet import decoded
 from facemark_resources import FOLDER
 
 PROTOCOLS = FOLDER / "protocols"
@@ -49,10 +50,12 @@ def read_protocol(path: Path) -> Protocol:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise FacemarkError(f"{path.name} is too large to be a protocol.")
-        protocol = decode_protocol(path.read_text("utf-8-sig"))
+        protocol = decode_protocol(decoded(path.read_bytes()))
         protocol.check()
     except OSError as error:
         raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
+    except msgspec.DecodeError as error:  # it says which value is wrong
+        raise FacemarkError(f"{path.name} is damaged, or is not a protocol: {error}.") from error
     except (ValueError, RecursionError) as error:
         raise FacemarkError(f"{path.name} is damaged, or is not a protocol.") from error
     return protocol
