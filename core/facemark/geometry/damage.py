@@ -25,10 +25,11 @@ _LINK, _FEWEST_LINKED = 2.5 * SPACING, 6  # a flaw counts only among others
 _HIGH_STEP = 1.5  # slice terraces and open sutures stay below this
 _GAP_WEIGHT, _MOST_WEIGHT = 0.15, 4.0  # thin bone leaves gaps in any CT, so they count for little
 _FRAGMENT_RADIUS = 45.0
-_FRACTURE_WEIGHT = 100.0  # within that radius; nearly all intact skulls have under 75
+_FRACTURE_WEIGHT = 80.0  # within that radius; nearly all intact skulls have under 55
 _SMOOTH = 0.2  # where usual steps are lower, as on the vault, one long line of any is a fracture
 _LINE_POINTS, _LINE_LENGTH = 45, 30.0
 _CLOUD_LENIENCY = 2.2  # a point cloud has gaps, and its guessed normals make steps on thin bone
+_CHANCE_WEIGHT = 10.0  # of each group is not counted, so that scattered oddities add up to little
 _CRACK_WEIGHT = 30.0  # of one group, which may be a crack with nothing displaced
 _CUT_WIDTH = 3.5  # on each side of a plane
 _CUT_TRIALS, _CUT_RIVALS, _CUT_POINTS, _CUT_SECTORS = 1000, 4, 30, 24
@@ -71,7 +72,8 @@ def find_damage(
     weights = np.where(stepped & (excess > 0), 0.5 + excess, _GAP_WEIGHT * gaping)
     weights = weights.clip(max=_MOST_WEIGHT)
     low_steps = stepped & (usual.steps < _SMOOTH)
-    lost, cracked, linked, ring = np.zeros((4, len(points)), bool)
+    lost, cracked, ring = np.zeros((3, len(points)), bool)
+    shares = np.zeros(len(points))
     if cut is not None:
         depths = np.abs(points @ cut[:3] - cut[3])
         along = flawed & (depths < _CUT_WIDTH)
@@ -80,12 +82,13 @@ def find_damage(
         else:
             weights[depths < 3 * _CUT_WIDTH] = low_steps[depths < 3 * _CUT_WIDTH] = False
     for rows in clusters(points, weights > 0, _LINK, _FEWEST_LINKED):
-        linked[rows], cracked[rows] = True, weights[rows].sum() > _CRACK_WEIGHT
+        total = weights[rows].sum()
+        cracked[rows], shares[rows] = total > _CRACK_WEIGHT, max(1 - _CHANCE_WEIGHT / total, 0)
     for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
         lost[rows] = True
     coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
     enough = coarseness**1.5 * _FRACTURE_WEIGHT * leniency
-    displaced = _displaced(points, weights * linked, enough)
+    displaced = _displaced(points, weights * shares, enough)
     for rows in clusters(points, low_steps, _LINK, int(leniency * coarseness**3 * _LINE_POINTS)):
         displaced[rows] |= extent(points[rows]) > _LINE_LENGTH
     return Damage(lost, cracked, ring | displaced, cut)

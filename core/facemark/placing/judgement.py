@@ -13,7 +13,6 @@ from facemark.placing.sutures.stage import SutureEvidence
 _DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 _LOOSE_POSE_RADIUS = 0.3  # in sizes: how far a skullcap may be found from where it belongs
 _SURE_PRESENCE = 0.9
-_LARGEST_GAIN = 0.03  # in sizes: the networks miss an intact skull's extremes by under 2 mm
 _USUAL_CONFLICT = 0.025
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
@@ -53,11 +52,11 @@ def judge(
         "the bone ends or is broken here": finished.undecided,
         "it may be absent or damaged": estimate.detections.presence < _SURE_PRESENCE,
         "hidden, or off the surface": _gaps(estimate, model) > _LARGEST_GAP,
-        "the bone stands out more than expected": finished.gains > _LARGEST_GAIN,
+        "the bone stands out more than expected": finished.gains > _DOUBTFUL_RADIUS,
         **{reason: sutures.reasons == reason for reason in set(sutures.reasons) - {""}},
         "the piece has too few features": estimate.is_loosely_posed & ~sutures.is_read,
         "the surface does not show it": (floors > 0) & ~sutures.is_read,
-        "it could be in two places": has_rival & ~sutures.is_read,
+        "it could be in two places": has_rival & ~is_settled,
         "the surface fixes it only loosely": (radii > _DOUBTFUL_RADIUS) & ~is_settled,
     }
     reasons = np.select(list(doubts_by_reason.values()), list(doubts_by_reason), "")
