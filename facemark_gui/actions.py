@@ -15,18 +15,18 @@ from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
-from facemark_gui.commands.hiding import Hiding
 from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
-from facemark_gui.commands.pictures import Pictures
 from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.scans import Scans
 from facemark_gui.session import Session, Tab
 from facemark_gui.viewer.gestures import nudge
 from facemark_gui.viewer.layers import Show
+from facemark_gui.viewer.pictures import Pictures
+from facemark_gui.viewer.surface_edits import SurfaceEdits
 from facemark_gui.viewer.viewer import Viewer
 
 TOOLBAR = (
@@ -104,7 +104,7 @@ def file_menu(session: Session, studies: Studies, cases: Cases, exchange: Exchan
     ]
 
 
-def case_menu(session: Session, cases: Cases, opening: Opening, placing: Placing) -> Menu:
+def case_menu(session: Session, cases: Cases, opening: Opening, placing: Placing, edits: SurfaceEdits) -> Menu:
     def own() -> object:
         return session.case and session.writable and not session.blind
 
@@ -125,7 +125,7 @@ def case_menu(session: Session, cases: Cases, opening: Opening, placing: Placing
         Action("name_after_files", "Use &file names as IDs…", cases.name_after_files, when=own),
         None,
         Action("series", "Choose a &series…", opening.choose_series, when=lambda: own() and session.case and session.case.first_part.facts.series),
-        Action("threshold", "Change the &threshold…", opening.change_threshold, when=lambda: own() and session.viewing and session.shown and session.shown.scan.volume),
+        Action("threshold", "Change the &threshold…", edits.change_threshold, when=lambda: own() and session.viewing and session.shown and session.shown.scan.volume),
         Action("voxel_size", "Change the &voxel size…", cases.change_voxel_size, when=lambda: own() and session.viewing and session.shown and session.shown.source.voxel_size),
         Action("mirror_scan", "Mirr&or the scan", cases.mirror, when=lambda: own() and session.viewing, checked=lambda: session.case and session.case.first_part.state.mirrored),
         Action("reload", "Load the scan a&gain", opening.reload, when=lambda: session.case),
@@ -165,7 +165,7 @@ def review_menu(session: Session, opening: Opening, observers: Observers) -> Men
     ])
 
 
-def view_menu(session: Session, viewer: Viewer, hiding: Hiding, pictures: Pictures, reset_layout: Callable[[], object]) -> Menu:
+def view_menu(session: Session, viewer: Viewer, edits: SurfaceEdits, pictures: Pictures, reset_layout: Callable[[], object]) -> Menu:
     view = viewer.view
 
     def viewing() -> bool:
@@ -179,9 +179,9 @@ def view_menu(session: Session, viewer: Viewer, hiding: Hiding, pictures: Pictur
         Action("fit", "&Fit in the view", view.fit, "0", viewing, "fit-to-screen-outline"),
         Action("face", "Face the &landmark", view.face_selected, "F", lambda: viewing() and session.position is not None),
         Action("cut", "&Cut away the near side", viewer.toggle_cut, "C", viewing, checked=lambda: view.cut),
-        Action("hide", "&Hide a region", hiding.outline, "X", own),
-        Action("hide_cut", "Hide &all that is cut away", hiding.hide_cut, "Shift+X", lambda: own() and view.cut),
-        Action("unhide", "Show the whole scan a&gain", hiding.unhide, when=lambda: own() and session.shown and session.shown.source.crops),
+        Action("hide", "&Hide a region", edits.hide_region, "X", own),
+        Action("hide_cut", "Hide &all that is cut away", edits.hide_cut, "Shift+X", lambda: own() and view.cut),
+        Action("unhide", "Show the whole scan a&gain", edits.unhide, when=lambda: own() and session.shown and session.shown.source.crops),
         None,
         *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS[each], partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
         Action("turn_light", "T&urn the raking light", lambda: viewer.turn_light(view.bearing + 45), "Shift+I", partial(view.layers.available, Show.RAKING)),

@@ -22,12 +22,10 @@ from facemark_gui.commands.cases import Cases
 from facemark_gui.commands.curves import Curves
 from facemark_gui.commands.exchange import Exchange
 from facemark_gui.commands.help import Help
-from facemark_gui.commands.hiding import Hiding
 from facemark_gui.commands.marks import Marks
 from facemark_gui.commands.measuring import Measuring
 from facemark_gui.commands.observers import Observers
 from facemark_gui.commands.opening import Opening
-from facemark_gui.commands.pictures import Pictures
 from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import sheets
@@ -52,6 +50,8 @@ from facemark_gui.trainer.menu import trainer_menu
 from facemark_gui.trainer.pages.tab import TrainerTab
 from facemark_gui.trainer.status import TrainingLink
 from facemark_gui.trainer.trainer import Trainer
+from facemark_gui.viewer.pictures import Pictures
+from facemark_gui.viewer.surface_edits import SurfaceEdits
 from facemark_gui.viewer.viewer import Viewer
 
 
@@ -64,8 +64,8 @@ class Window(QMainWindow):
         self.session = Session(self)
         self._make_commands()
         self.viewer = Viewer(self.session)
-        self.hiding = Hiding(self.viewer.view, self.opening)
-        self.pictures = Pictures(self.viewer, self.files, self.exchange.background)
+        self.surface_edits = SurfaceEdits(self.viewer.view, self.opening)
+        self.pictures = Pictures(self.viewer, self.files)
         self._make_menus()
         self._make_pages()
         self._make_docks()
@@ -163,11 +163,11 @@ class Window(QMainWindow):
             "&File": actions.file_menu(
                 session, self.studies, cases, self.exchange, self.scans, self.close
             ),
-            "&Case": actions.case_menu(session, cases, opening, placing),
+            "&Case": actions.case_menu(session, cases, opening, placing, self.surface_edits),
             "&Review": actions.review_menu(session, opening, self.observers),
             "&View": [
                 *actions.view_menu(
-                    session, self.viewer, self.hiding, self.pictures, self.reset_layout
+                    session, self.viewer, self.surface_edits, self.pictures, self.reset_layout
                 ),
                 dark,
             ],

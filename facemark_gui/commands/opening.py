@@ -25,7 +25,6 @@ from facemark_gui.commands.placing import Placing
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask, measures
 from facemark_gui.dialogs.files import Files
-from facemark_gui.dialogs.threshold import ThresholdDialog
 from facemark_gui.preferences import Preferences
 from facemark_gui.scans import Scans
 from facemark_gui.session import LoadedScan, Message, Session, Tab, Tone
@@ -151,15 +150,9 @@ class Opening(QObject):
         self.subject = path.name
         self.background.run(lambda _: list_series(path), offer)
 
-    def change_threshold(self) -> None:
+    def set_threshold(self, value: float) -> None:
         shown, case = self._session.shown, self._session.case
-        assert shown and case and shown.scan.threshold is not None
-        assert shown.scan.volume
-        point, size = self._session.position, shown.mesh.size
-        view = (shown.mesh.centre, 0.7 * size) if point is None else (point, 0.25 * size)
-        dialog = ThresholdDialog(self._files.parent, shown.scan.volume, shown.scan.threshold, *view)
-        if (value := dialog.ask(case.protocol.layer)) is None:
-            return
+        assert shown and case
 
         def keep(new: LoadedScan) -> None:
             """Only a threshold that gives a surface is logged."""

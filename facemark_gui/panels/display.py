@@ -35,7 +35,8 @@ class DisplayPanel(QWidget):
             option: widgets.bound(QCheckBox(text), actions[option.name.lower()])
             for option, text in _SWITCHES.items()
         }
-        grid = QGridLayout(verticalSpacing=4)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(4)
         for place, switch in enumerate(self.switches.values()):
             grid.addWidget(switch, *divmod(place, 2))
         self.bearing = _slider(360, viewer.turn_light)
@@ -82,7 +83,8 @@ class DisplayPanel(QWidget):
 
 
 def _slider(steps: int, moved: Callable[[int], object]) -> QSlider:
-    slider = QSlider(Qt.Orientation.Horizontal, maximum=steps)
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setMaximum(steps)
     slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     slider.actionTriggered.connect(lambda: moved(slider.sliderPosition()))
     return slider

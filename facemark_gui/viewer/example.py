@@ -48,7 +48,7 @@ def example_picture(code: str) -> QImage:
     best = Sight(mesh, Camera()).open_direction(point)
     cameras = [
         Camera(size=(_PIXELS, _PIXELS)).looking_from(
-            eye, (0, 0, 1) if abs(eye[2]) < 0.9 else (0, -1, 0)
+            eye, np.array((0, 0, 1) if abs(eye[2]) < 0.9 else (0, -1, 0))
         )
         for eye in _EYES[np.argsort(-_EYES @ best)]
     ]

@@ -131,7 +131,8 @@ class Layers(Observable):
 
     @property
     def busy(self) -> bool:
-        return any(each.background.busy for each in (*self._made.values(), self._stand_ins))
+        is_making = any(made.background.busy for made in self._made.values())
+        return is_making or self._stand_ins.background.busy
 
     def available(self, option: Show) -> bool:
         session = self._session

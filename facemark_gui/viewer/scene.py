@@ -30,7 +30,6 @@ from vtkmodules.vtkRenderingOpenGL2 import (
     vtkRenderStepsPass,
 )
 
-from facemark.errors import FacemarkError
 from facemark.geometry.shading import is_inside_out
 from facemark_gui.mesh import PIECE, Mesh, StandIn
 from facemark_gui.viewer.body import Body, Look, Pending, Piece, Share, rgb, sample_pieces
@@ -78,6 +77,7 @@ class Scene(QObject):
         self._drawing: Iterator[None] | None = None  # the turns that the full picture still needs
         self._printing: Iterator[None] | None = None  # likewise; these go first
         self._in_turn = self._is_finished = False
+        self._changes = 0  # counts them
         self._quota = float(PIECE)  # the triangles that this computer draws in a turn
         self._turns = QTimer(self.widget, singleShot=True, interval=1)
         self._turns.timeout.connect(self._take_turn)
@@ -131,7 +131,6 @@ class Scene(QObject):
             return
         if old := self.bodies.pop(name, None):
             self._remove([*old.pieces, old.coarse])
-            self._printing = None
         if name == "own":
             self._pictured = None
         if body:
@@ -184,9 +183,13 @@ class Scene(QObject):
             self._camera = camera
             self._redraw()
 
-    def print(self, tiles: int, done: Callable[[np.ndarray], object]) -> None:
-        """Give `done` the (H, W, 3) pixels of the view on white, `tiles` times as wide."""
+    def print(self, tiles: int, done: Callable[[np.ndarray | None], object]) -> None:
+        """Give `done` the (H, W, 3) pixels of the view on white, `tiles` times as wide.
+
+        It is given None if the scene changes meanwhile.
+        """
         self._printing = self._print(tiles, done)
+        next(self._printing)  # at once, so that it starts from the scene as it is now
         self._turns.start()
 
     def close(self) -> None:
@@ -197,6 +200,7 @@ class Scene(QObject):
 
     def _redraw(self) -> None:
         self._drawing, self._is_finished = None, False
+        self._changes += 1
         self.widget.update()
 
     def _prepare_paint(self, *_: object) -> None:
@@ -299,26 +303,30 @@ class Scene(QObject):
         near, far = self._renderer.GetActiveCamera().GetClippingRange()  # the focus is halfway
         return Horizon((0.5 - vtk_to_numpy(depths).reshape(height, width)[::-1]) * (far - near))
 
-    def _print(self, tiles: int, done: Callable[[np.ndarray], object]) -> Iterator[None]:
-        whole, size = self._camera, self._window.GetSize()
-        width, height = size
+    def _print(self, tiles: int, done: Callable[[np.ndarray | None], object]) -> Iterator[None]:
+        (width, height), changes = self._window.GetSize(), self._changes
         picture = np.empty((tiles, height, tiles, width, 3), np.uint8)
         try:
-            self._renderer.SetBackground(1, 1, 1)
-            for row, column in product(range(tiles), repeat=2):
-                focus = whole.unproject((np.array([column, row]) + 0.5) / tiles * whole.size)
-                camera = replace(whole, focus=focus, pixel=whole.pixel / tiles)
-                yield from self._draw(self._in_view(camera), camera, show=False)
-                if self._window.GetSize() != size:
-                    raise FacemarkError("The view changed its size while the picture was drawn.")
-                pixels = vtkUnsignedCharArray()
-                self._window.GetPixelData(0, 0, width - 1, height - 1, 0, pixels, 0)
-                picture[row, :, column] = vtk_to_numpy(pixels).reshape(height, width, 3)[::-1]
+            for _ in self._draw_tiles(self._camera, picture):
                 yield
+                if self._changes != changes:
+                    break
         finally:
-            self._printing = None
+            is_whole, self._printing = self._changes == changes, None
             self._redraw()
-        done(picture.reshape(tiles * height, tiles * width, 3))
+        done(picture.reshape(tiles * height, tiles * width, 3) if is_whole else None)
+
+    def _draw_tiles(self, whole: Camera, picture: np.ndarray) -> Iterator[None]:
+        tiles, height, _, width, _ = picture.shape
+        self._renderer.SetBackground(1, 1, 1)
+        for row, column in product(range(tiles), repeat=2):
+            focus = whole.unproject((np.array([column, row]) + 0.5) / tiles * whole.size)
+            camera = replace(whole, focus=focus, pixel=whole.pixel / tiles)
+            yield from self._draw(self._in_view(camera), camera, show=False)
+            pixels = vtkUnsignedCharArray()
+            self._window.GetPixelData(0, 0, width - 1, height - 1, 0, pixels, 0)
+            picture[row, :, column] = vtk_to_numpy(pixels).reshape(height, width, 3)[::-1]
+            yield
 
     def _affordable(self, shares: Sequence[Share], effort: float = 1) -> int:
         """How many of them, from the first, can be drawn in a turn."""

@@ -98,8 +98,11 @@ class Viewer(QSplitter):
             layers.wanted |= {Show.RAKING}
             layers.announce()
 
-    def print_picture(self, done: Callable[[QImage], object]) -> None:
-        """Of the enlarged slice, or else of the 3D view, with the marks that it has now."""
+    def print_picture(self, done: Callable[[QImage | None], object]) -> None:
+        """Of the enlarged slice, or else of the 3D view, with the marks that it has now.
+
+        `done` is given None if the view changed before the picture was finished.
+        """
         if enlarged := [each for each in self.slice_views if each.name == self.slices.enlarged]:
             image = _blank(enlarged[0], math.ceil(_PRINT_PIXELS / enlarged[0].width()))
             with QPainter(image) as painter:
@@ -114,10 +117,10 @@ class Viewer(QSplitter):
             painter.setFont(self.view.font())
             overlay.paint(painter, self.view, for_print=True)
 
-        def finish(pixels: np.ndarray) -> None:
-            image = image_of(pixels)
-            with QPainter(image) as painter:
-                painter.drawImage(image.rect(), marks)
+        def finish(pixels: np.ndarray | None) -> None:
+            if image := None if pixels is None else image_of(pixels):
+                with QPainter(image) as painter:
+                    painter.drawImage(image.rect(), marks)
             done(image)
 
         self.scene.print(tiles, finish)

@@ -141,6 +141,11 @@ def test_a_picture_has_print_size_and_a_true_scale_and_is_kept_as_an_edit(placed
     assert np.ptp(bone) / zoom * placed.view.camera.pixel == pytest.approx(100, abs=0.5)
     assert np.array_equal(placed.picture(), on_screen)
 
+    taken = []
+    placed.window.viewer.print_picture(taken.append)
+    placed.press("C")
+    assert taken == [None]  # and not a picture that is half cut
+
     with placed.answering(None):
         placed.choose("drop_picture")
     assert not case.captions

@@ -49,6 +49,7 @@ class User:
         self.wait_until(
             lambda: (
                 view.at_rest
+                and not window.pictures.background.busy
                 and not (window.viewer.slices.background.busy or view.examples.busy)
                 and not any(each.held_click.is_waiting for each in window.viewer.slice_views)
                 and not (self.session.loading or view.layers.busy or window.scans.busy)

@@ -34,7 +34,7 @@ class Crop:
         )
 
     def mirrored(self) -> "Crop":
-        return replace(self, axes=tuple(map(tuple, (self.axes * MIRROR_X).tolist())))
+        return replace(self, axes=tuple(map(tuple, np.multiply(self.axes, MIRROR_X).tolist())))
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """(N,) for points (N, 3)."""

@@ -19,12 +19,12 @@ def decimated(surface: Surface, count: int) -> Surface:
     scale = 300 / np.linalg.norm(np.ptp(surface.vertices, axis=0))  # its tolerances are absolute
     vertices, triangles = (surface.vertices - origin) * scale, surface.triangles
     if len(triangles) * _FIRST_SHARE > count:
-        corners = []
+        blocks: list[tuple[np.ndarray, np.ndarray]] = []
         for block in np.array_split(triangles, 1 + len(triangles) // _BLOCK):
             rows, local = compacted(block, len(vertices))
             points, faces = simplify(vertices[rows], local, 1 - _FIRST_SHARE, preserve_border=True)
-            corners.append((points, faces + sum(len(each) for each, _ in corners)))
-        vertices, triangles = map(np.concatenate, zip(*corners, strict=True))
+            blocks.append((points, faces + sum(len(each) for each, _ in blocks)))
+        vertices, triangles = map(np.concatenate, zip(*blocks, strict=True))
     # Where the blocks meet, and along the seams of a texture, one vertex has several numbers.
     vertices, welded = np.unique(vertices, axis=0, return_inverse=True)
     triangles = welded.reshape(-1)[triangles]

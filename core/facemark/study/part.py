@@ -51,7 +51,8 @@ class Part:
         facts, state = self.facts, self.state
         return Source(
             *(self.path, self._layer(), facts.checksum, facts.series),
-            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated, state.crops),
+            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated),
+            crops=state.crops,
         )
 
     @property

@@ -14,6 +14,7 @@ from facemark.formats.landmarks.table import file_safe
 from facemark_gui.background import Background
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
+from facemark_gui.session import Tone
 from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.viewer import Viewer
 
@@ -26,14 +27,15 @@ _CAPTIONS = {  # what a reader must know of how the bone is shown
 
 
 class Pictures:
-    def __init__(self, viewer: Viewer, files: Files, background: Background) -> None:
-        """`background` is that of exports, which the window lets finish before it closes."""
-        self._viewer, self._files, self._background = viewer, files, background
-        self._session = viewer.view.session
+    def __init__(self, viewer: Viewer, files: Files) -> None:
+        self._viewer, self._files, self._session = viewer, files, viewer.view.session
+        self.background = Background(viewer, self._session.fail)
+        self.background.busy_changed.connect(self._session.announce)
+        self._session.leaving.connect(self.background.cancel)
 
     @property
     def can_take(self) -> bool:
-        is_busy = self._background.busy or self._viewer.scene.is_printing
+        is_busy = self.background.busy or self._viewer.scene.is_printing
         return self._session.viewing and not is_busy
 
     def save(self) -> None:
@@ -76,8 +78,13 @@ class Pictures:
     def _take(self, use: Callable[[bytes], object], done: Callable[..., object]) -> None:
         """`use` is given the PNG in a thread, and `done` its result."""
 
-        def encode(image: QImage) -> None:
-            self._background.run(lambda _: use(_png(image)), done)
+        def encode(image: QImage | None) -> None:
+            if image is None:
+                changed = "The view changed while the picture was being drawn. Take it again."
+                self._session.tell(changed, Tone.WARNING)
+                self._session.announce()
+            else:
+                self.background.run(lambda _: use(_png(image)), done)
 
         self._viewer.print_picture(encode)
 

@@ -51,7 +51,8 @@ class ThresholdDialog(Dialog):
         low, high = window.level - window.width / 2, window.level + window.width / 2
         self._span = min(low, value), max(high, value)
         self._histogram = _Histogram(values, self._span)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, pageStep=_STEPS // 50)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(_STEPS)
         self.field = QDoubleSpinBox(decimals=0 if window.width > 100 else 4)
         self.field.setRange(-_LIMIT, _LIMIT)
         self.field.setSingleStep(10 ** np.floor(np.log10(window.width / 100)))

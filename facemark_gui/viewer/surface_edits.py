@@ -1,4 +1,4 @@
-"""Hiding what is in the way. Unlike a cut, this is an edit: placing no longer sees it."""
+"""Changing the surface: its threshold, and what is hidden. Unlike a cut, placing sees these."""
 
 from functools import partial
 
@@ -8,16 +8,27 @@ from facemark.geometry.cropping import Crop
 from facemark_gui.commands.opening import Opening
 from facemark_gui.sketch import Drawing, Tool
 from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.threshold import ThresholdDialog
 from facemark_gui.viewer.viewport import Viewport
 
 _COLOUR = "#ff5d5d"
 
 
-class Hiding:
+class SurfaceEdits:
     def __init__(self, view: Viewport, opening: Opening) -> None:
         self._view, self._session, self._opening = view, view.session, opening
 
-    def outline(self) -> None:
+    def change_threshold(self) -> None:
+        shown, case = self._session.shown, self._session.case
+        assert shown and case and shown.scan.volume and shown.scan.threshold is not None
+        point, size = self._session.position, shown.mesh.size
+        preview = (shown.mesh.centre, 0.7 * size) if point is None else (point, 0.25 * size)
+        parent = self._view.window()
+        dialog = ThresholdDialog(parent, shown.scan.volume, shown.scan.threshold, *preview)
+        if (value := dialog.ask(case.protocol.layer)) is not None:
+            self._opening.set_threshold(value)
+
+    def hide_region(self) -> None:
         """Down to the selected landmark, or else right through the specimen."""
         code, point = self._session.selected, self._session.position
         code, depth = (None, "right through") if point is None else (code, f"down to {code}")
