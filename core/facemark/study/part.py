@@ -50,9 +50,7 @@ class Part:
     def source(self) -> Source:
         facts, state = self.facts, self.state
         return Source(
-            self.path,
-            self._layer(),
-            *(facts.checksum, facts.series),
+            *(self.path, self._layer(), facts.checksum, facts.series),
             *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated),
             crops=state.crops,
         )
