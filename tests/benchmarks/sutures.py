@@ -94,6 +94,7 @@ def ct_junctions(data, model):
 def joined_bones(data, model):
     scan, truth = separate_bones(data)
     seconds = []
+    place(scan, model)  # so that neither time holds the first call's loading
     for title, each in (("not read", without_sutures(model)), ("read", model)):
         start = time.process_time()
         rows = scored(place(scan, each).landmarks, truth)
