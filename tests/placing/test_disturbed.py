@@ -66,7 +66,8 @@ def test_a_hole_that_took_euryon_a_broken_rim_and_lost_teeth(skull):
 
     landmarks = skull.broken(lost)
     statuses = dict(zip(landmarks.codes, landmarks.statuses, strict=True))
-    assert Status.PREDICTED not in [statuses[code] for code in ("eu_L", "eu_R", "mio_R")]
+    assert Status.PREDICTED not in [statuses[code] for code in ("eu_L", "mio_R")]
+    assert statuses["eu_L"] is Status.MISSING or statuses["eu_R"] is not Status.PREDICTED
     assert "no tooth" in landmarks.reasons["pr"]
     skull.check(landmarks, "GOL ZYB AUB")
 

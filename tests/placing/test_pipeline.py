@@ -115,7 +115,7 @@ def test_landmarks_on_absent_bone_are_missing(skull, model, marks):
 @pytest.mark.parametrize("method", [Method.HEATMAP, Method.REGRESSOR])
 def test_each_paper_alone(skull, model, marks, method):
     result = placed(skull.vertices, skull.triangles, model, method=method)
-    assert 0.3 < gaps(result.positions, marks).mean() < 8
+    assert 0.3 < gaps(result.positions, marks).mean() < 2.5
     assert (result.uncertainties_mm >= marks.uncertainties_mm).all()
 
 
@@ -132,7 +132,9 @@ def test_what_is_no_skull_is_refused(model, surface):
         placed(surface.vertices, surface.triangles, model)
 
 
-@pytest.mark.parametrize("file", ["faces/real/james.ply", "mice/test/SM.vtp"])
+@pytest.mark.parametrize(
+    "file", ["faces/real/james.ply", "faces/real/humface.ply", "mice/test/SM.vtp"]
+)
 def test_a_face_and_a_mouse_are_refused(model, shared_data, file):
     with pytest.raises(FacemarkError, match="is not what the skull model knows"):
         place(read_scan(shared_data / file), model)

@@ -38,7 +38,7 @@ _SLIM_HEATMAP = HeatmapConfig(
     focused=True,
     samplings=16,
 )
-_REFINER = RefinerConfig(looks=(1, 2, 6))  # the focused networks start it close
+_REFINER = RefinerConfig(looks=(1, 2, 10))  # it starts close; the last pass steadies the result
 _LIMITS = {
     "points": 16_384,
     "ring_points": 256,

@@ -1,4 +1,4 @@
-"""Give a model from `facemark train` the skull card, with its scores on the test folders."""
+"""Give a model from `recipes.skull.train` the skull card, with its scores on the test folders."""
 
 import argparse
 from dataclasses import replace
@@ -20,14 +20,23 @@ CARD = Card(
     "and CARING); the Bielefeld mean skull (Achenbach et al. 2018, Gietzen et al. 2019); mandibles "
     "from PDDCA (Sharp and others); the ArtiSynth skull; the SPL Head and Neck Atlas; and the "
     "Visible Human female (U.S. National Library of Medicine). Most skulls with jaws are composed "
-    "from these.",
+    "from these. Heads from ICT-FaceKit (USC, MIT licence) showed it what is not a skull.",
     labels="Model-labelled, by registration and geometric definitions. No practitioner has checked "
     "the labels or the definitions, and error against them is not accuracy against people.",
     terms="CC BY-NC-SA 4.0: non-commercial use only, with credit, and shared alike.",
     limits="It knows adults only, most of them patients of one region; a skull of a child's size "
-    "is flagged. It cannot see sutures, so points on them are estimates and stay doubtful. "
-    "It has seen few real jaws and teeth. Pieces with only a handful of landmarks, such as a "
-    "skullcap or a maxilla, may be refused. Thick CT slices limit every point.",
+    "is flagged. Where sutures are fused or do not show, points on them are estimates and stay "
+    "doubtful. It has seen few real jaws and teeth, and no real surface scan of dry bone. Every "
+    "point of a skullcap is doubtful, and a piece with only three or four landmarks may be "
+    "refused. Thick CT slices limit every point.",
+)
+# As `python -m tests.benchmarks.sutures` prints them. Renew them with the weights.
+AGAINST_SUTURES = (
+    "Against sutures and not our labels: mean 1.5 mm at 4 plain junctions in two CTs, and 1.4 mm "
+    "at 12 points where the separate bones of one modelled skull meet. These few cases also "
+    "helped to make the method, and one of the CTs was trained on. Bregma, lambda and asterion "
+    "are about 5 mm off where they stay doubtful. No points that people placed on human skulls "
+    "could be had to test it."
 )
 TESTS = {"test": "crania", "test-jaws": "mandibles and whole heads"}
 
@@ -53,7 +62,7 @@ def main() -> None:
     model = load_model(arguments.trained, "cpu")
     model = replace(model, card=replace(CARD, training=model.card.training))
     scores = (measured(model, arguments.folders / name, what) for name, what in TESTS.items())
-    model = replace(model, card=replace(model.card, measured=" ".join(scores)))
+    model = replace(model, card=replace(model.card, measured=" ".join([AGAINST_SUTURES, *scores])))
     save_model(model, arguments.out)
     print(model.card.text())
 

@@ -6,6 +6,7 @@ layers differ from the earlier model's starts from nothing.
 
 import time
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,11 +110,12 @@ def main() -> None:
     base = load_model(checkpoint if spent else arguments.base, "cpu")
     training, held_out = split_specimens(arguments.folder, arguments.work, base)
     model = renewed(base, training)
-    pool = ViewPool(training, model.shape)
-    pool.lookalikes = cached(
-        arguments.work / "lookalikes", lambda: lookalikes(arguments.data, base)
-    )
-    learn(model, pool, RunState(60 * arguments.minutes, spent, 1, 0), checkpoint)
+    run = RunState(60 * arguments.minutes, spent, 1, 0)
+    if run.spent_seconds < run.budget_seconds:
+        pool = ViewPool(training, model.shape)
+        find_lookalikes = partial(lookalikes, arguments.data, base)
+        pool.lookalikes = cached(arguments.work / "lookalikes", find_lookalikes)
+        learn(model, pool, run, checkpoint)
     summary = (
         f"{arguments.minutes:g} minutes on one core, on {len(training)} specimens. The pose "
         "network and the refiner went on from those of an earlier model."
