@@ -107,7 +107,9 @@ class Curves(Observable):
             points = session.sheet.landmarks(curve.points.codes).positions
             line = curves.line_of(session.sheet, curve)
             colour = STATUS_COLOURS[state.status]
-            dots = points[np.isfinite(points[:, 0])]
+            # Dots would be taken for landmarks, so a line stands for them until it is chosen.
+            has_dots = is_chosen or not line or curve.form is Form.PATCH
+            dots = points[np.isfinite(points[:, 0]) & has_dots]
             label = curve.code if is_chosen else ""
             yield Drawing(line.points if line else _NOTHING, dots, colour, label)
             if is_chosen and line and not session.sketch.tool:

@@ -12,6 +12,7 @@ from facemark.app.carrying.cases import plan_carrying, run_plan, take_carried
 from facemark.app.cases import setup_of
 from facemark.app.editing import move_point
 from facemark.app.record import describe_point
+from facemark.app.review import attention
 from facemark.app.training.gathering import gather
 from facemark.errors import FacemarkError
 from facemark.formats.protocols import EXTENDED_MARKS
@@ -70,8 +71,10 @@ def test_marks_are_carried_reviewed_and_exported(study, cases, tmp_path):
     assert not inion.is_reviewed
     assert 0.5 < inion.uncertainty_mm < 8
 
+    left = attention(second).left
     second.sheet().confirm("inion")
     second.sheet().confirm("brow")
+    assert attention(second).left == left - 2 == 79
     assert "inion" in gather(study, second.protocol).examples[1].placed
     assert curves.curve_states(second)[0].status is Status.CONFIRMED
 

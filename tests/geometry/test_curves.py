@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from facemark.anatomy.curves import CurveDefinition, Form, Guide
 from facemark.anatomy.surface import Surface
+from facemark.anatomy.volume import Volume
 from facemark.errors import FacemarkError
 from facemark.geometry.curves.patch import spread_over
 from facemark.geometry.curves.polyline import distances_along, fractions_of, spline_through
@@ -57,6 +58,16 @@ def test_a_curve_snaps_to_a_ridge_or_a_groove(guide, sign, is_mesh):
     x, y, _ = Tracer(surface).trace(clicks, guide).points.T
     assert np.abs(y - bend(x)).max() < 1
     assert np.abs(Tracer(surface).trace(clicks).points[:, 1]).max() < 3
+
+
+def test_in_a_ct_a_curve_follows_a_suture_that_the_surface_does_not_show():
+    y, x = np.mgrid[-30:30:121j, -30:30:121j]
+    density = 1400 - 500 * np.exp(-((y - 7 * np.cos(x * np.pi / 40)) ** 2))
+    origins = np.array([[-30.0, -30, -20], [-30, -30, 5]])
+    volume = Volume(np.array([density] * 2), origins, np.array([0, 0.5, 0]), np.array([0.5, 0, 0]))
+    clicks = np.array([[-20.0, 0, -2], [20, 0, -2]])
+    x, y, _ = Tracer(sheet(lambda x, y: 0), volume).trace(clicks, Guide.SUTURE).points.T
+    assert np.abs(y - 7 * np.cos(x * np.pi / 40)).max() < 1
 
 
 def test_no_curve_leaps_between_two_bones():

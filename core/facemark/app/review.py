@@ -32,9 +32,15 @@ class Attention:
 
 
 def attention(case: Case, observer: str = MAIN) -> Attention:
-    points = case.points(observer).values()
+    """A curve or a patch counts as one."""
+    sheet, points = case.sheet(observer), case.points(observer).values()
     doubtful = sum(point.review is Review.DOUBTFUL for point in points)
-    return Attention(doubtful, len(case.protocol.codes) - case.reviewed_count(observer))
+    left = len(case.protocol.codes) - case.reviewed_count(observer)
+    for run in case.protocol.curve_points.values():
+        along = filter(None, map(sheet.points.get, run.codes))
+        doubtful += any(point.review is Review.DOUBTFUL for point in along)
+        left += not all(map(sheet.is_reviewed, run.codes))
+    return Attention(doubtful, left)
 
 
 def by_attention(cases: Sequence[Case], observer: str = MAIN) -> list[Case]:
