@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from facemark.geometry.alignment import Similarity, fit_similarity
+from facemark.geometry.registration import Matcher
 from facemark.geometry.sampling import Cloud
 from recipes.skull.bone import Bone, load_bone
 from recipes.skull.cases import Kind, list_cases, recipe_arguments
@@ -19,7 +20,7 @@ from recipes.skull.marks import (
     stacked,
     write_marks,
 )
-from recipes.skull.registration import Matcher, Registration
+from recipes.skull.registration import Registration
 from recipes.skull.search import Search
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp

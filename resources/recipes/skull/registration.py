@@ -1,53 +1,33 @@
 """Fitting the template to a skull: a similarity, the jaw's opening, then ever finer bumps.
 
-Samples match by position and normal together, so the outer table never matches the inner.
-Matches run both ways, and poor ones count little, which sets holes and the neck aside.
+The matching and the bumps are `geometry.registration`'s. With no landmarks to anchor it, this finds
+the pose itself, and its matches run both ways.
 """
 
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from facemark.geometry.alignment import Similarity
+from facemark.geometry.registration import Bumps, Matcher, Springs
 from facemark.geometry.sampling import Cloud
 from recipes.skull.bone import Bone, cached, load_bone
 from recipes.skull.cases import Case, Kind
 from recipes.skull.marks import stacked
 from recipes.skull.template import Template, near_marks
-from recipes.skull.warp import Bumps, Warp, opened
+from recipes.skull.warp import LEVELS, Warp, opened
 
 # Levels of bumps in use, template samples, rounds, and the gap in mm beyond which a match fades.
 STAGES = ((1, 2500, 4, 8.0), (3, 4000, 10, 5.0), (4, 8000, 9, 3.0), (5, 16_000, 5, 2.0))
 SLIDING = 0.05  # the cost of a gap along the surface, against one across it
 
 
-class Matcher:
-    """Finds the sample that is nearest in both position and normal."""
-
-    def __init__(self, cloud: Cloud, normal_mm: float) -> None:
-        self.cloud, self._normal_mm = cloud, normal_mm
-        self._tree = KDTree(self._features(cloud), balanced_tree=False, compact_nodes=False)
-
-    def __call__(self, cloud: Cloud, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """Rows (N,) of the matches, and their trust (N,), which is 0 at 3 `reach`."""
-        gaps, rows = self._tree.query(
-            self._features(cloud), eps=0.5, distance_upper_bound=3 * reach
-        )
-        return rows % len(self.cloud), (1 - np.minimum(gaps / (3 * reach), 1) ** 2) ** 4
-
-    def _features(self, cloud: Cloud) -> np.ndarray:
-        return np.column_stack([cloud.points, self._normal_mm * cloud.normals])
-
-
 class Registration:
     def __init__(self, template: Template) -> None:
         self.template = template
         self.cloud, self.is_jaw = template.samples
-        self.bumps = Bumps(self.cloud.points, self.is_jaw)
+        self.bumps = Bumps(LEVELS, self.cloud.points, self.is_jaw)
         self.heights = self.bumps.at(self.cloud.points, self.is_jaw)
 
     def load(self, case: Case, work: Path) -> Warp:
@@ -79,7 +59,7 @@ class Registration:
                 now = Cloud(rest.points[rows] + heights @ weights[:used], rest.normals[rows])
                 scanned = bone.clearance(pose(now.points)) > 0.5
                 pulls = _pulls(now, scanned, self.is_jaw[rows], onto_target, probes, reach)
-                weights[:used] += _step(heights, weights[:used], *pulls, noise_mm=reach / 2)
+                weights[:used] += pulls.step(heights, weights[:used], noise=reach / 2)
         return Warp(opening, self.bumps, weights, pose)
 
     def _opened(self, degrees: float) -> Cloud:
@@ -138,8 +118,8 @@ def _pulls(
     onto_target: Matcher,
     probes: Cloud,
     reach: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The stiffness (N, 3, 3) and force (N, 3) of springs between the samples and the skull."""
+) -> Springs:
+    """Between the samples and the skull."""
     forward, forward_trust = onto_target(now, reach)
     onto_template = Matcher(now, 1.5 * reach)
     backward, backward_trust = onto_template(probes, reach)
@@ -149,33 +129,4 @@ def _pulls(
     ends = np.r_[onto_target.cloud.points[forward], probes.points]
     normals = np.r_[onto_target.cloud.normals[forward], probes.normals]
     trust = np.r_[forward_trust * scanned, backward_trust]
-    springs = normals[:, :, None] * normals[:, None] + SLIDING * np.eye(3)
-    forces = np.matvec(springs, ends - now.points[rows])
-    gather = sparse.csr_array((trust, (rows, np.arange(len(rows)))), (len(now), len(rows)))
-    stiffness = (gather @ springs.reshape(-1, 9)).reshape(-1, 3, 3)
-    return stiffness.astype(np.float32), (gather @ forces).astype(np.float32)
-
-
-def _step(
-    heights: sparse.csr_array,
-    weights: np.ndarray,
-    stiffness: np.ndarray,
-    forces: np.ndarray,
-    noise_mm: float,
-) -> np.ndarray:
-    """The change (K, 3) of weights that balances the springs against a unit normal prior."""
-    prior = noise_mm**2
-
-    def resist(change: np.ndarray) -> np.ndarray:
-        change = change.reshape(-1, 3)
-        moves = np.einsum("nij,nj->ni", stiffness, heights @ change)
-        return (heights.T @ moves + prior * change).ravel()
-
-    diagonal = (heights**2).T @ stiffness.diagonal(axis1=1, axis2=2) + prior
-    change = cg(
-        LinearOperator((weights.size,) * 2, resist, dtype=np.float32),
-        (heights.T @ forces - prior * weights).ravel(),
-        M=sparse.diags_array(1 / diagonal.ravel()),
-        maxiter=20,
-    )[0]
-    return change.reshape(-1, 3)
+    return Springs.to_surface(now.points, rows, Cloud(ends, normals), trust, SLIDING)
