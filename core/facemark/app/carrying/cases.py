@@ -79,7 +79,7 @@ def plan_carrying(marked: Sequence[Case], targets: Sequence[Case]) -> CarryingPl
     chosen = []
     for case, part, offered in sorted(offers, key=lambda offer: -len(offer[2])):
         if taken := [code for code in offered if lacking.get(code)]:
-            chosen.append(_part_points(case, part, taken))
+            chosen.append(_part_points(case, part, set(taken)))
             lacking |= {code: lacking[code] - 1 for code in taken}
     on_example = frozenset(codes_on_example(protocol) & set(lacking))
     known = on_example | {code for code, left in lacking.items() if left < ENOUGH_MARKED}
@@ -118,7 +118,7 @@ def run_plan(
             scan = scan_of(each, step)
             found = scan.doubting_gaps(carry(marked, scan.surface, each.anchors, each.protocol))
             alike = definition_keys(each.protocol).items() & plan.definitions.items()
-            found = found.select([code for code, _ in sorted(alike) if code in found.codes])
+            found = found.select(sorted({code for code, _ in alike}.intersection(found.codes)))
             result = CarryingResult(each, found, " and ".join(sources))
         except Exception as error:
             result = CarryingResult(each, failure=cause_of(error))

@@ -15,7 +15,7 @@ from facemark.placing.carrying.anchored import AnchoredScan, AnchorPairs, Anchor
 from facemark.placing.carrying.fit import transfer
 from facemark.placing.carrying.marked import MarkedBone, MarkedScan
 
-# The radius that holds nine errors in ten, fitted on the training mice.
+# The radius that holds nine errors in ten, set on the training mice.
 _PER_LOOSENESS, _PER_MISMATCH, _PER_SHIFT, _PER_DISAGREEMENT = 3.4, 0.12, 0.3, 1.4
 _ABSENT_GAP = 0.035  # 2.5 mm on a skull; on whole mice, one point in 3,000 is as far from bone
 _DOUBTFUL_GAP, _DOUBTFUL_SUPPORT, _DOUBTFUL_RADIUS = 0.022, 0.55, 0.07
@@ -120,11 +120,13 @@ def _consult(
     )
     distances = np.linalg.norm(found.places.points[:, None] - pairs.there.positions, axis=2)
     nearest = np.argsort(distances, axis=1)[:, :_NEAREST_ANCHORS]
+    # A semilandmark may slide, so it hardly matters that the suture points near it are in doubt.
+    is_unsure = pairs.there.doubtful[nearest].all(1) & ~np.isin(codes, marked.sliding)
     doubts = {
         BROKEN: (found.gaps > _DOUBTFUL_GAP) | (found.support < _DOUBTFUL_SUPPORT),
         "the model did not find it here": bone.has_twin & np.isin(codes, landmarks.codes),
         "beside a flat cut": scan.beside_a_cut(found.places.points) & ~bone.hidden,
-        UNSURE_ANCHORS: pairs.there.doubtful[nearest].all(1) & ~np.isin(codes, marked.sliding),
+        UNSURE_ANCHORS: is_unsure | pairs.there.doubtful.all(),
     }
     opinions.points[at], opinions.normals[at] = found.places.points, found.places.normals
     opinions.radii[at], opinions.absent[at] = np.hypot.reduce(errors), found.gaps > _ABSENT_GAP
