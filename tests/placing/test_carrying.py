@@ -117,6 +117,7 @@ def test_a_curve_meets_the_landmarks_that_the_model_found():
     source = prepare_marked(SURFACE, Anchors.of(ALL, SKULL), ALL)
     known = ALL.select(SKULL.codes)
     known.positions[SKULL.codes.index("b")] = ALL.observed(("parietal.1",))[0]
+    known = known.select([code for code in SKULL.codes if code != "go_L"]).select(SKULL.codes)
     known = known.doubting({"b": "no suture can be seen"})
     found = carry([source], SURFACE, known, SKULL)
     assert (found.codes, found.curves) == (protocol.point_codes, protocol.curve_points)

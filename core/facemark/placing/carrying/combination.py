@@ -124,12 +124,13 @@ def _consult(
     is_unsure = pairs.there.doubtful[nearest].all(1) & ~np.isin(codes, marked.sliding)
     doubts = {
         BROKEN: (found.gaps > _DOUBTFUL_GAP) | (found.support < _DOUBTFUL_SUPPORT),
-        "the model did not find it here": bone.has_twin & np.isin(codes, landmarks.codes),
         "beside a flat cut": scan.beside_a_cut(found.places.points) & ~bone.hidden,
         UNSURE_ANCHORS: is_unsure | pairs.there.doubtful.all(),
     }
     opinions.points[at], opinions.normals[at] = found.places.points, found.places.normals
-    opinions.radii[at], opinions.absent[at] = np.hypot.reduce(errors), found.gaps > _ABSENT_GAP
+    is_the_models = bone.has_twin & np.isin(codes, landmarks.codes)  # absent, unless found below
+    opinions.radii[at] = np.hypot.reduce(errors)
+    opinions.absent[at] = (found.gaps > _ABSENT_GAP) | is_the_models
     opinions.hidden[at], opinions.in_air[at] = bone.hidden, bone.in_air
     opinions.floors_mm[at] = np.nan_to_num(marks.uncertainties_mm[bone.rows])
     opinions.reasons[at] = np.select(list(doubts.values()), list(doubts), "")
