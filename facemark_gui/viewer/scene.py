@@ -223,7 +223,9 @@ class Scene(QObject):
             self._reveal([], camera, erase=True)
             return True
         shares = _shares(pending := self._in_view(camera))
-        self._is_finished = not self._has_coarse or self._affordable(shares) == len(shares)
+        # After a jump, this paint has the lists and the slices to do as well.
+        has_time = (self._moving or self.is_quick) and self._affordable(shares) == len(shares)
+        self._is_finished = has_time or not self._has_coarse
         if not self._is_finished:
             self._drawing = self._draw_in_full(pending, camera)
             if last and last.size == camera.size and not self._moving:
