@@ -155,11 +155,24 @@ def statistics_for_each(
     aligned = fitted(shapes, mean, np.isfinite(shapes[..., 0]).astype(float))
     bare = ShapeStatistics(codes, mean, np.zeros((mean.size, mean.size)), 0)
     deviations = (bare.completed(aligned) - mean).reshape(len(shapes), -1)
-    scatter = deviations.T @ deviations
-    for rows in np.array_split(np.arange(len(shapes)), min(_FOLDS, len(shapes))):
+    folds = np.array_split(np.arange(len(shapes)), min(_FOLDS, len(shapes)))
+    gaps = np.isnan(aligned).reshape(len(shapes), -1)
+    scatters = [deviations[r].T @ deviations[r] + _unseen_scatter(bare, gaps[r]) for r in folds]
+    total = sum(scatters)
+    for rows, own in zip(folds, scatters, strict=True):
         rest = len(shapes) - len(rows)
-        seen = (scatter - deviations[rows].T @ deviations[rows]) / max(rest, 1)
-        yield rows, replace(bare, seen=seen, specimens=rest)
+        yield rows, replace(bare, seen=(total - own) / max(rest, 1), specimens=rest)
+
+
+def _unseen_scatter(statistics: ShapeStatistics, gaps: np.ndarray) -> np.ndarray:
+    """(3L, 3L) that the guesses for gaps (N, 3L) lack, since each is the likeliest place.
+
+    Without it, a point that most specimens lack would seem to vary least.
+    """
+    scatter = np.zeros_like(statistics.seen)
+    for at in map(np.flatnonzero, gaps[gaps.any(1)]):
+        scatter[at[:, None], at] += np.linalg.inv(statistics.precision[at[:, None], at])
+    return scatter
 
 
 def _placed_on(known: np.ndarray, mean: np.ndarray) -> tuple[Similarity, int, float]:
