@@ -53,45 +53,56 @@ def find_damage(
     atlas: Atlas, points: np.ndarray, found: Departures, is_mesh: bool = True
 ) -> Damage:
     """`points` (N, 3) are the atlas's, fitted to the specimen."""
-    usual = atlas.usual
+    usual, leniency = atlas.usual, 1 if is_mesh else _CLOUD_LENIENCY
     steady = usual.distances < STEADY
-    watched = steady & ~beside_loss(atlas, found.distances >= FURTHEST)
-    leniency = 1 if is_mesh else _CLOUD_LENIENCY
     absent = steady & (found.distances > leniency * (_LEEWAY * usual.distances + _LEAST_DISTANCE))
+    lost = np.zeros(len(points), bool)
+    for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
+        lost[rows] = True
+
+    watched = steady & ~beside_loss(atlas, found.distances >= FURTHEST)
     roughness = atlas.smoothed(np.minimum(found.steps / usual.steps, 1.5), watched)
     highest = _LEEWAY * usual.steps * np.maximum(roughness / _USUAL_ROUGHNESS, 1) + _LEAST_STEP
     stepped = watched & (found.steps > highest)
-    gaping = watched & (found.gaps > _LEEWAY * usual.gaps + _LEAST_GAP) & is_mesh
-    flawed = stepped | gaping
-    cut = _saw_cut(points[watched], flawed[watched])
-    if cut is None and is_mesh:  # a narrow kerf shows only as gaps, each of them hardly unusual
-        flawed = watched & (found.gaps > _KERF_LEEWAY * usual.gaps)
-        cut = _saw_cut(points[watched], flawed[watched])
+    gaping = watched & is_mesh & (found.gaps > _LEEWAY * usual.gaps + _LEAST_GAP)
+    # A narrow kerf shows only as gaps, each of them hardly unusual.
+    kerf = watched & is_mesh & (found.gaps > _KERF_LEEWAY * usual.gaps)
+    cut, displaced = _cut_or_ring(points, watched, (stepped | gaping, kerf))
+    displaced &= is_mesh
+    if cut is not None:
+        elsewhere = np.abs(points @ cut[:3] - cut[3]) > 3 * _CUT_WIDTH
+        stepped, gaping = stepped & elsewhere, gaping & elsewhere
 
     excess = found.steps - np.maximum(highest + _LEAST_STEP, _HIGH_STEP)
     weights = np.where(stepped & (excess > 0), 0.5 + excess, _GAP_WEIGHT * gaping)
-    weights = weights.clip(max=_MOST_WEIGHT)
-    low_steps = stepped & (usual.steps < _SMOOTH)
-    lost, cracked, ring = np.zeros((3, len(points)), bool)
-    shares = np.zeros(len(points))
-    if cut is not None:
-        depths = np.abs(points @ cut[:3] - cut[3])
-        along = flawed & (depths < _CUT_WIDTH)
-        if np.median(np.linalg.norm(points[along] - points[along].mean(0), axis=1)) < _CUT_RADIUS:
-            cut, ring = None, along & is_mesh
-        else:
-            weights[depths < 3 * _CUT_WIDTH] = low_steps[depths < 3 * _CUT_WIDTH] = False
+    cracked, weights = _cracks(points, weights.clip(max=_MOST_WEIGHT))
+    coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
+    displaced |= _displaced(points, weights, leniency * coarseness**1.5 * _FRACTURE_WEIGHT)
+    fewest = int(leniency * coarseness**3 * _LINE_POINTS)
+    for rows in clusters(points, stepped & (usual.steps < _SMOOTH), _LINK, fewest):
+        displaced[rows] |= extent(points[rows]) > _LINE_LENGTH
+    return Damage(lost, cracked, displaced, cut)
+
+
+def _cut_or_ring(
+    points: np.ndarray, watched: np.ndarray, kinds: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """From the first kind (N,) of flaw to show either: a cut, or a mask (N,) of a smaller ring."""
+    for flawed in kinds:
+        if (plane := _saw_cut(points[watched], flawed[watched])) is not None:
+            ring = flawed & (np.abs(points @ plane[:3] - plane[3]) < _CUT_WIDTH)
+            radius = np.median(np.linalg.norm(points[ring] - points[ring].mean(0), axis=1))
+            return (None, ring) if radius < _CUT_RADIUS else (plane, np.zeros_like(ring))
+    return None, np.zeros_like(watched)
+
+
+def _cracks(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A mask (N,) of the heavy groups of flaws, and the weights (N,) beyond what chance gives."""
+    cracked, shares = np.zeros(len(points), bool), np.zeros(len(points))
     for rows in clusters(points, weights > 0, _LINK, _FEWEST_LINKED):
         total = weights[rows].sum()
         cracked[rows], shares[rows] = total > _CRACK_WEIGHT, max(1 - _CHANCE_WEIGHT / total, 0)
-    for rows in clusters(points, absent, 2 * SPACING, _CHIP_POINTS):
-        lost[rows] = True
-    coarseness = max(np.sum(roughness * watched) / max(watched.sum(), 1) / _CLEAN_ROUGHNESS, 1)
-    enough = coarseness**1.5 * _FRACTURE_WEIGHT * leniency
-    displaced = _displaced(points, weights * shares, enough)
-    for rows in clusters(points, low_steps, _LINK, int(leniency * coarseness**3 * _LINE_POINTS)):
-        displaced[rows] |= extent(points[rows]) > _LINE_LENGTH
-    return Damage(lost, cracked, ring | displaced, cut)
+    return cracked, weights * shares
 
 
 def _displaced(points: np.ndarray, weights: np.ndarray, enough: float) -> np.ndarray:
