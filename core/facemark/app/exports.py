@@ -6,6 +6,8 @@ from enum import Enum
 from math import nan
 from typing import TypeVar
 
+from msgspec import structs
+
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
@@ -65,7 +67,7 @@ def live_readings(case: Case, landmarks: LandmarkSet) -> list[Reading]:
     """Of points that may be in mid-drag. Without a unit a length has no value, but has its line."""
     scale = case.mm_per_unit
     found = measure(landmarks, case.measurements, scale or 1)
-    return [each if scale or each.is_angle else replace(each, value=nan) for each in found]
+    return [each if scale or each.is_angle else structs.replace(each, value=nan) for each in found]
 
 
 def gather(cases: Iterable[Case], of: Callable[[Case], T]) -> tuple[list[T], list[str]]:
