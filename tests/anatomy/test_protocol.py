@@ -11,6 +11,7 @@ from facemark.anatomy.rule import Search
 from facemark.errors import FacemarkError
 from facemark.formats.protocols import read_protocol, shipped_protocol, write_protocol
 from facemark.geometry.orientation import orientation
+from facemark.placing.library import describe_model
 
 
 def format_1(codes, **fields):
@@ -74,3 +75,8 @@ def test_the_plane_needs_its_points_on_the_specimen_and_not_in_the_protocol():
     stored = LandmarkSet("A", ("t_L", "t_R", "sn"), positions, (Status.MANUAL,) * 3, np.zeros(3))
     level = orientation(stored, protocol.plane)(positions)
     np.testing.assert_allclose(level, [[60, 0, 0], [-60, 0, 0], [0, -90, 0]], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["skull", "face", "face68"])
+def test_a_shipped_model_holds_the_shipped_protocol(name):
+    assert describe_model(name).protocol == shipped_protocol(name)

@@ -46,10 +46,7 @@ def describe_model(name_or_path: str | Path) -> ModelInfo:
     path = model_path(name_or_path)
     with reading_model(path) as header, path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        stored = header["protocol"]
-        if path in shipped_models().values():  # its protocol is kept once, as a file beside it
-            stored = (FOLDER / "protocols" / f"{path.stem}.json").read_bytes()
-        return ModelInfo(decode_protocol(stored), Card(**header["card"]), checksum)
+        return ModelInfo(decode_protocol(header["protocol"]), Card(**header["card"]), checksum)
 
 
 def read_shape(path: Path) -> tuple[np.ndarray, np.ndarray, int, float]:
