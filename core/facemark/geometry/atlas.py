@@ -24,6 +24,7 @@ _POINTS_PER_BEND, _POINTS_PER_PULL = 70, 8
 _STIFFNESS = 0.025
 _TOLERANCES = (6.0, 3.0, 1.5)  # in each round of bending, a point this far off pulls a quarter
 _LIFTS = (0.5, 4.0)  # of a probe whose nearest sample faces away; a vault is 4 to 8 mm thick
+_SUNK = 0.8  # a sample this far below its probe may be on an inner sheet
 _SAME_WAY, _SAME_SIDE = 0.65, 0.3  # cosines between normals
 
 
@@ -156,6 +157,15 @@ def _facing_match(
         others = bone.neighbours(lifted, 4)
         facing = np.einsum("ijk,ik->ij", bone[others].normals, probes.normals[again]) > cosine
         rows[again], matched[again] = others[np.arange(len(again)), facing.argmax(1)], facing.any(1)
+    # Where one sheet lies over another, as over a hollow in the bone, the outer one counts.
+    heights = _dot(bone[rows].points - probes.points, probes.normals)
+    sunk = np.flatnonzero(matched & (heights < -_SUNK))
+    lifted = probes.points[sunk] + _LIFTS[-1] * probes.normals[sunk]
+    others = bone.query(lifted, _LIFTS[-1])[1]
+    above, gaps = _heights_and_gaps(probes.points[sunk], bone[others])
+    is_over = (above > 0) & (gaps < _SUNK * 2)
+    is_over &= _dot(bone[others].normals, probes.normals[sunk]) > _SAME_WAY
+    rows[sunk[is_over]] = others[is_over]
     return bone[rows], matched, distances
 
 
