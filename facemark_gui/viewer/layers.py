@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.surface import Layer, Surface
-from facemark.anatomy.views import Guide
+from facemark.anatomy.views import ViewGuide
 from facemark.app.pegs import Peg, find_pegs
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
@@ -276,7 +276,7 @@ class Layers(Observable):
 
 
 def _is_suture(landmark: Landmark) -> bool:
-    return landmark.view is not None and landmark.view.guide is Guide.SUTURE
+    return landmark.view is not None and landmark.view.guide is ViewGuide.SUTURE
 
 
 def _patch(mesh: Mesh, heat: tuple) -> Piece | None:

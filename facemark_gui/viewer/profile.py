@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.views import Guide, LandmarkView
+from facemark.anatomy.views import LandmarkView, ViewGuide
 from facemark.geometry.sampling import unit
 from facemark_gui.mesh import Mesh
 
@@ -39,22 +39,22 @@ class Profile:
         eye, facing = unit(np.array([view.eye, view.facing], float) @ head)
         ends = others.observed(view.points)
         ends = ends if np.isfinite(ends).all() else ends[:0]
-        if view.guide is Guide.LENGTH and len(ends) == 1:
+        if view.guide is ViewGuide.LENGTH and len(ends) == 1:
             facing = point - ends[0]
-        elif view.guide is Guide.TANGENT and len(ends) == 2:
+        elif view.guide is ViewGuide.TANGENT and len(ends) == 2:
             square = np.cross(ends[1] - ends[0], eye)
             facing = square * np.sign(square @ facing) if square.any() else facing
         facing = unit(facing - (facing @ eye) * eye)
 
         reach = REACH * mesh.size
         along = np.outer(np.linspace(-reach, reach, _RAYS), np.cross(eye, facing))
-        deepest = reach * (_BEHIND_A_JAW if view.guide is Guide.BREADTH else 1)
+        deepest = reach * (_BEHIND_A_JAW if view.guide is ViewGuide.BREADTH else 1)
         depths = mesh.rays.distances(point + along, -facing, -reach, deepest)
         depths[np.isinf(depths)] = np.nan
         hits = point + along - np.outer(depths, facing)
         joined = np.abs(np.diff(depths)) < _STEEPEST * 2 * reach / _RAYS
         segments = np.stack([hits[:-1], hits[1:]], axis=1)[joined]
-        other = ends[0] if view.guide is Guide.BREADTH and len(ends) == 1 else None
+        other = ends[0] if view.guide is ViewGuide.BREADTH and len(ends) == 1 else None
         return cls(point, eye, facing, segments, other)
 
     def nearest(self, target: np.ndarray) -> np.ndarray | None:

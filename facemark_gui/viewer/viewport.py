@@ -7,8 +7,9 @@ from PySide6.QtCore import QEasingCurve, QEvent, Qt, QTimer, QVariantAnimation, 
 from PySide6.QtGui import QImage, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from facemark.anatomy.space import LPS_RAS_FLIP, Frame
-from facemark.anatomy.views import Guide, LandmarkView
+from facemark.anatomy.flips import LPS_RAS_FLIP
+from facemark.anatomy.space import Frame
+from facemark.anatomy.views import LandmarkView, ViewGuide
 from facemark.geometry.orientation import VIEWS, orientation
 from facemark.geometry.sampling import unit
 from facemark_gui import theme
@@ -216,7 +217,7 @@ class Viewport(GestureWidget):
         """It needs the protocol's plane, since a tangent in any other frame would mislead."""
         session = self.session
         view = session.landmark.view if session.landmark else None
-        if not (view and view.guide is not Guide.SUTURE and session.case and session.shown):
+        if not (view and view.guide is not ViewGuide.SUTURE and session.case and session.shown):
             return None
         is_on_bone = session.position is not None and session.keeps_to_surface
         return (
@@ -236,10 +237,10 @@ class Viewport(GestureWidget):
             eye = sight.open_direction(point)
         camera = self.camera.looking_from(eye, head[2] if abs(eye @ head[2]) < 0.85 else -head[1])
         pixel = min(camera.pixel, _CLOSE_UP * self._span() / min(camera.size))
-        is_face_on = view and view.guide is Guide.FACE_ON
+        is_face_on = view and view.guide is ViewGuide.FACE_ON
         if is_face_on and self.hemmed_in and not self.cut:
             self.set_cut(sight.cut_in_front(point, eye, passing=True))
-        if view and view.guide is Guide.BREADTH:
+        if view and view.guide is ViewGuide.BREADTH:
             others = _placed(self.session.landmarks().observed(view.points))
             opening = np.linalg.norm(others - point, axis=1).max(initial=0)
             point = np.mean([point, *others], axis=0)

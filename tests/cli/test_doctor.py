@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import facemark
-from facemark import api
+from facemark.api import landmarks as api
 from facemark.cli import doctor
 from facemark.cli.main import app
 

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.surface import Surface
-from facemark.anatomy.views import Guide, LandmarkView
+from facemark.anatomy.views import LandmarkView, ViewGuide
 from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import write_surface
 from facemark_gui.viewer import overlay
@@ -23,9 +23,9 @@ from tests.study.studies import predict
 
 HEAD = Rotation.from_rotvec((0.3, -0.5, 0.8)).as_matrix()  # rows: left, back and up in the scan
 PLACES = {  # on a ball of radius 50, in the Frankfort frame
-    "g": ((0, -48, 14), LandmarkView(Guide.TANGENT)),
-    "eu_L": ((48, 0, 14), LandmarkView(Guide.BREADTH, (1, 0, 0), (0, -1, 0), ("po_R",))),
-    "b": ((0, 0, 50), LandmarkView(Guide.SUTURE)),
+    "g": ((0, -48, 14), LandmarkView(ViewGuide.TANGENT)),
+    "eu_L": ((48, 0, 14), LandmarkView(ViewGuide.BREADTH, (1, 0, 0), (0, -1, 0), ("po_R",))),
+    "b": ((0, 0, 50), LandmarkView(ViewGuide.SUTURE)),
     "po_L": ((50, 0, 0), None),
     "po_R": ((-50, 0, 0), None),
     "or_L": ((30, -40, 0), None),

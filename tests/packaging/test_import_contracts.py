@@ -1,7 +1,9 @@
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -44,3 +46,13 @@ def test_each_contract_fails_on_a_planted_import(tmp_path):
 def test_the_window_truly_starts_without_torch():
     script = "import sys, facemark_gui.window; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_no_class_name_stands_for_two_things():
+    files = (
+        file for top in ("core", "facemark_gui", "resources") for file in (ROOT / top).rglob("*.py")
+    )
+    names = Counter(
+        n for file in files for n in re.findall(r"(?m)^class ([A-Z]\w*)", file.read_text())
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -15,7 +15,7 @@ from facemark.placing.model_file import load_model
 from facemark.placing.pipeline import place
 from facemark.placing.sutures.reading import AMBIGUOUS, THICK_SLICES, UNSEEN, read_sutures
 from facemark_resources import EXAMPLE
-from recipes.sutures.drawing import Drawing
+from recipes.sutures.drawing import DrawnBone
 from tests.benchmarks.sutures import separate_bones
 from tests.placing.made_sutures import (
     coloured,
@@ -137,7 +137,7 @@ def test_every_point_with_a_floor_is_declared():
 
 def test_drawings_mark_their_junctions():
     rng = np.random.default_rng(0)
-    for drawing in (Drawing(rng) for _ in range(20)):
+    for drawing in (DrawnBone(rng) for _ in range(20)):
         picture, target = drawing.example()
         assert np.isfinite(picture).all()
         assert drawing.junctions or not target[1].any()

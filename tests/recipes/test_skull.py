@@ -8,7 +8,7 @@ from facemark.formats.scans.table import read_scan
 from facemark.geometry.alignment import Similarity
 from facemark_resources import EXAMPLE
 from recipes.skull.bone import Bone
-from recipes.skull.cases import Kind, Use, list_cases
+from recipes.skull.cases import SkullKind, Use, list_cases
 from recipes.skull.compare import label_measurements
 from recipes.skull.folders import TOOTHED, WHOLE
 from recipes.skull.label import label
@@ -72,7 +72,9 @@ def test_a_stretched_and_cut_skull_keeps_its_own_points_and_loses_the_rest(share
     cut = np.append(-turn[:, 2], -turn[:, 2] @ pose(np.array([[0, 0, -33.0]]))[0])
     bone = Bone.of(Surface(pose(whole.vertices * stretch), whole.triangles), cut[None])
 
-    found = label(template, bone, Registration(template).fit(bone, Kind.CRANIUM), Kind.CRANIUM, {})
+    found = label(
+        template, bone, Registration(template).fit(bone, SkullKind.CRANIUM), SkullKind.CRANIUM, {}
+    )
 
     truth = named(template.marks, pose(stacked(template.marks) * stretch))
     for code in ("n", "rhi", "ba", "o", "fmt_L", "d_R", "zm_L", "ra_R", "ms_L", "cdl_R"):

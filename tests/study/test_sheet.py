@@ -6,7 +6,7 @@ from pytest import approx
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.space import Unit
 from facemark.app.record import describe_edit, describe_point
-from facemark.study.edits import Action
+from facemark.study.edits import Operation
 from tests.study.studies import CODES, POSITIONS, PROTOCOL, imported, place_all, predict
 
 
@@ -27,7 +27,7 @@ def test_auto_placing_again_leaves_all_that_a_person_decided(case):
 def test_confirm_all_is_one_bulk_action_that_skips_the_doubtful_and_the_unfound(case):
     predict(case, doubtful=["b"], absent=["or_R"])
     edit = case.sheet().confirm_all()
-    assert edit.action is Action.CONFIRM_ALL
+    assert edit.action is Operation.CONFIRM_ALL
     assert describe_edit(edit, case) == "confirm all (4 landmarks): bulk action"
     assert case.landmarks().statuses == ("confirmed", "doubtful", *["confirmed"] * 3, "missing")
     assert case.reviewed_count() == 4

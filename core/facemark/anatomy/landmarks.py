@@ -9,7 +9,8 @@ import numpy as np
 
 from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.curves import CurvePoints
-from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
+from facemark.anatomy.flips import LPS_RAS_FLIP
+from facemark.anatomy.space import Frame, Unit
 
 
 class Status(StrEnum):

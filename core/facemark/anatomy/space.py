@@ -3,10 +3,6 @@
 import re
 from enum import StrEnum
 
-import numpy as np
-
-LPS_RAS_FLIP = np.array([-1.0, -1.0, 1.0])  # times a point in either frame gives it in the other
-MIRROR_X = np.array([-1, 1, 1], np.int8)  # small integers leave a float32 array float32
 _MILLIMETRES = {
     r"nm|nanomet(er|re)s?": 1e-6,
     r"([uµμ]|\\u00b5)m|microns?|micromet(er|re)s?": 1e-3,

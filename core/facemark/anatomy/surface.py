@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from facemark.anatomy.space import MIRROR_X
+from facemark.anatomy.flips import MIRROR_X
 
 
 class Layer(StrEnum):

@@ -10,7 +10,7 @@ from facemark.errors import FacemarkError
 Direction = tuple[float, float, float]  # in the protocol's frame: +x left, +y back, +z up
 
 
-class Guide(StrEnum):
+class ViewGuide(StrEnum):
     """What is drawn to judge the landmark by. The first three are shown in profile."""
 
     TANGENT = "tangent"  # square to `facing`, or else parallel to the chord of the two `points`
@@ -21,14 +21,14 @@ class Guide(StrEnum):
 
     @property
     def is_profile(self) -> bool:
-        return self in (Guide.TANGENT, Guide.BREADTH, Guide.LENGTH)
+        return self in (ViewGuide.TANGENT, ViewGuide.BREADTH, ViewGuide.LENGTH)
 
 
 @dataclass(frozen=True)
 class LandmarkView:
     """Where a specimen lacks one of the `points`, `facing` serves in their place."""
 
-    guide: Guide
+    guide: ViewGuide
     facing: Direction = (0, -1, 0)  # the way that the bone faces at the landmark
     eye: Direction = (1, 0, 0)  # from where a profile is seen
     points: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facemark.anatomy.space import MIRROR_X
+from facemark.anatomy.flips import MIRROR_X
 
 AIR_HU = -1000.0
 _WIDE = 1.4  # times the usual distance between slices: one at least is missing

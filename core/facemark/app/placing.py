@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from facemark.anatomy.flips import MIRROR_X
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import MIRROR_X, Unit
+from facemark.anatomy.space import Unit
 from facemark.app.cases import setup_of, up_to_date
 from facemark.app.scan_cache import ScanCache
 from facemark.build import build_name

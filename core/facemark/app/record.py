@@ -4,7 +4,7 @@ import numpy as np
 
 from facemark.study.annotations import UNRECORDED, Maker, Origin, Point, Review
 from facemark.study.case import Case
-from facemark.study.edits import Action, Edit
+from facemark.study.edits import Edit, Operation
 
 _MAKERS = {
     Maker.MODEL: ("placed by the model {}", "placed by a model"),
@@ -44,7 +44,7 @@ def describe_point(point: Point) -> str:
 
 def describe_edit(edit: Edit, case: Case | None) -> str:
     """One line of the audit trail, such as "move po_L by 1.2 mm"."""
-    if case and edit.action in (Action.MOVE, Action.NUDGE):
+    if case and edit.action in (Operation.MOVE, Operation.NUDGE):
         (before, after), *_ = edit.changes.points.values()
         _, *followers = edit.changes.points
         followers = [code for code in followers if code in case.protocol.codes]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from facemark.anatomy.flips import LPS_RAS_FLIP
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import LPS_RAS_FLIP, Frame
+from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
 from facemark.app.pegs import find_pegs
 from facemark.files import atomic_write

@@ -33,7 +33,7 @@ def shapes(
 ) -> None:
     """Superimpose specimens, find their principal components, and name those that stand out."""
     from facemark.analysis.shape.collection import analyse_shapes
-    from facemark.anatomy.space import MIRROR_X
+    from facemark.anatomy.flips import MIRROR_X
     from facemark.app.outputs import refuse_inputs
     from facemark.app.shapes import shape_files, write_shapes
     from facemark.cli.landmark_inputs import landmark_files, read_all

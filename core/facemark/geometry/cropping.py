@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from facemark.anatomy.flips import MIRROR_X
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import MIRROR_X
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.geometry.shading import spread_directions

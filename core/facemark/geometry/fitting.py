@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from facemark.anatomy.flips import LPS_RAS_FLIP
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.names import match_protocol, partner
 from facemark.anatomy.protocol import FRANKFORT, Protocol
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import LPS_RAS_FLIP
 from facemark.anatomy.surface import Surface
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import rms_radius

@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from facemark.anatomy.flips import LPS_RAS_FLIP
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import FRANKFORT, ReferencePlane
-from facemark.anatomy.space import LPS_RAS_FLIP, Frame
+from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
 from facemark.geometry.depth_image import depth_images, shaded
 from facemark.geometry.orientation import VIEWS, orientation

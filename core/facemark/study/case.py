@@ -13,7 +13,7 @@ from facemark.anatomy.protocol import Measurement, Protocol
 from facemark.anatomy.space import Unit
 from facemark.errors import FacemarkError
 from facemark.study.annotations import Maker, Point, Review, definition_keys
-from facemark.study.edits import Action, Edit, PartState
+from facemark.study.edits import Edit, Operation, PartState
 from facemark.study.log import MAIN, Context, Log
 from facemark.study.part import Part, into_case, store_scan
 from facemark.study.prediction import Prediction
@@ -153,7 +153,12 @@ class Case:
         """Most doubtful first. It goes by the points as they arrived, so a review keeps it."""
         arrived: dict[str, Point | None] = {}
         for edit in self.log.undoable:
-            if edit.action in (Action.AUTO_PLACE, Action.CARRY, Action.IMPORT, Action.MIRROR_SCAN):
+            if edit.action in (
+                Operation.AUTO_PLACE,
+                Operation.CARRY,
+                Operation.IMPORT,
+                Operation.MIRROR_SCAN,
+            ):
                 arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
 
         def doubt(code: str) -> tuple[int, float]:
@@ -166,7 +171,7 @@ class Case:
     def rename(self, name: str) -> Edit | None:
         if not (name := " ".join(name.split())):
             raise FacemarkError("A case needs an ID.")
-        return self.log.change(Action.RENAME, names={self.key: name})
+        return self.log.change(Operation.RENAME, names={self.key: name})
 
     def set_fields(self, values: Mapping[str, object]) -> Edit | None:
         """Any name makes a field, whatever its letter case. An empty value or None clears it."""
@@ -178,19 +183,21 @@ class Case:
             text = "" if value is None else str(value).strip()
             wanted[known.get(name.casefold(), name)] = text or None
         changed = [name for name, text in wanted.items() if self.fields.get(name) != text]
-        return self.log.change(Action.SET_FIELDS, ", ".join(changed), fields=wanted)
+        return self.log.change(Operation.SET_FIELDS, ", ".join(changed), fields=wanted)
 
     def use(self, setup: Setup) -> Edit | None:
         """Points keep their codes. Those that the protocol lacks stay stored, and can return."""
         protocol, model = setup
         how = f"the model {Path(model).stem}" if model else "no model"
         number = self._setups.number_of(setup)
-        return self.log.change(Action.USE, f"{protocol.name} with {how}", setups={self.key: number})
+        return self.log.change(
+            Operation.USE, f"{protocol.name} with {how}", setups={self.key: number}
+        )
 
     def add_part(self, path: Path, facts: ScanFacts | None = None) -> Part:
         scan = store_scan(self._context, path.absolute(), facts or ScanFacts())
         number = len(self.log.state.parts)
-        self.log.change(Action.ADD_PART, parts={number: PartState(scan)})
+        self.log.change(Operation.ADD_PART, parts={number: PartState(scan)})
         return self._part(number)
 
     def mirror(self, part: Part) -> Edit | None:
@@ -216,7 +223,7 @@ class Case:
         drawn = {c: line for c, line in self.log.state.curves.items() if line.part == part.number}
         curves = dict.fromkeys(drawn) | {partner(c) or c: line for c, line in drawn.items()}
         parts = {part.number: state}
-        return self.log.change(Action.MIRROR_SCAN, points=points, curves=curves, parts=parts)
+        return self.log.change(Operation.MIRROR_SCAN, points=points, curves=curves, parts=parts)
 
     def set_voxel_size(self, part: Part, size: VoxelSize) -> Edit | None:
         """Points keep their coordinates, so on a scan of another size they are doubtful."""
@@ -229,7 +236,7 @@ class Case:
         crops = part.state.crops if is_same else ()  # they would cover something else
         parts = {part.number: structs.replace(part.state, voxel_size=size, crops=crops)}
         detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
-        return self.log.change(Action.VOXEL_SIZE, detail, points=points, parts=parts)
+        return self.log.change(Operation.VOXEL_SIZE, detail, points=points, parts=parts)
 
     def take_prediction(self, prediction: Prediction, heat: bytes, part: Part) -> Edit | None:
         """Take a model's points, except over settled ones. Its unit counts in any event."""
@@ -252,7 +259,7 @@ class Case:
         detail = f"model {prediction.title}"
         contacts = self.sheet().contacts_with(points, prediction.contacts)
         return self.log.change(
-            Action.AUTO_PLACE, detail, points=points, parts=parts, contacts=contacts
+            Operation.AUTO_PLACE, detail, points=points, parts=parts, contacts=contacts
         )
 
     @property
@@ -266,10 +273,10 @@ class Case:
 
     def keep_picture(self, png: bytes, caption: str) -> Edit | None:
         number = self._context.database.write("INSERT INTO pictures (png) VALUES (?)", png)
-        return self.log.change(Action.KEEP_PICTURE, "for the report", pictures={number: caption})
+        return self.log.change(Operation.KEEP_PICTURE, "for the report", pictures={number: caption})
 
     def drop_picture(self, number: int) -> Edit | None:
-        return self.log.change(Action.DROP_PICTURE, "from the report", pictures={number: None})
+        return self.log.change(Operation.DROP_PICTURE, "from the report", pictures={number: None})
 
     def into_case(self, part: int) -> np.ndarray:
         """(4, 4) from the coordinates of a part's file to the case's."""

@@ -15,7 +15,7 @@ V = TypeVar("V")
 Table = dict[K, tuple[V | None, V | None]]  # before and after, where None stands for "not set"
 
 
-class Action(StrEnum):
+class Operation(StrEnum):
     AUTO_PLACE = "auto-place"
     PLACE = "place"
     MOVE = "move"
@@ -122,7 +122,7 @@ class Edit(Struct, frozen=True):
     number: int  # grows through the whole study
     author: str
     time: str  # ISO 8601, UTC
-    action: Action
+    action: Operation
     changes: Changes
     detail: str = ""  # never a file's name or path, nor a field's value
     target: int | None = None  # the number of the edit that an undo or a redo concerns
@@ -140,15 +140,15 @@ class Edit(Struct, frozen=True):
     def subjects(self) -> list[str]:
         """The landmarks that it is about, without those that merely followed."""
         codes = list(self.changes.points)
-        if self.action in (Action.PLACE, Action.MOVE, Action.NUDGE):
+        if self.action in (Operation.PLACE, Operation.MOVE, Operation.NUDGE):
             return codes[:1]
-        if self.action in (Action.DRAW, Action.ERASE):  # its detail names the curve
+        if self.action in (Operation.DRAW, Operation.ERASE):  # its detail names the curve
             return []
         of_the_whole = (
-            Action.UNDO,
-            Action.REDO,
-            Action.MIRROR_SCAN,
-            Action.VOXEL_SIZE,
-            Action.CONVERT,
+            Operation.UNDO,
+            Operation.REDO,
+            Operation.MIRROR_SCAN,
+            Operation.VOXEL_SIZE,
+            Operation.CONVERT,
         )
         return [] if self.action in of_the_whole else codes

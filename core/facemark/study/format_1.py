@@ -30,7 +30,7 @@ from facemark.study.annotations import (
     maker_of,
     review_of,
 )
-from facemark.study.edits import Action, Changes, PartState, State
+from facemark.study.edits import Changes, Operation, PartState, State
 from facemark.study.layout import WHOLE_STUDY, empty_study
 from facemark.study.prediction import Prediction, model_title
 from facemark.study.source import ScanFacts, checksum, found_at, migrated_checksum
@@ -138,11 +138,11 @@ def _copy_edits(
         " FROM edits ORDER BY id"
     ):
         replay = replays.setdefault((key, observer), _Replay(State(parts={0: PartState(key)})))
-        state, action, target = replay.state, Action(word), None
-        if action is Action.UNDO:
+        state, action, target = replay.state, Operation(word), None
+        if action is Operation.UNDO:
             replay.redoable.append(replay.undoable.pop())
             target, changes = replay.redoable[-1][0], replay.redoable[-1][1].reversed()
-        elif action is Action.REDO:
+        elif action is Operation.REDO:
             replay.undoable.append(replay.redoable.pop())
             target, changes = replay.undoable[-1]
         else:
@@ -170,21 +170,21 @@ def _copy_edits(
 _SETTINGS = {"mm_per_unit": "scale", "threshold": "threshold"}
 
 
-def _origin(action: Action, author: str, point: _OldPoint, state: State, code: str) -> Origin:
-    if action in (Action.CONFIRM, Action.CONFIRM_ALL):
+def _origin(action: Operation, author: str, point: _OldPoint, state: State, code: str) -> Origin:
+    if action in (Operation.CONFIRM, Operation.CONFIRM_ALL):
         return state.points[code].origin
-    if action is Action.IMPORT:
+    if action is Operation.IMPORT:
         maker = maker_of(point.status, by_model=point.uncertainty_mm is not None)
         return Origin(maker, file=UNRECORDED)
-    return Origin(Maker.MIRRORING if action is Action.MIRROR else Maker.PERSON, author)
+    return Origin(Maker.MIRRORING if action is Operation.MIRROR else Maker.PERSON, author)
 
 
 def _point(
-    old: _OldPoint, origin: Origin, action: Action | None = None, definition: str = ""
+    old: _OldPoint, origin: Origin, action: Operation | None = None, definition: str = ""
 ) -> Point:
     review = review_of(old.status)
     if old.settled and old.status is not Status.IMPORTED:
-        review = Review.ACCEPTED_IN_BULK if action is Action.CONFIRM_ALL else Review.ACCEPTED
+        review = Review.ACCEPTED_IN_BULK if action is Operation.CONFIRM_ALL else Review.ACCEPTED
     return Point(origin, review, old.position, 0, old.uncertainty_mm, definition=definition)
 
 

@@ -13,7 +13,7 @@ from msgspec import json, structs
 
 from facemark.anatomy.protocol import Measurement
 from facemark.study.database import Database
-from facemark.study.edits import Action, Changes, Edit, State
+from facemark.study.edits import Changes, Edit, Operation, State
 
 MAIN = ""  # the observer of a case's own log; blind observers have names
 _CHANGES = json.Decoder(Changes)
@@ -54,15 +54,15 @@ class Log:
                 *(case_key, observer),
             ):
                 decoded = _CHANGES.decode(changes)
-                self._apply(Edit(number, author, time, Action(action), decoded, detail, target))
+                self._apply(Edit(number, author, time, Operation(action), decoded, detail, target))
         for stack in (self.undoable, self.redoable):  # see `_record`
-            stack[:] = [edit for edit in stack if edit.action is not Action.RENAME]
+            stack[:] = [edit for edit in stack if edit.action is not Operation.RENAME]
 
     @property
     def author(self) -> str:
         return self.observer or self._context.author()
 
-    def change(self, action: Action, detail: str = "", **wanted: dict[Any, Any]) -> Edit | None:
+    def change(self, action: Operation, detail: str = "", **wanted: dict[Any, Any]) -> Edit | None:
         """Set entries of the state's tables, as one edit. None takes an entry away."""
         changes = self.state.changes_to(**wanted)
         return self._record(action, changes, detail) if changes != Changes() else None
@@ -71,16 +71,16 @@ class Log:
         if not self.undoable:
             return None
         edit = self.undoable[-1]
-        return self._record(Action.UNDO, edit.changes.reversed(), edit.title, edit.number)
+        return self._record(Operation.UNDO, edit.changes.reversed(), edit.title, edit.number)
 
     def redo(self) -> Edit | None:
         if not self.redoable:
             return None
         edit = self.redoable[-1]
-        return self._record(Action.REDO, edit.changes, edit.title, edit.number)
+        return self._record(Operation.REDO, edit.changes, edit.title, edit.number)
 
     def _record(
-        self, action: Action, changes: Changes, detail: str, target: int | None = None
+        self, action: Operation, changes: Changes, detail: str, target: int | None = None
     ) -> Edit:
         """A former ID may be the very name that had to go, so the file never keeps one.
 
@@ -105,11 +105,11 @@ class Log:
     def _apply(self, edit: Edit) -> None:
         self.edits.append(edit)
         self.state.apply(edit.changes)
-        if edit.action is Action.UNDO:
+        if edit.action is Operation.UNDO:
             self.redoable.append(_take(self.undoable, edit.target))
-        elif edit.action is Action.REDO:
+        elif edit.action is Operation.REDO:
             self.undoable.append(_take(self.redoable, edit.target))
-        elif edit.action is Action.CONVERT:  # undoing would bring back the former unit
+        elif edit.action is Operation.CONVERT:  # undoing would bring back the former unit
             self.undoable.clear()
             self.redoable.clear()
         else:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from msgspec import json, structs
 
-from facemark.anatomy.space import MIRROR_X
+from facemark.anatomy.flips import MIRROR_X
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 from facemark.geometry.cropping import Crop
 from facemark.study import header_units
-from facemark.study.edits import Action, Edit, PartState
+from facemark.study.edits import Edit, Operation, PartState
 from facemark.study.log import Context, Log
 from facemark.study.prediction import Prediction, unpack_heat
 from facemark.study.source import ScanFacts, Source, found_at, stored_paths
@@ -116,17 +116,19 @@ class Part:
         """`how` says for the log how it was found."""
         if not 0 < mm_per_unit < math.inf:
             raise FacemarkError("A scale is a number of millimetres above zero.")
-        return self._change(Action.SCALE, how or f"to {mm_per_unit:g} mm", scale=float(mm_per_unit))
+        return self._change(
+            Operation.SCALE, how or f"to {mm_per_unit:g} mm", scale=float(mm_per_unit)
+        )
 
     def set_threshold(self, value: float) -> Edit | None:
-        return self._change(Action.THRESHOLD, f"to {value:g}", threshold=float(value))
+        return self._change(Operation.THRESHOLD, f"to {value:g}", threshold=float(value))
 
     def hide(self, crop: Crop) -> Edit | None:
         """Leave a region of the scan, as it is read, out of the view and of all placing."""
-        return self._change(Action.HIDE, "", crops=self.source.hiding(crop).crops)
+        return self._change(Operation.HIDE, "", crops=self.source.hiding(crop).crops)
 
     def unhide(self) -> Edit | None:
-        return self._change(Action.UNHIDE, "", crops=())
+        return self._change(Operation.UNHIDE, "", crops=())
 
     def move(self, transform: np.ndarray) -> Edit | None:
         """Give it another `transform`. Its annotations go with it, and none is rewritten."""
@@ -135,7 +137,7 @@ class Part:
         is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=_RIGID_TOLERANCE)
         if not (is_rigid and np.isfinite(rows).all() and np.linalg.det(turn) > 0):
             raise FacemarkError("A part can only be turned and shifted.")
-        return self._change(Action.MOVE_PART, "", transform=tuple(rows.ravel().tolist()))
+        return self._change(Operation.MOVE_PART, "", transform=tuple(rows.ravel().tolist()))
 
     def learn(self, facts: ScanFacts) -> None:
         """Keep what reading the scan has told."""
@@ -155,12 +157,12 @@ class Part:
     def _convert(self, factors: np.ndarray) -> None:
         """From the unit of format 1, once in each log."""
         for log in self._logs():
-            if any(edit.action is Action.CONVERT for edit in log.edits):
+            if any(edit.action is Operation.CONVERT for edit in log.edits):
                 continue
             own = {c: point for c, point in log.state.points.items() if point.part == self.number}
             points = {c: header_units.converted_point(point, factors) for c, point in own.items()}
             parts = {self.number: self._converted_state(factors)} if log is self._log else {}
-            log.change(Action.CONVERT, points=points, parts=parts)
+            log.change(Operation.CONVERT, points=points, parts=parts)
 
     def _converted_state(self, factors: np.ndarray) -> PartState:
         scale, number = header_units.converted_scale(self.state.scale, factors), None
@@ -172,7 +174,7 @@ class Part:
             number = self._database.write(insert, json.encode(new).decode(), heat)
         return structs.replace(self.state, scale=scale, prediction=number)
 
-    def _change(self, action: Action, detail: str, **values: object) -> Edit | None:
+    def _change(self, action: Operation, detail: str, **values: object) -> Edit | None:
         state = structs.replace(self.state, **values)
         return self._log.change(action, detail, parts={self.number: state})
 

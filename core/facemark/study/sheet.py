@@ -26,7 +26,7 @@ from facemark.study.annotations import (
     Review,
     definition_keys,
 )
-from facemark.study.edits import Action, Edit, PartState
+from facemark.study.edits import Edit, Operation, PartState
 from facemark.study.log import Log
 
 REDEFINED = "its definition has changed"
@@ -134,7 +134,7 @@ class Sheet:
         `curves` are those anchored to it. One that could not follow is None, and comes into doubt.
         """
         old = self.points.get(code, _UNPLACED)
-        action = Action.NUDGE if nudged else Action.MOVE if old.position else Action.PLACE
+        action = Operation.NUDGE if nudged else Operation.MOVE if old.position else Operation.PLACE
         maker = Maker.MIRRORING if old.status is Status.ESTIMATED else Maker.PERSON
         points = {code: self._own(code, maker, position, old.part if part is None else part)}
         for other, place in (following or {}).items():
@@ -156,16 +156,16 @@ class Sheet:
 
     def estimate(self, code: str, position: np.ndarray, part: int = 0) -> Edit | None:
         point = self._own(code, Maker.MIRRORING, position, part)
-        return self.log.change(Action.MIRROR, points={code: point})
+        return self.log.change(Operation.MIRROR, points={code: point})
 
     def mark_missing(self, code: str) -> Edit | None:
         point = self._own(code, Maker.PERSON, None, 0)
-        return self.log.change(Action.MARK_MISSING, points={code: point})
+        return self.log.change(Operation.MARK_MISSING, points={code: point})
 
     def confirm(self, code: str) -> Edit | None:
         """A landmark, or a whole curve or patch."""
         codes = self._semilandmarks(code) or [code]
-        return self.log.change(Action.CONFIRM, points=self._accepted(codes, Review.ACCEPTED))
+        return self.log.change(Operation.CONFIRM, points=self._accepted(codes, Review.ACCEPTED))
 
     def confirm_all(self) -> Edit | None:
         """Accept, as one bulk action, all that is not in doubt.
@@ -175,7 +175,7 @@ class Sheet:
         points, sure = self.points, (Status.PREDICTED, Status.IMPORTED)
         codes = [c for c in self._protocol().point_codes if points.get(c, _UNPLACED).status in sure]
         accepted = self._accepted(codes, Review.ACCEPTED_IN_BULK)
-        return self.log.change(Action.CONFIRM_ALL, "bulk action", points=accepted)
+        return self.log.change(Operation.CONFIRM_ALL, "bulk action", points=accepted)
 
     def take_import(
         self,
@@ -193,7 +193,7 @@ class Sheet:
         contacts = self.contacts_with(taken, contacts or {})
         lines = self._outdated_by(taken)
         return self.log.change(
-            Action.IMPORT, points=taken, curves=lines, parts=parts or {}, contacts=contacts
+            Operation.IMPORT, points=taken, curves=lines, parts=parts or {}, contacts=contacts
         )
 
     def take_carried(self, points: Mapping[str, Point], detail: str) -> Edit | None:
@@ -204,24 +204,26 @@ class Sheet:
             is_elsewhere = old and old.position and old.part != point.part and not point.position
             if not (self.is_settled(code) or is_elsewhere):
                 taken[code] = replace(point, definition=keys[code])
-        return self.log.change(Action.CARRY, detail, points=taken, curves=self._outdated_by(taken))
+        return self.log.change(
+            Operation.CARRY, detail, points=taken, curves=self._outdated_by(taken)
+        )
 
     def trace_curve(self, code: str, tracing: Tracing, *, is_own: bool = True) -> Edit | None:
         """Unless the person has drawn it, it keeps the origin that its semilandmarks had."""
         curve, points = self._traced(code, tracing, is_own=is_own)
-        return self.log.change(Action.DRAW, code, curves={code: curve}, points=points)
+        return self.log.change(Operation.DRAW, code, curves={code: curve}, points=points)
 
     def draw_curve(
         self, code: str, positions: np.ndarray, *, closed: bool = False, part: int = 0
     ) -> Edit | None:
         curve = Curve(self._person, Review.ACCEPTED, self._stored(positions, part), closed, part)
-        return self.log.change(Action.DRAW, code, curves={code: curve})
+        return self.log.change(Operation.DRAW, code, curves={code: curve})
 
     def draw_mark(
         self, title: str, kind: MarkKind, positions: np.ndarray, text: str = "", part: int = 0
     ) -> Edit | None:
         mark = Mark(self._person, MarkKind(kind), self._stored(positions, part), text, part)
-        return self.log.change(Action.DRAW, title, marks={title: mark})
+        return self.log.change(Operation.DRAW, title, marks={title: mark})
 
     def change_mark(
         self, title: str, *, positions: np.ndarray | None = None, text: str | None = None
@@ -230,14 +232,14 @@ class Sheet:
         if positions is not None:
             mark = replace(mark, origin=self._person, positions=self._stored(positions, mark.part))
         mark = mark if text is None else replace(mark, text=text)
-        return self.log.change(Action.CHANGE, title, marks={title: mark})
+        return self.log.change(Operation.CHANGE, title, marks={title: mark})
 
     def erase_curve(self, code: str) -> Edit | None:
         points = dict.fromkeys(self._semilandmarks(code))
-        return self.log.change(Action.ERASE, code, curves={code: None}, points=points)
+        return self.log.change(Operation.ERASE, code, curves={code: None}, points=points)
 
     def erase_mark(self, title: str) -> Edit | None:
-        return self.log.change(Action.ERASE, title, marks={title: None})
+        return self.log.change(Operation.ERASE, title, marks={title: None})
 
     def undo(self) -> Edit | None:
         return self.log.undo()

@@ -14,7 +14,7 @@ from facemark.anatomy.protocol import Measurement, Protocol
 from facemark.errors import FacemarkError
 from facemark.study.case import STANDARD_FIELDS, Case
 from facemark.study.database import Database
-from facemark.study.edits import Action, Changes, Edit, PartState, State
+from facemark.study.edits import Changes, Edit, Operation, PartState, State
 from facemark.study.layout import WHOLE_STUDY
 from facemark.study.log import MAIN, Context, Log
 from facemark.study.part import store_scan
@@ -150,11 +150,11 @@ class Study:
 
     def remove(self, case: Case) -> Edit | None:
         """Take a case off the list. Its log stays, and adding the scan again brings it back."""
-        return self.log.change(Action.REMOVE_CASE, removed={case.key: True})
+        return self.log.change(Operation.REMOVE_CASE, removed={case.key: True})
 
     def choose_setup(self, setup: Setup) -> Edit | None:
         number, detail = self._setups.number_of(setup), f"{setup[0].name} for new cases"
-        return self.log.change(Action.USE, detail, setups={WHOLE_STUDY: number})
+        return self.log.change(Operation.USE, detail, setups={WHOLE_STUDY: number})
 
     def use_model(self, case: Case, setup: Setup) -> Case:
         """The case that goes on with the setup's model.
@@ -173,10 +173,10 @@ class Study:
     def add_measurement(self, measurement: Measurement) -> Edit | None:
         if (code := measurement.code) in self.log.state.measurements:
             raise FacemarkError(f"The study already measures {code}.")
-        return self.log.change(Action.ADD_MEASUREMENT, code, measurements={code: measurement})
+        return self.log.change(Operation.ADD_MEASUREMENT, code, measurements={code: measurement})
 
     def remove_measurement(self, code: str) -> Edit | None:
-        return self.log.change(Action.REMOVE_MEASUREMENT, code, measurements={code: None})
+        return self.log.change(Operation.REMOVE_MEASUREMENT, code, measurements={code: None})
 
     def undo_log(self, case: Case | None = None, observer: str = MAIN) -> Log | None:
         """Of the study's own log and a case's, the one with the latest edit that can be undone."""
@@ -208,7 +208,7 @@ class Study:
     def _restore(self, case: Case) -> None:
         if self._named(case.name) not in (None, case):
             case.rename(self._new_id())
-        self.log.change(Action.RESTORE_CASE, removed={case.key: None})
+        self.log.change(Operation.RESTORE_CASE, removed={case.key: None})
 
     def _check(self, changes: Changes) -> None:
         """No two listed cases share an ID."""

@@ -30,7 +30,7 @@ _ABOUT_STAGES = (
 )
 
 
-class Curves(QWidget):
+class LearningCurves(QWidget):
     def __init__(self, failed: Callable[[Exception], object]) -> None:
         super().__init__()
         self.background, self.picture = Background(self, failed), QImage()

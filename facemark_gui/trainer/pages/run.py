@@ -6,7 +6,7 @@ from facemark_gui import widgets
 from facemark_gui.background import ChildProcess
 from facemark_gui.session import Session
 from facemark_gui.trainer.pages.check_progress import CheckProgress
-from facemark_gui.trainer.pages.curves import Curves
+from facemark_gui.trainer.pages.curves import LearningCurves
 from facemark_gui.trainer.pages.page import Actions, Page, beside
 from facemark_gui.trainer.pages.run_form import RunForm
 from facemark_gui.trainer.training import Training
@@ -47,7 +47,7 @@ class RunPage(Page):
         left.setFixedWidth(380)
         meanwhile = widgets.label(_MEANWHILE, "quiet")
         left.setLayout(widgets.column(self._setting_up, self._running, widgets.STRETCH, meanwhile))
-        self.curves = Curves(session.fail)
+        self.curves = LearningCurves(session.fail)
         self._is_judged = True
         self._lay_out(beside(left, self.curves, (0, 1)), stretched=0)
         training.progress.changed.connect(self._tick)

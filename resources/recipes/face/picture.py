@@ -11,7 +11,7 @@ from facemark.formats.protocols import shipped_protocol
 from recipes.face.heads import HeadModel
 from recipes.face.labels import SHARED, Labeller
 from recipes.face.shell import Shell
-from recipes.skull.sheets import Camera, View
+from recipes.skull.sheets import SheetCamera, SheetView
 
 _TO_LPS = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]).T
 _NAMED_BELOW = ("ac", "t", "ls", "56", "57", "58", "59", "60", "66", "67", "68")
@@ -20,14 +20,14 @@ _CENTRE = np.array([0, -65, -8])
 
 
 def draw(data: Path, out: Path) -> None:
-    heads, camera = HeadModel(data), Camera(900)
+    heads, camera = HeadModel(data), SheetCamera(900)
     shell = Shell(heads).of(heads.neutral, eyes=0.1, mouth=-0.3, shoulders=False)
     skin = Surface(shell.vertices @ _TO_LPS, shell.triangles)
     marks = Labeller(heads).label(heads.neutral, heads.neutral)
     figure = Figure(figsize=(15, 5.3), layout="constrained")
     panels = (("face", (0, -1, 0)), ("face", (1, 0, 0)), ("face68", (0, -1, 0)))
     for axes, (name, eye) in zip(figure.subplots(1, 3), panels, strict=True):
-        view = View("", eye, _HALF_WIDTH_MM, 150)
+        view = SheetView("", eye, _HALF_WIDTH_MM, 150)
         extent = (-_HALF_WIDTH_MM, _HALF_WIDTH_MM) * 2
         axes.imshow(camera.draw(skin, view, _CENTRE), extent=extent)
         for code in shipped_protocol(name).codes:

@@ -21,7 +21,7 @@ from facemark.geometry.alignment import Similarity
 from facemark.geometry.contour import contour
 from facemark_resources import EXAMPLE
 from recipes.skull.bone import Bone
-from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
+from recipes.skull.cases import SkullKind, SourceSkull, Use, list_cases, recipe_arguments
 from recipes.skull.meshes import as_polydata, joined, largest_piece
 from recipes.skull.registration import Registration
 from recipes.skull.template import Template, load_template
@@ -30,7 +30,7 @@ from recipes.skull.warp import Warp
 CRANIUM_TRIANGLES, JAW_TRIANGLES = 83_000, 15_000
 STEP_MM, WARP_STEP_MM, REACH_MM = 1.0, 4.0, 5.0
 
-Members = list[tuple[Case, Warp]]
+Members = list[tuple[SourceSkull, Warp]]
 
 
 def load_members(template: Template, data: Path, work: Path) -> Members:
@@ -41,7 +41,7 @@ def load_members(template: Template, data: Path, work: Path) -> Members:
     return [
         (case, registration.load(case, work))
         for case in list_cases(data)
-        if case.use is Use.TRAIN and case.kind in (Kind.CRANIUM, Kind.MANDIBLE)
+        if case.use is Use.TRAIN and case.kind in (SkullKind.CRANIUM, SkullKind.MANDIBLE)
         if f"train/{case.name}.nrrd" not in holed
     ]
 
@@ -62,14 +62,14 @@ def mean_part(template: Template, members: Members, is_jaw: bool) -> Surface:
     among_nodes = (points - corner).T / WARP_STEP_MM
     total, weight = np.clip(0.5 - outside / 2, 0, 1), np.ones(len(points))
     for case, warp in members:
-        if case.kind is Kind.MANDIBLE and not is_jaw:
+        if case.kind is SkullKind.MANDIBLE and not is_jaw:
             continue
         moved = warp(nodes.reshape(-1, 3), np.full(nodes[..., 0].size, is_jaw))
         fields = moved.reshape(nodes.shape).T
         there = np.stack([map_coordinates(field, among_nodes, order=1) for field in fields], 1)
         volume = read_volume(case.paths[0])
         above_cut = (there - volume.origins[0]) @ volume.normal
-        short_of_teeth = -into_teeth - (7 if case.kind is Kind.MANDIBLE else 0)
+        short_of_teeth = -into_teeth - (7 if case.kind is SkullKind.MANDIBLE else 0)
         share = np.clip(np.minimum(above_cut, short_of_teeth) / 6, 0, 1) ** 2
         total += share * volume.sample(there, outside=0).clip(0, 1)
         weight += share
@@ -103,7 +103,7 @@ def _tidied(surface: Surface, triangles: int) -> Surface:
 
 
 def mean_warp(members: Members) -> Warp:
-    warps = [warp for case, warp in members if case.kind is Kind.CRANIUM]
+    warps = [warp for case, warp in members if case.kind is SkullKind.CRANIUM]
     pose = Similarity.of(scale=float(np.mean([warp.pose.scale for warp in warps])))
     return Warp(0.0, warps[0].bumps, np.mean([warp.weights for warp in warps], axis=0), pose)
 

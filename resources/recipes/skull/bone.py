@@ -12,7 +12,7 @@ from facemark.anatomy.surface import Surface
 from facemark.files import atomic_write
 from facemark.geometry.outer import exposure
 from facemark.geometry.sampling import Cloud, Sampler
-from recipes.skull.cases import Case
+from recipes.skull.cases import SourceSkull
 from recipes.skull.meshes import cell_keys, clustered
 
 SPACING_MM = 0.7
@@ -45,7 +45,7 @@ class Bone:
         return _clearance(points, self.cuts)
 
 
-def load_bone(case: Case, work: Path) -> Bone:
+def load_bone(case: SourceSkull, work: Path) -> Bone:
     return cached(work / "bones" / case.name, lambda: Bone.of(case.surface(), case.cuts()))
 
 

@@ -30,7 +30,7 @@ class Use(StrEnum):
     TEST_JAWS = "test-jaws"
 
 
-class Kind(StrEnum):
+class SkullKind(StrEnum):
     CRANIUM = "cranium"  # a mask from clinical CT, cut off somewhere below the orbits
     HEAD = "head"  # a CT with jaw and neck
     MANDIBLE = "mandible"  # a mask without teeth
@@ -39,15 +39,15 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Case:
+class SourceSkull:
     name: str
-    kind: Kind
+    kind: SkullKind
     use: Use
     paths: tuple[Path, ...]
 
     def surface(self) -> Surface:
         """The bone, in the coordinates that `read_scan` gives."""
-        if self.kind is Kind.LABEL_MAP:
+        if self.kind is SkullKind.LABEL_MAP:
             volume = read_volume(self.paths[0])
             bones = np.isin(volume.values, ATLAS_BONES).astype(np.uint8)
             return extract(self.name, replace(volume, values=bones)).surface
@@ -56,11 +56,11 @@ class Case:
     def cuts(self) -> np.ndarray:
         """Planes (K, 4) where the scan ends in bone: outward normal, then offset in mm."""
         planes = []
-        if self.kind is not Kind.MESHES:
+        if self.kind is not SkullKind.MESHES:
             path = self.paths[0]
-            volume = read_scan(path).volume if self.kind is Kind.HEAD else read_volume(path)
+            volume = read_scan(path).volume if self.kind is SkullKind.HEAD else read_volume(path)
             assert volume is not None
-            level = 300 if self.kind is Kind.HEAD else 0
+            level = 300 if self.kind is SkullKind.HEAD else 0
             for end, sign in ((0, -1), (-1, 1)):
                 if np.count_nonzero(volume.values[end] > level) > 50:
                     normal = sign * volume.normal
@@ -68,27 +68,35 @@ class Case:
         return np.reshape(planes, (-1, 4))
 
 
-def list_cases(data: Path) -> list[Case]:
-    def case(kind: Kind, use: Use, path: Path) -> Case:
-        return Case(specimen_name(path), kind, use, (path,))
+def list_cases(data: Path) -> list[SourceSkull]:
+    def case(kind: SkullKind, use: Use, path: Path) -> SourceSkull:
+        return SourceSkull(specimen_name(path), kind, use, (path,))
 
     crania = [
-        case(Kind.CRANIUM, use, path)
+        case(SkullKind.CRANIUM, use, path)
         for use in (Use.TRAIN, Use.TEST)
         for path in sorted((data / "crania" / use).glob("*.nrrd"))
         if path.stem not in LEFT_OUT
     ]
     mandibles = [
-        case(Kind.MANDIBLE, Use.TEST_JAWS if path.stem in HELD_OUT_MANDIBLES else Use.TRAIN, path)
+        case(
+            SkullKind.MANDIBLE,
+            Use.TEST_JAWS if path.stem in HELD_OUT_MANDIBLES else Use.TRAIN,
+            path,
+        )
         for path in sorted((data / "mandibles").glob("*.nrrd"))
     ]
     return [
         *crania,
         *mandibles,
-        case(Kind.HEAD, Use.TRAIN, data / "ct/visible-human-female.nii.gz"),
-        case(Kind.HEAD, Use.TEST_JAWS, data / "ct/visible-human-male"),
-        Case("spl-atlas", Kind.LABEL_MAP, Use.TRAIN, (data / "skulls/spl-atlas-labels.nrrd",)),
-        Case("artisynth", Kind.MESHES, Use.TRAIN, tuple(sorted(data.glob("skulls/artisynth-*")))),
+        case(SkullKind.HEAD, Use.TRAIN, data / "ct/visible-human-female.nii.gz"),
+        case(SkullKind.HEAD, Use.TEST_JAWS, data / "ct/visible-human-male"),
+        SourceSkull(
+            "spl-atlas", SkullKind.LABEL_MAP, Use.TRAIN, (data / "skulls/spl-atlas-labels.nrrd",)
+        ),
+        SourceSkull(
+            "artisynth", SkullKind.MESHES, Use.TRAIN, tuple(sorted(data.glob("skulls/artisynth-*")))
+        ),
     ]
 
 

@@ -12,7 +12,7 @@ from facemark.geometry.orientation import orientation_of
 from facemark.geometry.rules import apply_rule
 from facemark.geometry.sampling import unit
 from recipes.skull.marks import Marks, named, stacked
-from recipes.skull.search import Search
+from recipes.skull.search import BoneSearch
 
 X, Y, Z = range(3)
 LEFT, BACK, UP = np.eye(3)
@@ -24,7 +24,7 @@ RULES = {rule.code: rule for rule in shipped_protocol("skull").rules}
 class Finishing:
     """The marks of one bone. A corrected mark stays, and those built on it follow."""
 
-    def __init__(self, bone: Search, carried: Marks, normals: Marks, corrected: Marks) -> None:
+    def __init__(self, bone: BoneSearch, carried: Marks, normals: Marks, corrected: Marks) -> None:
         self.bone, self.normals, self._corrected = bone, normals, corrected
         self.marks = dict(carried)
         for code, point in carried.items():

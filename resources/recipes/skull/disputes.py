@@ -12,18 +12,18 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Surface
 from facemark.placing.model_file import load_model
 from facemark.placing.pipeline import place
-from recipes.skull import sutures
 from recipes.skull.bone import load_bone
 from recipes.skull.cases import Use, list_cases, recipe_arguments
 from recipes.skull.definitions import RULES
 from recipes.skull.marks import HERE, Marks, frankfort, named, read_marks, write_marks
 from recipes.skull.registration import Registration
-from recipes.skull.sheets import FONT, TILE, VIEWS, Camera, View, write_sheets
+from recipes.skull.sheets import FONT, TILE, VIEWS, SheetCamera, SheetView, write_sheets
 from recipes.skull.template import load_template
 
 TOLERANCE_MM = 3.0
 EYES = {code: view.toward_eye for view in VIEWS.values() for code in view.codes.split()}
-EYES |= {"alv": (0, 0, -1), "ast_L": (1, 0.8, 0), "ast_R": (-1, 0.8, 0)}
+EYES |= {"alv": (0, 0, -1), "b": (0, -0.1, 1), "l": (0, 1, 0.3)}
+EYES |= {"ast_L": (1, 0.8, 0), "ast_R": (-1, 0.8, 0)}
 
 
 def disputed(labels: Marks, placed: Marks) -> list[str]:
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--model", default="skull")
     arguments = parser.parse_args()
     template, model = load_template(arguments.data), load_model(arguments.model)
-    registration, camera = Registration(template), Camera(TILE)
+    registration, camera = Registration(template), SheetCamera(TILE)
     labels, proposals, tiles = read_marks(HERE / "labels.csv"), {}, defaultdict(list)
     for case in (case for case in list_cases(arguments.data) if case.use is Use.TRAIN):
         bone, own = load_bone(case, arguments.work), labels[case.name]
@@ -53,15 +53,12 @@ def main() -> None:
         for code in proposals[case.name]:
             pair = frame(np.array([own[code], placed[code]]))
             centre = np.nanmean(pair, 0)
-            if view := sutures.VIEWS.get(code):
-                tile = sutures.relief(bone.cloud[bone.exposed].moved(frame), view, centre)
-            else:
-                view = View(code, EYES[code], 20, 14)
-                tile = camera.draw(surface, view, centre)
+            view = SheetView(code, EYES[code], 20, 14)
+            tile = camera.draw(surface, view, centre)
             for point, colour in zip(pair, ("red", "dodgerblue"), strict=True):
                 camera.dots(tile, view, centre, {code: point}, colour)
             ImageDraw.Draw(tile).text((2, 0), f"{case.name} {code}", "magenta", FONT)
-            tiles["disputed-suture" if code in sutures.VIEWS else "disputed"].append(tile)
+            tiles["disputed"].append(tile)
     write_sheets(tiles, arguments.work)
     write_marks(proposals, arguments.work / "disputed.csv")
 

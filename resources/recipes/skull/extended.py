@@ -11,8 +11,8 @@ import numpy as np
 
 import facemark
 from facemark.anatomy.curves import Form
+from facemark.anatomy.flips import MIRROR_X
 from facemark.anatomy.landmarks import Status
-from facemark.anatomy.space import MIRROR_X
 from facemark.anatomy.surface import Surface
 from facemark.formats.protocols import EXTENDED_MARKS, EXTENDED_SKULL, shipped_protocol
 from facemark.geometry.curves.polyline import at_fractions, fractions_of

@@ -12,7 +12,7 @@ from facemark.anatomy.surface import Surface
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.alignment import Similarity
 from recipes.skull.bone import Bone, load_bone
-from recipes.skull.cases import Case, Kind, Use, list_cases, recipe_arguments
+from recipes.skull.cases import SkullKind, SourceSkull, Use, list_cases, recipe_arguments
 from recipes.skull.compose import PartedSkull, SkullPart, compose, seated, take_apart
 from recipes.skull.label import label
 from recipes.skull.marks import HERE, MISSING, Marks, read_marks, write_marks
@@ -35,7 +35,7 @@ MadeCase = tuple[str, Surface, Marks]
 def remodelled(template: Template, warp: Warp, is_jaw: bool) -> SkullPart:
     """A part of the template, with its dry bone and teeth, bent to a real shape and relabelled."""
     bone = Bone.of(warp.bend(template.jaw if is_jaw else template.cranium, is_jaw))
-    labels = label(template, bone, warp, Kind.MANDIBLE if is_jaw else Kind.HEAD, {})
+    labels = label(template, bone, warp, SkullKind.MANDIBLE if is_jaw else SkullKind.HEAD, {})
     skull = take_apart(template, bone, warp, labels)
     return replace(skull.jaw if is_jaw else skull.cranium, surface=bone.mesh)
 
@@ -47,15 +47,15 @@ def made_examples(data: Path, work: Path, labels: dict[str, Marks]) -> Iterator[
     cases = [case for case in list_cases(data) if case.use is Use.TRAIN]
     warps = {case.name: registration.load(case, work) for case in cases}
 
-    def real(case: Case) -> PartedSkull:
+    def real(case: SourceSkull) -> PartedSkull:
         return take_apart(template, load_bone(case, work), warps[case.name], labels[case.name])
 
-    def has(case: Case, *codes: str) -> bool:
+    def has(case: SourceSkull, *codes: str) -> bool:
         return bool(np.isfinite([labels[case.name][code] for code in codes]).all())
 
     unbent = Warp(0, warps["c023"].bumps, np.zeros_like(warps["c023"].weights), Similarity.of())
-    crania = [case for case in cases if case.kind is Kind.CRANIUM]
-    mandibles = [case for case in cases if case.kind is Kind.MANDIBLE]
+    crania = [case for case in cases if case.kind is SkullKind.CRANIUM]
+    mandibles = [case for case in cases if case.kind is SkullKind.MANDIBLE]
     shapes = [warps[name] for name in TOOTHED[:5]]
     dry = [remodelled(template, warp, False) for warp in [unbent, *shapes]]
     whole = [real(case) for case in cases if case.name in WHOLE]
@@ -109,8 +109,8 @@ def main() -> None:
     labels = read_marks(HERE / "labels.csv")
     for number, case in enumerate(list_cases(arguments.data)):
         # Light meshes load fast. Every fourth skull keeps the grain that a user's scan has.
-        as_scanned = case.use is not Use.TRAIN or case.kind is Kind.HEAD or number % 4 == 0
-        can_link = case.kind not in (Kind.LABEL_MAP, Kind.MESHES)
+        as_scanned = case.use is not Use.TRAIN or case.kind is SkullKind.HEAD or number % 4 == 0
+        can_link = case.kind not in (SkullKind.LABEL_MAP, SkullKind.MESHES)
         scan = case.paths[0] if as_scanned and can_link else load_bone(case, arguments.work).mesh
         write_example(arguments.out / case.use, case.name, scan, labels[case.name])
     for example in made_examples(arguments.data, arguments.work, labels):

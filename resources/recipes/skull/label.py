@@ -7,7 +7,7 @@ from facemark.geometry.alignment import Similarity, fit_similarity
 from facemark.geometry.registration import Matcher
 from facemark.geometry.sampling import Cloud
 from recipes.skull.bone import Bone, load_bone
-from recipes.skull.cases import Kind, list_cases, recipe_arguments
+from recipes.skull.cases import SkullKind, list_cases, recipe_arguments
 from recipes.skull.definitions import Finishing, finish_cranium, finish_jaw
 from recipes.skull.marks import (
     HERE,
@@ -21,7 +21,7 @@ from recipes.skull.marks import (
     write_marks,
 )
 from recipes.skull.registration import Registration
-from recipes.skull.search import Search
+from recipes.skull.search import BoneSearch
 from recipes.skull.template import Template, load_template
 from recipes.skull.warp import Warp
 
@@ -35,7 +35,7 @@ PARENTS = {"mn": ("n", "rhi"), "mp": ("ss",), "sm": ("id",), "gn": ("pg", "me")}
 PARENTS |= {"ac_L": ("al_L",), "ac_R": ("al_R",), "cs_L": ("cdl_L",), "cs_R": ("cdl_R",)}
 
 
-def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: Marks) -> Marks:
+def label(template: Template, bone: Bone, warp: Warp, kind: SkullKind, corrections: Marks) -> Marks:
     """The 78 landmarks in the coordinates of the scan."""
     carried = warp.carry(template.marks)
     is_jaw = np.array([on_jaw(code) for code in carried])
@@ -43,13 +43,13 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
     labels = dict.fromkeys(carried, MISSING)
     unsocketed = _without_sockets(template, bone.cloud, warp, carried)
     parts = [(is_jaw, unsocketed, _jaw_frame(template, carried), finish_jaw)]
-    if kind is not Kind.MANDIBLE:
+    if kind is not SkullKind.MANDIBLE:
         parts.append((~is_jaw, np.ones_like(unsocketed), frankfort(carried), finish_cranium))
     for rows, kept, frame, finish in parts:
         own = {code: carried[code] for code, row in zip(carried, rows, strict=True) if row}
         placed = {code: point for code, point in corrections.items() if np.isfinite(point).all()}
         part = Finishing(
-            Search(bone.cloud[kept].moved(frame), bone.exposed[kept]),
+            BoneSearch(bone.cloud[kept].moved(frame), bone.exposed[kept]),
             named(own, frame(stacked(own))),
             {code: frame.turn(normals[code]) for code in own},
             named(placed, frame(stacked(placed))),
@@ -60,7 +60,7 @@ def label(template: Template, bone: Bone, warp: Warp, kind: Kind, corrections: M
             margin = WIDER_MARGINS_MM.get(code.partition("_")[0], CUT_MARGIN_MM)
             if clearance[0] > margin and clearance[1] > -1 and _has_bone(part, code):
                 labels[code] = point
-    if kind is Kind.CRANIUM:
+    if kind is SkullKind.CRANIUM:
         up = frankfort(carried).rotation[2]
         labels |= {code: _under_socket(bone, labels[code], up) for code in ("cs_L", "cs_R")}
     labels |= corrections

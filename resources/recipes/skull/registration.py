@@ -13,7 +13,7 @@ from facemark.geometry.alignment import Similarity
 from facemark.geometry.registration import Bumps, Matcher, Springs
 from facemark.geometry.sampling import Cloud
 from recipes.skull.bone import Bone, cached, load_bone
-from recipes.skull.cases import Case, Kind
+from recipes.skull.cases import SkullKind, SourceSkull
 from recipes.skull.marks import stacked
 from recipes.skull.template import Template, near_marks
 from recipes.skull.warp import LEVELS, Warp, opened
@@ -30,21 +30,23 @@ class Registration:
         self.bumps = Bumps(LEVELS, self.cloud.points, self.is_jaw)
         self.heights = self.bumps.at(self.cloud.points, self.is_jaw)
 
-    def load(self, case: Case, work: Path) -> Warp:
+    def load(self, case: SourceSkull, work: Path) -> Warp:
         return cached(work / "fits" / case.name, lambda: self.fit(load_bone(case, work), case.kind))
 
-    def fit(self, bone: Bone, kind: Kind) -> Warp:
+    def fit(self, bone: Bone, kind: SkullKind) -> Warp:
         outside = bone.cloud[np.random.default_rng(0).permutation(np.flatnonzero(bone.exposed))]
         lower_arch = self.is_jaw & (self.template.into_teeth(self.cloud.points, lower=True) > -6)
         # The mandible masks lack the teeth and much of their sockets.
-        usable = self.is_jaw & ~lower_arch if kind is Kind.MANDIBLE else np.ones_like(lower_arch)
-        rigid = self.cloud[usable if kind is Kind.MANDIBLE else ~self.is_jaw][:1200]
-        pose = _find_pose(rigid, outside[:15_000], bone, facing_back=kind is Kind.MESHES)
+        usable = (
+            self.is_jaw & ~lower_arch if kind is SkullKind.MANDIBLE else np.ones_like(lower_arch)
+        )
+        rigid = self.cloud[usable if kind is SkullKind.MANDIBLE else ~self.is_jaw][:1200]
+        pose = _find_pose(rigid, outside[:15_000], bone, facing_back=kind is SkullKind.MESHES)
         outside = outside[:90_000].moved(pose.inverse())
         opening = 0.0
         if bone.clearance(pose(self.template.marks["ml_L"][None]))[0] < 0:
             usable &= ~lower_arch  # the scan ends too high, so it would cling to the upper teeth
-        elif kind is not Kind.MANDIBLE:
+        elif kind is not SkullKind.MANDIBLE:
             opening = self._find_opening(outside, bone, pose)
         rest = self._opened(opening)
         weights = np.zeros((self.bumps.ends[-1], 3), np.float32)

@@ -12,7 +12,7 @@ from recipes.skull.bone import SPACING_MM
 NORMAL_MM = 2.0  # how far a match may stray to gain a unit of agreement in its normal
 
 
-class Search:
+class BoneSearch:
     def __init__(self, cloud: Cloud, exposed: np.ndarray) -> None:
         """The mask `exposed` (N,) holds the samples that can be seen from outside."""
         self.cloud, self._exposed = cloud, exposed

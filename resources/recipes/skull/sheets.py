@@ -24,7 +24,7 @@ FONT = ImageFont.truetype(findfont("DejaVu Sans"), 13)
 
 
 @dataclass(frozen=True)
-class View:
+class SheetView:
     codes: str  # separated by spaces
     toward_eye: tuple[float, float, float]  # in the Frankfort frame
     half_width_mm: float
@@ -39,9 +39,9 @@ class View:
 
 
 VIEWS = {
-    "profile": View("g n mn rhi a ss mp pr", (1, 0, 0), 45, 12),
-    "nose": View("a ss mp pr al_L al_R nas_L nas_R ac_L ac_R sC_L sC_R", (0, -1, 0), 27),
-    "foramen": View("ba o fml_L fml_R", (0, 0, 1), 27, 14),
+    "profile": SheetView("g n mn rhi a ss mp pr", (1, 0, 0), 45, 12),
+    "nose": SheetView("a ss mp pr al_L al_R nas_L nas_R ac_L ac_R sC_L sC_R", (0, -1, 0), 27),
+    "foramen": SheetView("ba o fml_L fml_R", (0, 0, 1), 27, 14),
 }
 for side, x in (("L", 1), ("R", -1)):
     for region, codes, eye, half_width in (
@@ -49,16 +49,16 @@ for side, x in (("L", 1), ("R", -1)):
         ("ear", "zy_* ra_* po_* ms_* cdl_* cs_*", (x, 0, -0.15), 32),
         ("jaw", "id sm pg gn me go_* ml_* iC_* iM2_* mr_* mmb_* sC_* ecm_*", (x, -0.5, 0), 50),
     ):
-        VIEWS[f"{region}-{side}"] = View(codes.replace("*", side), eye, half_width, half_width)
+        VIEWS[f"{region}-{side}"] = SheetView(codes.replace("*", side), eye, half_width, half_width)
 
 
-class Camera:
+class SheetCamera:
     def __init__(self, pixels: int) -> None:
         self.pixels = pixels
         self._plotter = pyvista.Plotter(off_screen=True, window_size=[pixels, pixels])
         self._plotter.enable_parallel_projection()
 
-    def draw(self, surface: Surface, view: View, centre: np.ndarray) -> Image.Image:
+    def draw(self, surface: Surface, view: SheetView, centre: np.ndarray) -> Image.Image:
         reach = [view.half_width_mm + 4, view.half_width_mm + 4, view.half_depth_mm]
         in_view = (np.abs((surface.vertices - centre) @ view.axes.T) < reach).all(1)
         mesh = as_polydata(surface.part(in_view[surface.triangles[:, 0]]))
@@ -71,7 +71,12 @@ class Camera:
         return Image.fromarray(np.asarray(self._plotter.screenshot(return_img=True)))
 
     def dots(
-        self, image: Image.Image, view: View, centre: np.ndarray, marks: Marks, colour: str = "red"
+        self,
+        image: Image.Image,
+        view: SheetView,
+        centre: np.ndarray,
+        marks: Marks,
+        colour: str = "red",
     ) -> Marks:
         """Draw the view's points, and return their pixels."""
         scale = np.array([1, -1]) * self.pixels / (2 * view.half_width_mm)
@@ -85,7 +90,7 @@ class Camera:
         return pixels
 
 
-def middle(view: View, marks: Marks) -> np.ndarray:
+def middle(view: SheetView, marks: Marks) -> np.ndarray:
     points = np.array([marks[code] for code in view.codes.split()])
     return (points.min(0) + points.max(0)) / 2
 
@@ -102,7 +107,7 @@ def write_sheets(tiles: dict[str, list[Image.Image]], folder: Path) -> None:
 def main() -> None:
     arguments = recipe_arguments(__doc__).parse_args()
     template = load_template(arguments.data)
-    registration, camera = Registration(template), Camera(TILE)
+    registration, camera = Registration(template), SheetCamera(TILE)
     labels, tiles = read_marks(HERE / "labels.csv"), defaultdict(list)
     for case in list_cases(arguments.data):
         carried = registration.load(case, arguments.work).carry(template.marks)

@@ -15,7 +15,7 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import read_scan
 from facemark.placing.sutures.flattening import LEAST_RELIEF, FlatBone, contrast, parts_in
 from facemark.placing.sutures.reading import read_sutures, window_on
-from recipes.skull.cases import Kind, Use, list_cases, recipe_arguments
+from recipes.skull.cases import SkullKind, Use, list_cases, recipe_arguments
 from recipes.skull.marks import HERE, MISSING, frankfort, read_marks
 from recipes.skull.registration import Registration
 from recipes.skull.sheets import FONT, TILE, write_sheets
@@ -43,7 +43,7 @@ def main() -> None:
     labels, corrections = (read_marks(HERE / name) for name in ("labels.csv", "corrections.csv"))
     tiles, misses = defaultdict(list), defaultdict(list)
     for case in list_cases(arguments.data):
-        if case.kind not in (Kind.CRANIUM, Kind.HEAD):
+        if case.kind not in (SkullKind.CRANIUM, SkullKind.HEAD):
             continue
         scan, own = read_scan(case.paths[0]), labels[case.name]
         carried = registration.load(case, arguments.work).carry(template.marks)

@@ -17,7 +17,7 @@ PLANE = _COLUMNS + 1j * _ROWS
 _COARSE_PLANE = PLANE[::STRIDE, ::STRIDE] + (1 + 1j) * PIXEL_MM * (STRIDE - 1) / 2
 
 
-class Drawing:
+class DrawnBone:
     """One picture, in units of its background's spread, with what the network should find."""
 
     def __init__(self, rng: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from facemark.placing.sutures.network import SutureNetwork
 from facemark_resources import SUTURE_WEIGHTS
-from recipes.sutures.drawing import Drawing
+from recipes.sutures.drawing import DrawnBone
 
 BATCH = 16
 JUNCTION_WEIGHT = 6.0  # junctions cover far fewer pixels than courses
@@ -20,7 +20,7 @@ USES = 6  # of each drawing, turned and mirrored; drawing one costs as much as l
 def train(steps: int) -> SutureNetwork:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    drawings = (Drawing(rng).example() for _ in range(steps * BATCH // USES))
+    drawings = (DrawnBone(rng).example() for _ in range(steps * BATCH // USES))
     examples = [[torch.from_numpy(each).half() for each in pair] for pair in drawings]
     network = SutureNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     torch.nn.init.constant_(network.head.bias, -4.0)  # nearly every pixel is plain bone

@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 
 from facemark.anatomy.curves import CurvePoints, Form
+from facemark.anatomy.flips import LPS_RAS_FLIP
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import distinct_names
-from facemark.anatomy.space import LPS_RAS_FLIP, Frame, Unit
+from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks import record
 from facemark.formats.landmarks.points import (
     NOWHERE,

@@ -13,7 +13,8 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 
-from facemark.anatomy.space import LPS_RAS_FLIP, millimetres_in
+from facemark.anatomy.flips import LPS_RAS_FLIP
+from facemark.anatomy.space import millimetres_in
 from facemark.anatomy.volume import AIR_HU, Content, Volume
 from facemark.formats.scans.faults import (
     CUT_OR_DAMAGED,

@@ -31,7 +31,7 @@ LEAST_RELIEF, LEAST_DENSITY, LEAST_COLOUR = 0.012, 0.008, 0.008
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class BoneWindow:
     """A square parallel view. Its pixels are (row, column), and rows run against `axes[1]`."""
 
     centre: np.ndarray  # (3,) in the scan's coordinates
@@ -61,7 +61,7 @@ class Window:
         return within & (height < half / 3 + margin_mm) & (height > -0.8 * half - margin_mm)
 
 
-def parts_in(surface: Surface, windows: list[Window]) -> list[np.ndarray]:
+def parts_in(surface: Surface, windows: list[BoneWindow]) -> list[np.ndarray]:
     """The rows of the triangles that each window may show, from one pass over the mesh."""
     centres = np.array([window.centre for window in windows])
     reach = 2 * max(each.half_width_mm / each.mm_per_unit for each in windows)
@@ -89,7 +89,9 @@ def parts_in(surface: Surface, windows: list[Window]) -> list[np.ndarray]:
 class FlatBone:
     """What a window shows of a mesh. Every picture is (S, S), and NaN where no bone is seen."""
 
-    def __init__(self, surface: Surface, rows: np.ndarray, window: Window, fineness: int) -> None:
+    def __init__(
+        self, surface: Surface, rows: np.ndarray, window: BoneWindow, fineness: int
+    ) -> None:
         """`rows` are the triangles to draw. A pixel is the mean of `fineness` squared samples."""
         self.window, self._surface, self._rows, self._fineness = window, surface, rows, fineness
         triangles = surface.triangles.take(rows, 0)

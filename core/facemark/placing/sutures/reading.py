@@ -10,7 +10,7 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.suture import SuturePoint
 from facemark.geometry.sampling import unit
 from facemark.placing.sutures import flattening
-from facemark.placing.sutures.flattening import FlatBone, Window, contrast, parts_in
+from facemark.placing.sutures.flattening import BoneWindow, FlatBone, contrast, parts_in
 from facemark.placing.sutures.network import STRIDE, detect
 from facemark.placing.sutures.tracing import Candidate, crossings, junctions
 
@@ -68,7 +68,7 @@ def read_sutures(
 
 
 def _read(
-    scan: Scan, point: SuturePoint, window: Window, rows: np.ndarray, upright: np.ndarray
+    scan: Scan, point: SuturePoint, window: BoneWindow, rows: np.ndarray, upright: np.ndarray
 ) -> SutureReading:
     if (grain_mm := _grain_mm(scan, window)) > _THICKEST_SLICES_MM:
         return SutureReading(THICK_SLICES)
@@ -157,14 +157,14 @@ def _arm_mm(point: SuturePoint) -> int:
 
 def window_on(
     point: SuturePoint, estimate: np.ndarray, upright: np.ndarray, mm_per_unit: float
-) -> Window:
+) -> BoneWindow:
     eye = unit(np.array(point.facing, float))
     right = unit(np.cross([0, -1, 0] if abs(eye[2]) > 0.9 else [0, 0, 1], eye))
     axes = np.array([right, np.cross(eye, right), eye]) @ upright
-    return Window(estimate, axes, point.reach_mm + _MARGIN_MM, mm_per_unit)
+    return BoneWindow(estimate, axes, point.reach_mm + _MARGIN_MM, mm_per_unit)
 
 
-def _grain_mm(scan: Scan, window: Window) -> float:
+def _grain_mm(scan: Scan, window: BoneWindow) -> float:
     """The longest side of the voxels at the window's middle; 0 without voxels."""
     if (volume := scan.volume) is None:
         return 0.0
