@@ -1,12 +1,16 @@
-"""Make the pictures in docs/images by working the real window on the example skull.
+"""Make the pictures in docs/images by working the real window.
 
 From the project's root:
-xvfb-run -s "-screen 0 1600x900x24" python -m docs.development.take_screenshots
+xvfb-run -s "-screen 0 1600x900x24" python -m docs.development.take_screenshots CT
+
+CT is the Visible Human female.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -42,6 +46,26 @@ def work_through_the_example(user: User) -> None:
     take(user, window, "measure")
 
 
+def mark_a_defect(user: User) -> None:
+    user.press("Esc", "2")
+    middle = np.divide(user.view.camera.size, 2) + np.array([35, -85])
+    user.press("Ctrl+3")
+    for turn in np.linspace(0, 2 * np.pi, 9, endpoint=False):
+        user.click(middle + np.array([55 * np.cos(turn), 24 * np.sin(turn)]))
+    user.press("Space", "Ctrl+1")
+    for screen in (middle + np.array([0, 24]), user.screen("po_L")):
+        user.click(screen)
+    take(user, user.window, "marks")
+
+
+def review_a_ct(user: User, scan: Path) -> None:
+    user.window.resize(1366, 740)
+    user.drop(scan)
+    user.open_tab("Landmarks")
+    user.pick_row(user.window.landmarks.list, "l")
+    take(user, user.window, "ct-review")
+
+
 def main() -> None:
     application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
@@ -49,7 +73,9 @@ def main() -> None:
         preferences.set("author", "examiner")
         preferences.set("theme", "light")
         window = Window(preferences)
-        work_through_the_example(User(window))
+        work_through_the_example(user := User(window))
+        mark_a_defect(user)
+        review_a_ct(user, Path(sys.argv[1]).absolute())
         window.close()
     application.quit()
 
