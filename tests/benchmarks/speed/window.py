@@ -48,7 +48,7 @@ def rows(inputs):
             ours, plain = (_figures(inputs, run, path) for run in ("case", "plain"))
             yield from _case_rows(size, ours)
             for what, key, name in (
-                ("the surface point under the cursor", "pick", "vtkCellPicker"),
+                ("the surface point under the cursor", "pick", "vtkCellPicker with a locator"),
                 ("a frame while turning", "turn", "pyvista"),
                 ("a frame while dragging a point", "drag", "pyvista"),
             ):

@@ -142,6 +142,7 @@ def plain(scan):
     """The mesh in a pyvistaqt window, with a small ball to move. Nothing is picked in a frame."""
     import pyvista
     from pyvistaqt import QtInteractor
+    from vtkmodules.vtkCommonDataModel import vtkStaticCellLocator
     from vtkmodules.vtkRenderingCore import vtkCellPicker
 
     _application = QApplication([])
@@ -161,7 +162,10 @@ def plain(scan):
         plotter.update()
 
     frames = 3 if mesh.n_cells > 1e6 else 9
-    picker, middle = vtkCellPicker(), np.divide(_VIEW, 2)
+    picker, middle, locator = vtkCellPicker(), np.divide(_VIEW, 2), vtkStaticCellLocator()
+    locator.SetDataSet(plotter.renderer.GetActors().GetItemAsObject(0).GetMapper().GetInput())
+    locator.BuildLocator()
+    picker.AddLocator(locator)
     return {
         "turn": frame_seconds(plotter, turn, frames),
         "drag": frame_seconds(plotter, drag, frames),
