@@ -89,7 +89,7 @@ def test_the_far_side_stays_hidden_and_no_label_sticks(placed, monkeypatch):
     monkeypatch.setattr(overlay, "draw_marker", lambda *how: drawn.append(how[2].toTuple()))
     for count in (3, 4):
         drawn.clear()
-        placed.view.repaint()
+        placed.view.grab()  # unlike repaint, which Qt may put off
         assert len(drawn) == count
         placed.press("J")
     placed.hover(start := placed.screen("upper"))
