@@ -37,7 +37,7 @@ def work_through_the_example(user: User) -> None:
     user.drag((150, 300), (95, 315))
     take(user, window, "window")
 
-    window.resize(1180, 600)
+    window.resize(1280, 600)
     user.pick_row(window.landmarks.list, "or_L")
     take(user, window.viewer, "review")
 

@@ -80,7 +80,6 @@ def window(inputs, checkouts):
                 show(step.capitalize(), [each[step] for each in both])
             show("Longest stall", [1e3 * max(each["stalls"].values()) for each in both], "ms")
             show("Memory", [each.peak_mb for each in runs], "MB")
-            print(both[0], file=sys.stderr)
 
 
 if __name__ == "__main__":
