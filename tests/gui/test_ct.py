@@ -115,8 +115,13 @@ def test_a_slice_is_enlarged_windowed_read_and_printed_and_no_point_moves(ct, tm
     ct.double_click((60, 50), on=axial)
     assert coronal.isVisible() and ct.session.sheet.log.edits == edits
 
-    # A click that is still waiting for a second one goes before the next key.
+
+def test_a_click_that_still_waits_for_a_second_one_goes_before_the_next_key(ct):
+    place_front(ct)
+    axial = ct.window.viewer.slice_views[0]
+    ct.wait_until(lambda: not axial.just_activated)
     QTest.mouseClick(ct.window.windowHandle(), LEFT, SHIFT, axial.mapTo(ct.window, QPoint(150, 70)))
+    assert axial.held_click.is_waiting
     ct.press("N")
     assert ct.session.sheet.log.edits[-1].title == "move front"
 
