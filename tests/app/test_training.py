@@ -22,12 +22,13 @@ from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import WRITABLE_FORMATS, write_landmarks
 from facemark.formats.protocols import import_protocol, shipped_protocol, shipped_protocol_names
 from facemark.formats.scans.table import write_surface
+from facemark.geometry.alignment import rms_radius
 from facemark.placing.library import describe_model
 from facemark.study.source import Source
 from facemark.study.study import Study
 from facemark.training.checkpoint import RoundReport
 from facemark.training.scoring import Outcome
-from tests.shapes import CODES, knobbly
+from tests.shapes import CODES, ball, knobbly
 from tests.study.studies import POSITIONS, PROTOCOL, imported, place_all, predict
 from tests.training.heads import HEAD, heads
 
@@ -103,8 +104,12 @@ def test_a_script_trains_on_a_study_as_the_window_does(study, tmp_path):
         job.run()
     for code, position in zip(CODES, labels.positions, strict=True):
         case.sheet().place(code, position)
-    model = job.run()
-    assert model.protocol == case.protocol
+    write_surface(shard := ball(0.1 * rms_radius(labels.positions)), tmp_path / "chip.ply")
+    chip = case.add_part(tmp_path / "chip.ply")  # too small to learn from, which stops nothing
+    case.sheet().place(CODES[0], shard.vertices[0], part=chip.number)
+    model = replace(job, keep_all=True).run()
+    assert model.protocol.codes == case.protocol.codes[1:]
+    assert "1 more were faulty, too small" in model.card.training
     assert model.card.labels.startswith("Placed or confirmed by a person")
 
 

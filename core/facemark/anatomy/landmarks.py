@@ -10,7 +10,7 @@ import numpy as np
 
 from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.curves import CurvePoints
-from facemark.anatomy.flips import LPS_RAS_FLIP
+from facemark.anatomy.flips import LPS_RAS_FLIP, MIRROR_X
 from facemark.anatomy.parts import PartFit, loose_parts
 from facemark.anatomy.space import Frame, Unit
 
@@ -148,6 +148,10 @@ class LandmarkSet:
             reasons={new[old]: text for old, text in self.reasons.items() if old in new},
             curves={name: renamed_along(run) for name, run in self.curves.items()},
         )
+
+    def mirrored(self) -> Self:
+        """With x turned to -x. The points keep their codes."""
+        return replace(self, positions=self.positions * MIRROR_X)
 
     def in_frame(self, frame: Frame) -> Self:
         """The same points in `frame`. Coordinates of unknown frame are taken to be in it."""

@@ -169,17 +169,23 @@ def _recognise(landmarks: LandmarkSet, words: _Vocabulary) -> tuple[list[str | N
     return codes, unsettled
 
 
+def in_point_codes(
+    landmarks: LandmarkSet, protocol: Protocol, *, by_order: bool = False
+) -> tuple[LandmarkSet, list[str]]:
+    """As `in_protocol_codes`, and with the semilandmarks of each curve of like name and count."""
+    landmarks, notes = in_protocol_codes(landmarks, protocol, by_order=by_order)
+    code_of: dict[str, str] = {}
+    for name, run in landmarks.curves.items():
+        if (own := protocol.curve_points.get(name)) and len(own.codes) == len(run.codes):
+            code_of.update(zip(run.codes, own.codes, strict=True))
+    return landmarks.renamed([code_of.get(label, label) for label in landmarks.codes]), notes
+
+
 def match_protocol(
     landmarks: LandmarkSet, protocol: Protocol, *, by_order: bool = False
 ) -> tuple[LandmarkSet, list[str]]:
     """Exactly the protocol's landmarks in its order, and what was renamed, left out or absent."""
-    landmarks, notes = in_protocol_codes(landmarks, protocol, by_order=by_order)
-    runs = [(run, protocol.curve_points.get(name)) for name, run in landmarks.curves.items()]
-    alike = [
-        (run.codes, own.codes) for run, own in runs if own and len(own.codes) == len(run.codes)
-    ]
-    code_of = {label: code for pair in alike for label, code in zip(*pair, strict=True)}
-    landmarks = landmarks.renamed([code_of.get(label, label) for label in landmarks.codes])
+    landmarks, notes = in_point_codes(landmarks, protocol, by_order=by_order)
     present, known = set(landmarks.codes), set(protocol.point_codes)
     if known.isdisjoint(present):
         raise FacemarkError(

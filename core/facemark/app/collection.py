@@ -30,7 +30,7 @@ class _Batch:
 
     @cached_property
     def readings(self) -> dict[Case, dict[str, Reading]]:
-        marked = [(case, case.landmarks()) for case in self.cases if case.points()]
+        marked = [(case, case.with_semilandmarks()) for case in self.cases if case.points()]
         return {
             case: {each.measurement.code: each for each in found if not isnan(each.value)}
             for (case, _), found in zip(marked, exports.all_live_readings(marked), strict=True)

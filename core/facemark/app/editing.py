@@ -38,9 +38,9 @@ def move_point(
         landmarks.parts[code] = part.number
         own = landmarks.on_parts([part.number])
         following = follow(case.protocol, own, part.surface, [code], fixed)
-        surface = part.surface if part.is_loose else specimen.seated().scan.surface
-        contacts = take_contacts(case.protocol, landmarks, surface, resting_on=code)
-        curves = following_curves(case, code, position, Tracer(surface), observer)
+        scan = (Specimen((part,)) if part.is_loose else specimen.seated()).scan
+        contacts = take_contacts(case.protocol, landmarks, scan.surface, resting_on=code)
+        curves = following_curves(case, code, position, Tracer(scan.surface, scan.volume), observer)
     with case.locating(specimen.parts_at):
         return sheet.place(
             *(code, position),

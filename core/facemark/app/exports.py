@@ -53,14 +53,12 @@ def exported(
 
 
 def readings(case: Case, observer: str = MAIN) -> list[Reading]:
-    return measure(
-        case.landmarks(observer, case.protocol.point_codes), case.measurements, _scale(case)
-    )
+    return measure(case.with_semilandmarks(observer), case.measurements, _scale(case))
 
 
 def measured(case: Case, observer: str = MAIN) -> MeasuredSpecimen:
     """The case's rows of a table of measurements."""
-    return specimen(case, observer), readings(case, observer), case.landmarks(observer).notes
+    return specimen(case, observer), readings(case, observer), case.notes(observer)
 
 
 def live_readings(case: Case, landmarks: LandmarkSet) -> list[Reading]:

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.names import in_point_codes
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
@@ -27,7 +28,7 @@ _MOST_ASTRAY = 0.25  # of a part's points; a few may be off the surface for reas
 @dataclass(frozen=True, eq=False)
 class FittedFile:
     fit: Fit
-    points: dict[str, Point]  # each in the coordinates of its part's file
+    points: dict[str, Point]  # that the file names, each in the coordinates of its part's file
     scale: float | None  # millimetres to a unit of the scan, if the landmark file tells
     part: int  # whose scan that is
 
@@ -53,6 +54,7 @@ def fit_file(
     """
     sources = {each.number: each.source for each in layout}
     factors = {each.number: each.factor for each in specimen.parts}
+    named = set(in_point_codes(landmarks, protocol, by_order=True)[0].codes)
     digest, fitted, refusals = checksum(path), [], []
     for overlaid in (specimen, *_as_scanned(specimen, sources)):
         first = overlaid.parts[0].number
@@ -62,7 +64,8 @@ def fit_file(
         except FacemarkError as error:
             refusals.append(error)
             continue
-        points, misfit = points_of(fit.landmarks, digest), 0.0
+        points = {c: p for c, p in points_of(fit.landmarks, digest).items() if c in named}
+        misfit = 0.0
         for code, point in points.items():
             if point.position:
                 place = sources[first].handedness * point.position
@@ -80,7 +83,7 @@ def fit_file(
 def take_file(case: Case, fitted: FittedFile) -> list[str]:
     """Points that do not fit become doubtful, whoever placed them. Gives sentences to show.
 
-    What a file lacks stays, if it lies on a part of which the file has nothing.
+    A point that the file gives as missing stays, if it lies on a part of which the file has none.
     """
     fit, sheet, points, part = fitted.fit, case.sheet(), {}, case.part(fitted.part)
     doubts = _on_moved_parts(fit) | fit.doubts

@@ -21,6 +21,10 @@ class SpecimenInput:
     model: str = ""  # the one that a study's case uses
     mirrored: bool = False  # a person has said that its scan, and so its points, are a mirror image
 
+    def put_right(self, landmarks: LandmarkSet) -> LandmarkSet:
+        """Points on its scan as the specimen has them, where they need not overlay the file."""
+        return landmarks.mirrored() if self.mirrored else landmarks
+
 
 def read_specimens(path: Path) -> list[SpecimenInput]:
     """A study gives what the window's default export holds. It is only read, so it may be open."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from facemark.analysis.agreement import intraclass_correlation, technical_error
+from facemark.anatomy.parts import loose_parts
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
 from facemark.formats.spreadsheet import csv_text
@@ -45,7 +46,7 @@ def observers_of(study: Study) -> list[str]:
 
 
 def compare(study: Study, observer: str) -> list[Agreement]:
-    """Measurements, then landmarks. Points that no person has reviewed are left out."""
+    """Measurements, then landmarks. A model's points that nobody has reviewed are left out."""
     pairs: dict[tuple[str, str, str], dict[str, tuple[float, float]]] = {}
     for case in study.cases:
         if observer in case.blind_observers:
@@ -84,12 +85,16 @@ def write_comparison(rows: Sequence[Agreement], path: Path) -> None:
 def _differences(case: Case, observer: str) -> Iterator[tuple[tuple[str, str, str], float, float]]:
     if (scale := case.mm_per_unit) is None:
         raise FacemarkError(f"{case.name} has no unit; set its scale to compare observers.")
-    reviewed = tuple(filter(case.sheet().is_settled, case.protocol.codes))
-    first, second = (case.landmarks(who).select(reviewed) for who in (MAIN, observer))
+    reviewed = tuple(filter(case.sheet().is_settled, case.protocol.point_codes))
+    first, second = (case.with_semilandmarks(who).select(reviewed) for who in (MAIN, observer))
     measurements = case.measurements
     for one, other in zip(*(measure(s, measurements, scale) for s in (first, second)), strict=True):
         key = "measurement", one.measurement.code, "degrees" if one.is_angle else "mm"
         yield key, other.value - one.value, (one.value + other.value) / 2
+    fixed, loose = set(case.protocol.codes), loose_parts(case.fits)
     gaps = np.linalg.norm(second.observed(reviewed) - first.observed(reviewed), axis=1)
     for code, gap in zip(reviewed, gaps.tolist(), strict=True):
-        yield ("landmark", code, "mm"), gap * scale, nan
+        parts = {first.parts.get(code, 0), second.parts.get(code, 0)}
+        # A semilandmark may slide, and where a loose part lies says nothing.
+        if code in fixed and (len(parts) == 1 or parts.isdisjoint(loose)):
+            yield ("landmark", code, "mm"), gap * scale, nan

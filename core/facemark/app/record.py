@@ -1,6 +1,6 @@
 """A case's record in words: who made each point, and who changed what."""
 
-import numpy as np
+import math
 
 from facemark.study.annotations import UNRECORDED, Maker, Origin, Point, Review
 from facemark.study.case import Case
@@ -45,15 +45,20 @@ def describe_point(point: Point) -> str:
 def describe_edit(edit: Edit, case: Case | None) -> str:
     """One line of the audit trail, such as "move po_L by 1.2 mm"."""
     if case and edit.action in (Operation.MOVE, Operation.NUDGE):
-        (before, after), *_ = edit.changes.points.values()
-        _, *followers = edit.changes.points
-        followers = [code for code in followers if code in case.protocol.codes]
-        followers += edit.changes.curves
-        assert before and after
-        if before.part != after.part:
-            return f"{edit.title} from part {before.part + 1} onto part {after.part + 1}"
-        length = float(np.linalg.norm(np.subtract(after.position, before.position)))  # type: ignore[arg-type]
-        scale = next((part.mm_per_unit for part in case.parts if part.number == after.part), None)
-        moved = f"{length * scale:.2f} mm" if scale else f"{length:.3g} units"
-        return f"{edit.title} by {moved}" + f"; {', '.join(followers)} followed" * bool(followers)
+        return _describe_move(edit, case)
     return f"{edit.title}: {edit.detail}" if edit.subjects and edit.detail else edit.title
+
+
+def _describe_move(edit: Edit, case: Case) -> str:
+    """The first point of its changes is the one that was moved, and the others followed."""
+    before, after = next(iter(edit.changes.points.values()), (None, None))
+    if not (before and after and before.position and after.position):
+        return f"{edit.title}: the point stayed where it was"
+    if before.part != after.part:
+        return f"{edit.title} from part {before.part + 1} onto part {after.part + 1}"
+    followers = [code for code in list(edit.changes.points)[1:] if code in case.protocol.codes]
+    followers += edit.changes.curves
+    length = math.dist(after.position, before.position)
+    scale = next((part.mm_per_unit for part in case.parts if part.number == after.part), None)
+    moved = f"{length * scale:.2f} mm" if scale else f"{length:.3g} units"
+    return f"{edit.title} by {moved}" + f"; {', '.join(followers)} followed" * bool(followers)

@@ -75,7 +75,7 @@ def report_writer(
     captions = case.captions if observer == MAIN else {}
     fields: dict[str, Any] = {
         "case_id": exports.specimen(case, observer),
-        "landmarks": case.landmarks(observer, case.protocol.point_codes),
+        "landmarks": case.with_semilandmarks(observer),
         "plane_points": case.plane_landmarks(observer),
         "protocol": case.protocol,
         "readings": exports.readings(case, observer) if case.mm_per_unit else [],

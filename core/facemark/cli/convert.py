@@ -50,6 +50,7 @@ def convert(
     from facemark.cli.landmark_inputs import landmark_files, read_all
     from facemark.formats.landmarks import table
     from facemark.formats.protocols import shipped_protocol
+    from facemark.geometry.orientation import oriented
 
     failures = Failures()
     files = landmark_files(landmarks, failures)
@@ -69,10 +70,6 @@ def convert(
         from facemark.geometry.fitting import fit_to_scan
 
         scan = read_scan(onto, layer=chosen.layer if chosen else Layer.BONE, voxel_size=size)
-    if frankfort:
-        from facemark.geometry.orientation import oriented
-
-        plane = (chosen or shipped_protocol("skull")).plane
 
     sets, specimens = [], read_all(files, failures)
     for path, specimen in specimens:
@@ -83,7 +80,10 @@ def convert(
                 each, notes = fit.checked, list(fit.notes)
             elif chosen:
                 each, notes = match_protocol(each, chosen, by_order=True)
-            sets.append(oriented(each, plane) if frankfort else each)
+            if frankfort:
+                plane = (chosen or specimen.protocol or shipped_protocol("skull")).plane
+                each = oriented(specimen.put_right(each), plane)
+            sets.append(each)
             for note in notes:
                 say(f"{each.specimen}: {note}")
     if sets and estimate_missing:

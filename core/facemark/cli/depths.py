@@ -83,7 +83,7 @@ def _fitted(own: "list[LandmarkSet]", scan: "Scan", only_scan: bool) -> "Landmar
     if len(matches) != 1:
         raise FacemarkError(f"{len(matches)} of the sets in --landmarks are named {scan.name}.")
     fit = fit_to_scan(matches[0], scan)
-    return replace(fit.landmarks, notes=fit.notes)
+    return replace(fit.checked, notes=fit.notes)
 
 
 def _rows(scan: "Scan", landmarks: "LandmarkSet") -> "Iterator[tuple[Cell, ...]]":

@@ -1,6 +1,5 @@
 """`facemark shapes`"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +32,6 @@ def shapes(
 ) -> None:
     """Superimpose specimens, find their principal components, and name those that stand out."""
     from facemark.analysis.shape.collection import analyse_shapes
-    from facemark.anatomy.flips import MIRROR_X
     from facemark.app.outputs import refuse_inputs
     from facemark.app.shapes import shape_files, write_shapes
     from facemark.cli.landmark_inputs import landmark_files, read_all
@@ -59,12 +57,7 @@ def shapes(
     if colour and not groups:
         raise typer.BadParameter(f"No specimen has the field {colour}.", param_hint="--colour")
 
-    sets = [
-        replace(each.landmarks, positions=each.landmarks.positions * MIRROR_X)
-        if each.mirrored
-        else each.landmarks
-        for each in specimens
-    ]
+    sets = [each.put_right(each.landmarks) for each in specimens]
     analysis = analyse_shapes(sets, estimate=not shared)
     for name, cause in analysis.left_out.items():
         failures.add(name, cause)

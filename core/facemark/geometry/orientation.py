@@ -53,6 +53,11 @@ def oriented(landmarks: LandmarkSet, plane: ReferencePlane) -> LandmarkSet:
             f"{landmarks.specimen} has no {plane.name} frame: that needs {plane.left}, "
             f"{plane.right} and {' or '.join(plane.front)}."
         )
+    if sides_swapped(landmarks, plane):
+        raise FacemarkError(
+            f"{landmarks.specimen} would stand on its head in the {plane.name} frame: its left "
+            "and right seem exchanged, or its scan is a mirror image."
+        )
     left, right, front = plane_points(landmarks, plane)
     note = f"In the {plane.name} frame of {left}, {right} and {front}, not the scan's."
     return replace(

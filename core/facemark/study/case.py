@@ -35,7 +35,6 @@ _ON_PARTS = {
     PartStatus.DOUBTFUL: "The place of part {} is in doubt.",
     PartStatus.MANUAL: "A person seated part {}, so the error of its joins is unknown.",
 }
-_FORMAT_1_VOXEL = (1.0, 1.0, 1.0)  # what its scans were read with, if they stated no size
 
 
 class Case:
@@ -169,6 +168,10 @@ class Case:
             model=", ".join(filter(None, models)),
             notes=self.notes(observer),
         )
+
+    def with_semilandmarks(self, observer: str = MAIN) -> LandmarkSet:
+        """All the protocol's points, as its measurements need them."""
+        return self.landmarks(observer, self.protocol.point_codes)
 
     def plane_landmarks(self, observer: str = MAIN) -> LandmarkSet:
         """The points of the protocol's plane, which count even if it does not list them."""
@@ -316,14 +319,15 @@ class Case:
     def set_voxel_size(self, part: Part, size: VoxelSize) -> Edit | None:
         """Points keep their coordinates, so on a scan of another size they are doubtful."""
         part.refuse_piece()
-        is_same = size == (part.state.voxel_size or _FORMAT_1_VOXEL)
+        state = structs.replace(part.state, voxel_size=size)
+        is_same = state.bone == part.state.bone
         points = {
             code: structs.replace(point, review=Review.DOUBTFUL, reason=_RESIZED)
             for code, point in self._stored_on(part).items()
             if point.position and not is_same
         }
-        crops = part.state.crops if is_same else ()  # they would cover something else
-        parts = {part.number: structs.replace(part.state, voxel_size=size, crops=crops)}
+        # Its crops would cover something else.
+        parts = {part.number: state if is_same else structs.replace(state, crops=())}
         detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
         return self.log.change(Operation.VOXEL_SIZE, detail, points=points, parts=parts)
 
@@ -385,17 +389,19 @@ class Case:
         return {c: point for c, point in self.log.state.points.items() if point.part == part.number}
 
     def _check(self, changes: Changes) -> None:
-        """A second observer's work never loses its part, by an undo or a redo either."""
+        """A second observer's work never loses its bone, by an undo or a redo either."""
         remade = {
             number
             for number, (old, new) in changes.parts.items()
-            if old and (new is None or new.pieces != old.pieces)
+            if old and (new is None or new.bone != old.bone)
         }
         for name in self.blind_observers if remade else ():
             state = self.sheet(name).log.state
             work: list[Mapping] = [state.points, state.curves, state.marks]
             if any(remade.intersection(parts_of(each)) for held in work for each in held.values()):
-                raise FacemarkError("A second observer has marked that part, so it must stay.")
+                raise FacemarkError(
+                    "A second observer has marked that part, so it must stay as it is."
+                )
         tables: list[Table] = [changes.points, changes.curves, changes.marks]
         used = {on for each in tables for _, new in each.values() if new for on in parts_of(new)}
         if gone := used - self.log.state.parts.keys() - changes.parts.keys():

@@ -16,6 +16,7 @@ from facemark.study.annotations import Curve, Mark, Point
 K = TypeVar("K")
 V = TypeVar("V")
 Table = dict[K, tuple[V | None, V | None]]  # before and after, where None stands for "not set"
+_FORMAT_1_VOXEL = (1.0, 1.0, 1.0)  # what its scans were read with, if they stated no size
 
 
 class Operation(StrEnum):
@@ -84,6 +85,11 @@ class PartState(Struct, frozen=True, omit_defaults=True):
     crops: tuple[Crop, ...] = ()  # what a person has hidden, in the coordinates of the file
     pieces: tuple[ChosenPiece, ...] = ()  # likewise; the first is of the scan, the next of that
     seating: Seating | None = None
+
+    @property
+    def bone(self) -> tuple:
+        """Differs once the same coordinates in its file stand for other bone, or another side."""
+        return self.pieces, self.mirrored, self.voxel_size or _FORMAT_1_VOXEL
 
 
 class Changes(Struct, frozen=True, omit_defaults=True):

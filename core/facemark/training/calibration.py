@@ -12,6 +12,7 @@ from facemark.placing.model import Model
 from facemark.placing.recognition import familiarity
 from facemark.training.scoring import Outcome, outcome_of, score
 from facemark.training.specimens import TrainingSpecimen
+from facemark.words import counted
 
 _FEWEST_POINTS = 10
 _UNSEEN_FAMILIARITY = 0.7  # of a new specimen, against one that taught the model
@@ -44,12 +45,14 @@ def calibrated(
     training: list[TrainingSpecimen],
     held_out: list[TrainingSpecimen],
     from_model: Mapping[str, Collection[str]] | None = None,
+    specimens: int | None = None,
 ) -> Model:
     """Set the scale from the held-out specimens, and tell the card how it was found.
 
     `from_model` has each specimen's labels that a model placed. They are easy for that model's
-    heir, so they are not scored.
+    heir, so they are not scored. `specimens` is their number, where some are parts of one.
     """
+    specimens = specimens or len(held_out)
     unscored = [(from_model or {}).get(specimen.name, ()) for specimen in held_out]
     trials = [try_on(s, model, codes) for s, codes in zip(held_out, unscored, strict=True)]
     outcomes = [trial.outcome for trial in trials]
@@ -62,15 +65,15 @@ def calibrated(
         )
     else:
         ratios = [outcome.errors_mm / outcome.uncertainties_mm for outcome in outcomes]
-        scale = float(np.nanquantile(ratios, calibration_level(len(trials))))
+        scale = float(np.nanquantile(ratios, calibration_level(specimens)))
         labelled = sum(outcome.labelled.sum() for outcome in outcomes)
         measured = (
-            f"On {len(held_out)} specimen{'s' * (len(held_out) > 1)} kept out of training, "
+            f"On {counted(specimens, 'specimen')} kept out of training, "
             f"{result.points} of {labelled} labelled points were placed, a mean "
             f"{result.mean_mm:.3g} mm from their labels. The uncertainties are calibrated on "
             "those points."
         )
-        is_weak = any(unscored) or len(held_out) < _FEWEST_SPECIMENS
+        is_weak = any(unscored) or specimens < _FEWEST_SPECIMENS
         if is_weak and scale < _cautious_scale(len(training)):
             scale = _cautious_scale(len(training))
             measured += " They are then widened, since those points are weak evidence."

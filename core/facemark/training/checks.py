@@ -62,7 +62,7 @@ def check_labels(
 
 def scarcity(dataset: Dataset) -> list[Problem]:
     """What there is too little of to train on."""
-    count, problems = len(dataset.examples), []
+    count, problems = dataset.specimen_count, []
     if count < ENOUGH_CASES:
         text = f"Few cases: {count} can be used, and {ENOUGH_CASES} or more are advised."
         problems.append(Problem(text))
@@ -84,8 +84,8 @@ def _repeats(dataset: Dataset) -> Iterator[Problem]:
     """Two observers may have labelled one scan. The split keeps them on one side."""
     firsts: dict[str, str] = {}
     for each in dataset.examples:
-        first = firsts.setdefault(each.source.checksum or each.name, each.name)
-        if first != each.name:
+        first = firsts.setdefault(each.source.checksum or each.name, each.specimen)
+        if first != each.specimen:
             yield Problem(f"It is the same scan as {first}.", each.name, remedy=Remedy.KEEP)
 
 

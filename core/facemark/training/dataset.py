@@ -1,7 +1,7 @@
 """The labelled specimens that training and evaluation start from, as they were at one moment."""
 
 import typing
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Generic, Self, TypeVar
@@ -44,13 +44,18 @@ S = TypeVar("S", bound=ScanSource, covariant=True)
 
 @dataclass(frozen=True)
 class Example(Generic[S]):
-    """One labelled specimen. `labels` and `read` give it in millimetres."""
+    """One labelled scan. `labels` and `read` give it in millimetres."""
 
     name: str
     source: S
     points: Labels = field(hash=False)  # in the scan's own coordinates
     mm_per_unit: float | None = None  # taken as 1 where nothing tells
     from_model: frozenset[str] = frozenset()  # labels that lie just where a model put them
+    part_of: str = ""  # the case's name, if that has several parts and each is an example
+
+    @property
+    def specimen(self) -> str:
+        return self.part_of or self.name
 
     @property
     def placed(self) -> list[str]:
@@ -83,8 +88,16 @@ class Dataset(Generic[S]):
         return named_codes(self.examples)
 
     @property
+    def specimen_count(self) -> int:
+        return count_specimens(self.examples)
+
+    @property
     def label_count(self) -> int:
         return sum(len(example.placed) for example in self.examples)
+
+
+def count_specimens(examples: Iterable[Example]) -> int:
+    return len({example.specimen for example in examples})
 
 
 def example_of(scan: Scan, labels: LandmarkSet) -> Example[InMemory]:

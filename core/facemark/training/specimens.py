@@ -70,7 +70,7 @@ def read_specimens(
             break
         with guard(example.name):
             specimen, size_mm = _read(example, codes, size_mm)
-            specimens.append(specimen)
+            specimens += [specimen] if specimen else []
     if not specimens or size_mm is None:
         raise FacemarkError("No specimen is left to train on.")
     return specimens, size_mm
@@ -78,7 +78,8 @@ def read_specimens(
 
 def _read(
     example: Example, codes: tuple[str, ...], size_mm: float | None
-) -> tuple[TrainingSpecimen, float]:
+) -> tuple[TrainingSpecimen | None, float]:
+    """None for a fragment that is too small to learn from, which is no fault of its case."""
     scan, landmarks = example.read()
     sampler, labels = Sampler(scan.surface), landmarks.observed(codes)
     if size_mm is None:
@@ -86,6 +87,8 @@ def _read(
         size_mm = max(rms_radius(labels), 0.4 * extent)
     sampled = SampledScan(sampler, size_mm)
     if not sampled.plausible:
+        if example.part_of and sampled.area < 1:
+            return None, size_mm
         raise FacemarkError(f"{example.name} is far larger or smaller than the other scans.")
     labels, cloud = sampled.from_scan(labels), sampled.cloud
     cloud = cloud[np.linalg.norm(cloud.points - np.nanmean(labels, 0), axis=1) < _REACH]

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from facemark.training.dataset import Example
+from facemark.training.dataset import Example, count_specimens
 
 # Below the first of these counts, each specimen teaches more than it could tell as a test.
 _STEPS = (8, 10, 12)
@@ -18,24 +18,35 @@ def usual_count(specimens: int) -> int:
 
 
 def held_out(examples: Sequence[Example], count: int | None = None, seed: int = 0) -> list[str]:
-    """The names of up to `count` specimens, by default the usual number.
+    """The names of the examples of up to `count` specimens, by default the usual number.
 
     They are drawn by name, so a growing study keeps much the same ones out. Every landmark keeps
-    a teacher, and no scan is on both sides.
+    a teacher, and neither a specimen nor a scan is on both sides.
     """
-    wanted = usual_count(len(examples)) if count is None else count
-    by_scan = defaultdict(list)
-    for example in sorted(examples, key=lambda each: _lot(each.name, seed)):
-        by_scan[example.source.checksum or example.name].append(example)
+    wanted = usual_count(count_specimens(examples)) if count is None else count
     teachers = Counter(code for example in examples for code in example.placed)
-    chosen: list[str] = []
-    for group in by_scan.values():
+    chosen: list[Example] = []
+    for group in _inseparable(sorted(examples, key=lambda each: _lot(each.specimen, seed))):
         taught = Counter(code for example in group for code in example.placed)
         is_spare = all(teachers[code] > labels for code, labels in taught.items())
-        if taught and is_spare and len(chosen) + len(group) <= wanted:
+        if taught and is_spare and count_specimens([*chosen, *group]) <= wanted:
             teachers -= taught
-            chosen += [example.name for example in group]
-    return chosen
+            chosen += group
+    return [example.name for example in chosen]
+
+
+def _inseparable(examples: Sequence[Example]) -> list[list[Example]]:
+    """The groups that share a specimen or a scan, in the order of their first examples."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and the window starts without
+
+    linked, by_scan = DisjointSet(each.specimen for each in examples), dict[str, str]()
+    for each in examples:
+        if checksum := each.source.checksum:
+            linked.merge(each.specimen, by_scan.setdefault(checksum, each.specimen))
+    groups = defaultdict(list)
+    for each in examples:
+        groups[linked[each.specimen]].append(each)
+    return list(groups.values())
 
 
 def _lot(name: str, seed: int) -> bytes:

@@ -16,7 +16,7 @@ from facemark.placing.model_file import load_model, save_model
 from facemark.placing.options import Device
 from facemark.training.calibration import calibrated, try_on
 from facemark.training.checkpoint import RoundReport, RunState, checkpoint_path, run_state
-from facemark.training.dataset import Dataset, Example, Guard
+from facemark.training.dataset import Dataset, Example, Guard, count_specimens
 from facemark.training.inheritance import plasticity
 from facemark.training.loop import Loop, falling_pace
 from facemark.training.preparation import Prepared, prepare
@@ -40,6 +40,7 @@ class Settings:
     # When the budget began to run. With None, it runs only once every scan has been read.
     started: float | None = field(default_factory=time.monotonic)
     held_out: int | None = None  # how many specimens; None for the usual number
+    judged: tuple[str, ...] | None = None  # those examples' names, if the caller has drawn them
     fingerprint: str = ""  # kept in the checkpoint, by which a caller knows the run again
     first_round_seconds: float = _ROUND_SECONDS  # rounds double from there
     stopping: Callable[[], bool] = lambda: False  # whether to finish before the budget is spent
@@ -98,7 +99,8 @@ def train(
         error_mm = _held_out_mm(prepared, from_model)
         report(RoundReport(run.spent_seconds, run.budget_seconds, losses, error_mm))
 
-    model = calibrated(model, prepared.training, prepared.held_out, from_model)
+    tested = count_specimens(each for each in dataset.examples if each.name in (run.held_out or ()))
+    model = calibrated(model, prepared.training, prepared.held_out, from_model, tested)
     summary = _summary(prepared, dataset, run, device) + f" {FELL_BACK}" * fell_back
     save_model(replace(model, card=replace(model.card, training=summary)), path)
     checkpoint.unlink()
@@ -112,8 +114,8 @@ def _starting_point(
         return run_state(checkpoint), load_model(checkpoint, Device.CPU)
     base = load_model(settings.base, Device.CPU) if settings.base else None
     freedom = plasticity(base, examples) if base else 1
-    run = RunState(60 * settings.minutes, 0, freedom, settings.seed, None, settings.fingerprint)
-    return run, base
+    seconds = 60 * settings.minutes
+    return RunState(seconds, 0, freedom, settings.seed, settings.judged, settings.fingerprint), base
 
 
 def _prepared(
@@ -161,7 +163,7 @@ def _summary(prepared: Prepared, dataset: Dataset, run: RunState, device: torch.
         f"specimens with {len(shape.mean)} landmarks, {mirroring}."
     ]
     if unread := len(dataset.examples) - len(prepared.training) - len(prepared.held_out):
-        sentences.append(f"{unread} more were faulty or could not be read in the time.")
+        sentences.append(f"{unread} more were faulty, too small, or could not be read in the time.")
     if dropped := [code for code in dataset.codes if code not in prepared.model.protocol.codes]:
         sentences.append(f"Never placed, so not learned: {', '.join(dropped)}.")
     return " ".join(sentences)

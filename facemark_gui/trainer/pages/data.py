@@ -115,7 +115,7 @@ class DataPage(Page):
 
 
 def _counts(dataset: Dataset) -> str:
-    return f"{counted(dataset.label_count, 'label')} on {counted(len(dataset.examples), 'case')}"
+    return f"{counted(dataset.label_count, 'label')} on {counted(dataset.specimen_count, 'case')}"
 
 
 def _cells(problem: Problem) -> list[Cell | str]:

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from facemark.training.dataset import count_specimens
 from facemark_gui import widgets
 from facemark_gui.background import ChildProcess
 from facemark_gui.session import Session
@@ -60,7 +61,7 @@ class RunPage(Page):
         self._resume.setVisible(training.is_paused)
         self._is_judged = True
         if plan:
-            count, judged = len(plan.dataset.examples), len(plan.judged)
+            count, judged = plan.dataset.specimen_count, count_specimens(plan.judged)
             self._is_judged = judged > 0
             self._title.setText(plan.name)
             self._facts.setText(

@@ -60,7 +60,7 @@ class RunForm(QWidget):
         names = ["Nothing", *(f"The model {each.name}" for each in self._listing.models)]
         widgets.offer(self.base, names, self._keys.index(base.key) if base else 0)
         dataset = checked.usable if checked else self._data.study_labels
-        count = len(dataset.examples) if dataset else 0
+        count = dataset.specimen_count if dataset else 0
         kept_out = usual_count(count) if choices.held_out is None else choices.held_out
         with QSignalBlocker(self.held_out):
             self.held_out.setMaximum(max(0, count - 1))

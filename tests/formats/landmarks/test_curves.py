@@ -51,6 +51,8 @@ def test_tps_has_curve_sections_and_geomorphs_tables(tmp_path):
         *("12,13,14", "17,15,16", "15,16,17", "16,17,15"),
     ]
     assert (tmp_path / "out.tps.surfaces.csv").read_text().split() == ["slide", "6", "7", "8"]
+    write_landmarks([specimen().without_curves()], tmp_path / "out.tps")
+    assert [each.name for each in tmp_path.iterdir()] == ["out.tps"]  # no table of the old points
 
 
 def test_other_programs_curves_are_curves(tmp_path):

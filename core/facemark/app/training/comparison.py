@@ -52,6 +52,7 @@ class Comparison:
     new: tuple[Outcome, ...]
     old: tuple[Outcome, ...]  # empty after training from scratch
     old_name: str = ""
+    cases: int = 0  # where some of the specimens are parts of one case
 
     def overall(self) -> ComparedRow:
         return self._row("All", np.True_)
@@ -77,7 +78,7 @@ class Comparison:
             )
         points = (
             f"{counted(own.labels, 'point')} that a person placed, in "
-            f"{counted(len(self.new), 'case')} kept out of training"
+            f"{counted(self.cases or len(self.new), 'case')} kept out of training"
         )
         if own.not_found == own.labels:
             return f"The new model finds none of {points}."
@@ -100,7 +101,8 @@ class Comparison:
                 "Points that were accepted as a model placed them are no test of accuracy. The "
                 f"new model lies a mean {accepted} from the {accepted.labels} of that kind."
             )
-        return notes + ["So few cases give only a rough idea."] * (len(self.new) < _FEW_CASES)
+        are_few = (self.cases or len(self.new)) < _FEW_CASES
+        return notes + ["So few cases give only a rough idea."] * are_few
 
     def _row(self, name: str, chosen: np.ndarray | np.bool) -> ComparedRow:
         """`chosen` is broadcast to (N, L)."""

@@ -64,7 +64,8 @@ def _example(case: Case, part: Part, protocol: Protocol, trusted: set[Status]) -
             labels[code] = side * x, y, z  # on the scan as it is read
             if point.origin.maker in AUTOMATIC:
                 from_model.add(code)
-    return Example(_name(case, part), part.source, labels, part.mm_per_unit, frozenset(from_model))
+    name, part_of = _name(case, part), case.name if case.parts[1:] else ""
+    return Example(name, part.source, labels, part.mm_per_unit, frozenset(from_model), part_of)
 
 
 def _name(case: Case, part: Part) -> str:

@@ -16,7 +16,7 @@ from facemark.placing.library import reading_model
 from facemark.placing.options import Device
 from facemark.progress import Progress
 from facemark.training.checkpoint import RoundReport, checkpoint_path
-from facemark.training.dataset import Example, InMemory
+from facemark.training.dataset import Example, InMemory, count_specimens
 from facemark.training.scoring import Outcome
 from facemark.workers.messages import Channel
 
@@ -87,7 +87,7 @@ def _train(run: StoredRun, plan: TrainingPlan, channel: Channel) -> None:
         resume=checkpoint_path(run.model).exists(),
         device=plan.device,
         started=None,
-        held_out=plan.held_out,
+        judged=tuple(each.name for each in plan.judged),
         first_round_seconds=_FIRST_ROUND_SECONDS,
         stopping=run.is_stopping,
     )
@@ -113,4 +113,5 @@ def _compare(run: StoredRun, plan: TrainingPlan, progress: Progress) -> Comparis
             results.append(outcome.reordered(model.protocol.codes, codes))
     from_model = np.array([[code in each.from_model for code in codes] for each in judged], bool)
     old_name = "".join(model.card.name for model in models[1:])
-    return Comparison(codes, from_model, tuple(outcomes[0]), tuple(outcomes[1]), old_name)
+    new, old = map(tuple, outcomes)
+    return Comparison(codes, from_model, new, old, old_name, count_specimens(judged))

@@ -18,13 +18,13 @@ def table_files(matrix: Path) -> tuple[Path, Path]:
     return Path(f"{matrix}.sliders.csv"), Path(f"{matrix}.surfaces.csv")
 
 
-def tables(sets: Sequence[LandmarkSet], matrix: Path) -> dict[Path, str]:
+def tables(sets: Sequence[LandmarkSet], matrix: Path) -> dict[Path, bytes]:
     """Those that would not be empty."""
     codes, curves = sets[0].codes, sets[0].curves
     rows = sliders(codes, curves) + 1, surface_sliders(codes, curves)[:, None] + 1
     headings = "before,slide,after", "slide"
     return {
-        path: "\n".join([heading, *(",".join(map(str, row)) for row in table)]) + "\n"
+        path: "\n".join([heading, *(",".join(map(str, row)) for row in table), ""]).encode()
         for path, heading, table in zip(table_files(matrix), headings, rows, strict=True)
         if len(table)
     }

@@ -182,14 +182,15 @@ def write_landmarks(
                 f"{target.name} would be over the {MAX_BYTES // 2**30} GB that Facemark reads; "
                 f"put {EACH_SPECIMEN} in its name."
             )
+        beside = sliders.tables(content, target) if chosen.one_matrix else {}
+        notes += [f"{each.name} tells geomorph which points slide." for each in beside]
         if chosen.record_beside and any(map(_needs_record, content)):
-            _write(record.as_json(content), _record_file(target))
-        _write(data, target)
-        if chosen.record_beside and not any(map(_needs_record, content)):
-            remove_file(_record_file(target))
-        for beside, text in sliders.tables(content, target).items() if chosen.one_matrix else ():
-            _write(text.encode(), beside)
-            notes.append(f"{beside.name} tells geomorph which points slide.")
+            beside[_record_file(target)] = record.as_json(content)
+        for file, written in (*beside.items(), (target, data)):  # so it never lacks its record
+            with atomic_write(file) as draft:
+                draft.write_bytes(written)
+        for file in _files_beside(target).difference(beside):  # they tell of the points before
+            remove_file(file)
     if chosen.record_beside and any(map(_needs_record, sets)):
         notes.append(
             f"Keep {_record_file(pattern).name} beside the table: it holds the points' status."
@@ -229,18 +230,17 @@ def _record_file(table: Path) -> Path:
     return table.with_name(table.name + RECORD_ENDING)
 
 
-def _write(data: bytes, path: Path) -> None:
-    with atomic_write(path) as draft:
-        draft.write_bytes(data)
+def _files_beside(file: Path) -> set[Path]:
+    """Those that may be written with a landmark file."""
+    chosen = output_format(file)
+    tables = sliders.table_files(file) if chosen.one_matrix else ()
+    return {*tables, _record_file(file)} if chosen.record_beside else {*tables}
 
 
 def possible_outputs(specimens: Sequence[str], path: Path) -> list[Path]:
     """Every path that writing these specimens may replace, even if all but one of them fail."""
     files = landmark_files(specimens, path) + ([] if EACH_SPECIMEN in path.name else [path])
-    chosen = output_format(path)
-    records = [_record_file(file) for file in files if chosen.record_beside]
-    tables = [each for file in files if chosen.one_matrix for each in sliders.table_files(file)]
-    return list(dict.fromkeys(files + records + tables))
+    return list(dict.fromkeys([*files, *(each for file in files for each in _files_beside(file))]))
 
 
 def landmark_files(specimens: Sequence[str], path: Path) -> list[Path]:
