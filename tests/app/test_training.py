@@ -24,6 +24,7 @@ from facemark.formats.protocols import import_protocol, shipped_protocol, shippe
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.alignment import rms_radius
 from facemark.placing.library import describe_model
+from facemark.study.intake import take_import
 from facemark.study.source import Source
 from facemark.study.study import Study
 from facemark.training.checkpoint import RoundReport
@@ -55,7 +56,7 @@ def test_only_what_a_person_placed_or_confirmed_is_a_label(study, case):
     sheet.place("b", POSITIONS[1] + 1)
     sheet.estimate("po_L", POSITIONS[2])
     sheet.mark_missing("po_R")
-    sheet.take_import({"or_L": imported((1, 2, 3))})
+    take_import(sheet, {"or_L": imported((1, 2, 3))})
     place_all(case.sheet("second observer"))
     for with_imports, codes in ((False, ["n", "b"]), (True, ["n", "b", "or_L"])):
         (example,) = gather(study, PROTOCOL, imported=with_imports).examples

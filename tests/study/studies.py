@@ -6,6 +6,7 @@ import numpy as np
 
 from facemark.anatomy.protocol import Landmark, Measurement, Protocol
 from facemark.study.annotations import Maker, Origin, Point, Review, definition_key
+from facemark.study.intake import take_predictions
 from facemark.study.prediction import Prediction, pack_heat
 from facemark.study.study import Study
 
@@ -33,7 +34,7 @@ def predict(case, positions=POSITIONS, doubtful=(), absent=(), heat=None, **more
         points[landmark.code] = Point(origin, review, *where, definition=definition_key(landmark))
     prediction = Prediction("toy", "ab" * 32, "0.1", points, **more)
     packed = pack_heat(*(heat or (positions, np.eye(len(positions)))))
-    return case.take_prediction(prediction, packed, case.first_part)
+    return take_predictions(case.sheet(), {case.first_part: (prediction, packed)})
 
 
 def imported(position):

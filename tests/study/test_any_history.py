@@ -21,6 +21,7 @@ from facemark.app.parts.editing import move_part
 from facemark.geometry.splitting import Split
 from facemark.study import arranging, database
 from facemark.study.annotations import points_of
+from facemark.study.intake import take_import
 from facemark.study.source import ScanFacts
 from facemark.study.study import Study
 from tests.broken import pose
@@ -164,7 +165,7 @@ class AnyHistory(Replaying):
     @rule(code=CODE, x=X, status=st.sampled_from(["imported", "predicted", "manual", "estimated"]))
     def import_a_file(self, code, x, status):
         file = LandmarkSet("a", (code,), np.full((1, 3), x), (Status(status),), np.full(1, np.nan))
-        now = self.begin(self.case.sheet().take_import(points_of(file, "ab")))
+        now = self.begin(take_import(self.case.sheet(), points_of(file, "ab")))
         maker = {"imported": "file", "predicted": "model", "manual": "person"}.get(status, "mirror")
         if not now.is_reviewed(code):
             is_reviewed = status in ("manual", "estimated")

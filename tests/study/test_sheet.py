@@ -6,7 +6,9 @@ from pytest import approx
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.space import Unit
 from facemark.app.record import describe_edit, describe_point
+from facemark.app.review import by_doubt
 from facemark.study.edits import Operation
+from facemark.study.intake import take_import
 from tests.study.studies import CODES, POSITIONS, PROTOCOL, imported, place_all, predict
 
 
@@ -16,7 +18,7 @@ def test_auto_placing_again_leaves_all_that_a_person_decided(case):
     sheet.place("n", np.ones(3))
     sheet.confirm("b")
     sheet.mark_missing("po_L")
-    sheet.take_import({"po_R": imported((1, 2, 3))})
+    take_import(sheet, {"po_R": imported((1, 2, 3))})
     decided = {code: sheet.points[code] for code in CODES[:4]}
     edit = predict(case, POSITIONS + 5)
     assert list(edit.changes.points) == ["or_L", "or_R"]
@@ -37,9 +39,9 @@ def test_confirm_all_is_one_bulk_action_that_skips_the_doubtful_and_the_unfound(
 def test_the_review_order_is_doubt_first_and_holds_still(case):
     predict(case, doubtful=["n"], absent=["or_R"])
     order = ["n", "or_L", "po_R", "po_L", "b", "or_R"]
-    assert case.review_order() == order
+    assert by_doubt(case) == order
     case.sheet().place("n", np.zeros(3))
-    assert case.review_order() == order
+    assert by_doubt(case) == order
 
 
 def test_neither_moving_nor_confirming_makes_an_estimate_a_measured_point(case):
@@ -54,7 +56,7 @@ def test_neither_moving_nor_confirming_makes_an_estimate_a_measured_point(case):
 def test_an_import_is_unreviewed_and_spares_reviewed_points(case):
     sheet = case.sheet()
     sheet.place("n", np.ones(3))
-    sheet.take_import({code: imported((5, 5, 5)) for code in ("n", "b")})
+    take_import(sheet, {code: imported((5, 5, 5)) for code in ("n", "b")})
     assert sheet.points["n"].position == (1, 1, 1)
     assert sheet.is_settled("b")
     assert not sheet.is_reviewed("b")
@@ -71,7 +73,7 @@ def test_the_log_says_who_moved_what_and_how_far(study, case):
 
 def test_reviewing_a_point_keeps_who_made_it(case):
     predict(case)
-    case.sheet().take_import({"b": imported((1, 2, 3))})
+    take_import(case.sheet(), {"b": imported((1, 2, 3))})
     case.sheet().confirm("n")
     case.sheet().confirm_all()
     assert [describe_point(case.points()[code]) for code in ("n", "b")] == [

@@ -111,7 +111,7 @@ def test_annotations_go_with_their_part_and_none_is_rewritten(case, tmp_path):
     sheet = case.sheet()
     sheet.place("n", POSITIONS[0])
     sheet.place("b", POSITIONS[1], part=jaw.number)
-    sheet.draw_curve("rim", POSITIONS[:3], part=jaw.number)
+    sheet.draw_mark("rim", MarkKind.OUTLINE, POSITIONS[:3], part=jaw.number)
     sheet.draw_mark("defect", MarkKind.OUTLINE, POSITIONS[:3], "sharp edges")
     assert sheet.points["b"].position == pytest.approx(POSITIONS[1] / 10)
     stored, motion = dict(sheet.points), np.eye(4)
@@ -119,7 +119,7 @@ def test_annotations_go_with_their_part_and_none_is_rewritten(case, tmp_path):
     jaw.move(motion)
     moved = POSITIONS @ motion[:3, :3].T + (1, 2, 3)
     assert case.landmarks().positions[:2] == pytest.approx(np.array([POSITIONS[0], moved[1]]))
-    assert sheet.positions_of(sheet.curves["rim"]) == pytest.approx(moved[:3])
+    assert sheet.positions_of(sheet.marks["rim"]) == pytest.approx(moved[:3])
     assert sheet.positions_of(sheet.marks["defect"]) == pytest.approx(POSITIONS[:3])
     assert sheet.points == stored
     sheet.undo()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-Position = tuple[float, float, float]
+from facemark.anatomy.space import Position
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,10 @@
 
 import re
 from enum import StrEnum
+from math import isclose
+
+Position = tuple[float, float, float]
+Direction = tuple[float, float, float]  # in a protocol's frame: +x left, +y back, +z up
 
 _MILLIMETRES = {
     r"nm|nanomet(er|re)s?": 1e-6,
@@ -26,6 +30,11 @@ class Unit(StrEnum):
     @property
     def millimetres(self) -> float:
         return {Unit.MM: 1.0, Unit.CM: 10.0, Unit.M: 1000.0}[self]
+
+
+def unit_of(millimetres: float | None) -> Unit | None:
+    """The one of that length, if there is one."""
+    return next((unit for unit in Unit if isclose(unit.millimetres, millimetres or 0)), None)
 
 
 def millimetres_in(unit: str) -> float | None:

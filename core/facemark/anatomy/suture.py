@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facemark.anatomy.space import Direction
 from facemark.errors import FacemarkError
-
-Direction = tuple[float, float, float]  # in the protocol's frame: +x left, +y back, +z up
 
 LONGEST_REACH_MM = 40.0  # further than this, a vault curves out of one view
 

@@ -5,9 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from facemark.anatomy.space import Direction
 from facemark.errors import FacemarkError
-
-Direction = tuple[float, float, float]  # in the protocol's frame: +x left, +y back, +z up
 
 
 class ViewGuide(StrEnum):

@@ -18,8 +18,9 @@ from facemark.errors import FacemarkError
 from facemark.geometry.calipers import take_contacts
 from facemark.geometry.fitting import Fit, fit_to_scan
 from facemark.geometry.measurements import measure
-from facemark.study.annotations import Point, Review, points_of
+from facemark.study.annotations import Point, points_of
 from facemark.study.case import Case
+from facemark.study.intake import take_import
 from facemark.study.source import Source, checksum
 
 _MOST_ASTRAY = 0.25  # of a part's points; a few may be off the surface for reasons of their own
@@ -90,13 +91,13 @@ def take_file(case: Case, fitted: FittedFile) -> list[str]:
     marked = {each.part for each in fitted.points.values() if each.position}
     for code, point in fitted.points.items():
         if code in doubts and point.status is not Status.ESTIMATED:
-            point = structs.replace(point, review=Review.DOUBTFUL, reason=doubts[code])
+            point = point.doubted(doubts[code])
         old = sheet.points.get(code)
         if point.position or not (old and old.position and old.part not in marked):
             points[code] = point
     kept = sum(map(sheet.is_reviewed, points))
     parts = part.scaled(fitted.scale) if fitted.scale and not part.state.scale else {}
-    sheet.take_import(points, parts, fit.landmarks.contacts)
+    take_import(sheet, points, parts, fit.landmarks.contacts)
     notes = [f"Imported {len(points) - kept} landmarks onto {case.name}.", *fit.notes]
     return notes + [f"{kept} that were already reviewed here are unchanged."] * bool(kept)
 

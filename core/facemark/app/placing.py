@@ -22,6 +22,7 @@ from facemark.placing.library import describe_model, shipped_models
 from facemark.progress import Progress, silent, stage
 from facemark.study.annotations import definition_key, points_of
 from facemark.study.case import Case
+from facemark.study.intake import take_predictions
 from facemark.study.part import Part
 from facemark.study.prediction import Prediction, model_title, pack_heat
 from facemark.study.source import ScanFacts, Source
@@ -129,7 +130,7 @@ def take_result(case: Case, part: Part, result: PlacingResult) -> None:
     if set(result.prediction.points).isdisjoint(case.protocol.codes):
         raise FacemarkError(f"The model no longer places the landmarks of {case.name}.")
     part.learn(result.facts)
-    case.take_prediction(result.prediction, result.heat, part)
+    take_predictions(case.sheet(), {part: (result.prediction, result.heat)})
 
 
 def waiting_cases(study: Study) -> list[Case]:

@@ -4,9 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from facemark.study.annotations import Review
+from facemark.anatomy.landmarks import Status
+from facemark.study.annotations import Point, Review
 from facemark.study.case import Case
+from facemark.study.edits import Operation
 from facemark.study.log import MAIN
+
+_ARRIVALS = (Operation.AUTO_PLACE, Operation.CARRY, Operation.IMPORT, Operation.MIRROR_SCAN)
+_DOUBTS = {Status.DOUBTFUL: 2, Status.PREDICTED: 1}
 
 
 class Order(Enum):
@@ -50,9 +55,24 @@ def by_attention(cases: Sequence[Case], observer: str = MAIN) -> list[Case]:
     )
 
 
+def by_doubt(case: Case) -> list[str]:
+    """Most doubtful first. It goes by the points as they arrived, so a review keeps the order."""
+    arrived: dict[str, Point | None] = {}
+    for edit in case.log.undoable:
+        if edit.action in _ARRIVALS:
+            arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
+
+    def doubt(code: str) -> tuple[int, float]:
+        if (point := arrived.get(code)) and point.status in _DOUBTS:
+            return _DOUBTS[point.status], point.uncertainty_mm or 0
+        return 0, 0
+
+    return sorted(case.protocol.codes, key=doubt, reverse=True)
+
+
 def ordered_codes(case: Case, order: Order) -> list[str]:
     if order is Order.DOUBT:
-        return list(case.review_order())
+        return by_doubt(case)
     landmarks = case.protocol.landmarks
     if order is Order.REGION:
         regions = list(dict.fromkeys(landmark.region for landmark in landmarks))
@@ -76,7 +96,7 @@ def worst_first(
     for only_doubtful in (True, False):
         for case in ranked:
             points = case.points(observer)
-            for code in left_in(case, case.review_order(), None, observer):
+            for code in left_in(case, by_doubt(case), None, observer):
                 if not only_doubtful or (code in points and points[code].review is Review.DOUBTFUL):
                     yield case, code
 

@@ -11,8 +11,8 @@ from msgspec import Struct, structs
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.space import Position
 
-Position = tuple[float, float, float]
 UNRECORDED = "unrecorded"  # in place of the checksum of a file that is not known
 
 
@@ -78,6 +78,9 @@ class Point(Struct, frozen=True, omit_defaults=True):
             return Status.CONFIRMED
         return Status.IMPORTED if self.origin.maker is Maker.UNKNOWN else Status.PREDICTED
 
+    def doubted(self, reason: str) -> "Point":
+        return structs.replace(self, review=Review.DOUBTFUL, reason=reason)
+
 
 class Curve(Struct, frozen=True, omit_defaults=True):
     """The line of a curve, or a patch's outline. Its semilandmarks are Points."""
@@ -109,10 +112,11 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     parts: tuple[int, ...] = ()  # of each position, in place of `part`, if it crosses a join
 
 
+Annotation = Point | Curve | Mark
 Line = TypeVar("Line", Curve, Mark)
 
 
-def parts_of(annotation: Point | Curve | Mark) -> tuple[int, ...]:
+def parts_of(annotation: Annotation) -> tuple[int, ...]:
     """The part that each of its positions lies on."""
     if isinstance(annotation, Point):
         return (annotation.part,)

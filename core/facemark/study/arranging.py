@@ -15,8 +15,8 @@ from facemark.geometry.splitting import ChosenPiece, Split
 from facemark.study.annotations import Line, on_parts, parts_of
 from facemark.study.case import Case
 from facemark.study.edits import Edit, Operation, Seating
+from facemark.study.frames import Locator
 from facemark.study.part import Part
-from facemark.study.sheet import Locator
 
 
 def split_part(case: Case, part: Part, split: Split, side_at: Locator) -> Edit | None:

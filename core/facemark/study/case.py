@@ -6,30 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from msgspec import json, structs
+from msgspec import structs
 
 from facemark.anatomy.assembly import Seat
-from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.flips import LPS_RAS_FLIP
-from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.motions import as_rows, scaling
-from facemark.anatomy.names import partner
 from facemark.anatomy.parts import PartFit, PartStatus
 from facemark.anatomy.protocol import Measurement, Protocol
-from facemark.anatomy.space import Frame, Unit
+from facemark.anatomy.space import Frame, unit_of
 from facemark.errors import FacemarkError
-from facemark.study.annotations import Maker, Point, Review, definition_keys, parts_of
+from facemark.study import rereading
+from facemark.study.annotations import Maker, Point, parts_of
 from facemark.study.edits import Changes, Edit, Operation, PartState, Seating, Table
+from facemark.study.frames import Locator, PartFrames
 from facemark.study.log import MAIN, Context, Log
 from facemark.study.part import Part, into_case, store_scan
-from facemark.study.prediction import Prediction
 from facemark.study.setups import Setup, Setups
-from facemark.study.sheet import Locator, Sheet
+from facemark.study.sheet import Sheet
 from facemark.study.source import ScanFacts, Source, VoxelSize
 
 STANDARD_FIELDS = ("agency number", "sex", "age", "group", "notes")
-_SIDES_UNKNOWN = "the scan was mirrored after it was placed"
-_RESIZED = "the voxel size was changed after it was placed"
 _ON_PARTS = {
     PartStatus.LOOSE: "Part {} is not assembled, so nothing is measured between it and the others.",
     PartStatus.DOUBTFUL: "The place of part {} is in doubt.",
@@ -42,7 +39,7 @@ class Case:
 
     def __init__(self, context: Context, setups: Setups, key: int) -> None:
         self.key, self._context, self._setups = key, context, setups
-        self._locator: Locator | None = None
+        self._frames = PartFrames(self.into_case)
         self.log = Log(context, key, check=self._check)
         self._sheets = {MAIN: self._sheet_of(self.log)}
         self._parts: dict[tuple[int, int], Part] = {}
@@ -113,8 +110,12 @@ class Case:
         key = number, self.log.state.parts[number].scan  # a number is used again after an undo
         if key not in self._parts:
             self._parts[key] = Part(
-                *(self._context, self.log, number),
-                *(lambda: self.protocol.layer, self._logs, lambda: self.parts),
+                self._context,
+                self.log,
+                number,
+                layer=lambda: self.protocol.layer,
+                logs=lambda: [sheet.log for sheet in self._sheets.values()],
+                parts=lambda: self.parts,
             )
         return self._parts[key]
 
@@ -151,7 +152,7 @@ class Case:
     def landmarks(self, observer: str = MAIN, codes: Sequence[str] | None = None) -> LandmarkSet:
         """The protocol's landmarks, or any stored `codes`, in the case's coordinates."""
         sheet, first, scale = self.sheet(observer), self.first_part, self.mm_per_unit
-        unit = next((unit for unit in Unit if unit.millimetres == scale), None)
+        unit = unit_of(scale)
         origins = (point.origin for point in sheet.points.values())
         models = dict.fromkeys(each.name for each in origins if each.maker is Maker.MODEL)
         codes = self.protocol.codes if codes is None else tuple(codes)
@@ -193,25 +194,6 @@ class Case:
 
     def reviewed_count(self, observer: str = MAIN) -> int:
         return sum(point.is_reviewed for point in self.points(observer).values())
-
-    def review_order(self) -> Sequence[str]:
-        """Most doubtful first. It goes by the points as they arrived, so a review keeps it."""
-        arrived: dict[str, Point | None] = {}
-        for edit in self.log.undoable:
-            if edit.action in (
-                Operation.AUTO_PLACE,
-                Operation.CARRY,
-                Operation.IMPORT,
-                Operation.MIRROR_SCAN,
-            ):
-                arrived |= {code: after for code, (_, after) in edit.changes.points.items()}
-
-        def doubt(code: str) -> tuple[int, float]:
-            point = arrived.get(code)
-            rank = {Status.DOUBTFUL: 2, Status.PREDICTED: 1}.get(point.status, 0) if point else 0
-            return rank, (point and rank and point.uncertainty_mm) or 0
-
-        return sorted(self.protocol.codes, key=doubt, reverse=True)
 
     def rename(self, name: str) -> Edit | None:
         if not (name := " ".join(name.split())):
@@ -278,11 +260,11 @@ class Case:
     @contextmanager
     def locating(self, locator: Locator | None) -> Iterator[None]:
         """Within the block, what is placed or drawn goes to the part that it lies on."""
-        before, self._locator = self._locator, locator
+        before, self._frames.locator = self._frames.locator, locator
         try:
             yield
         finally:
-            self._locator = before
+            self._frames.locator = before
 
     def mirror(self, part: Part) -> Edit | None:
         """Say that a part's file holds a mirror image, or no longer. The sides change places."""
@@ -290,80 +272,10 @@ class Case:
             raise FacemarkError(
                 f"{self.name} cannot be mirrored, since a second observer has named its sides."
             )
-        part.refuse_piece()
-        stored = self._stored_on(part)
-        for code, point in self.log.state.points.items():
-            if point.position and point.part != part.number and partner(code) in stored:
-                raise FacemarkError(
-                    f"{part.title} cannot be mirrored, since {partner(code)} would take the place "
-                    f"of {code}, which lies on part {point.part + 1}."
-                )
-        points: dict[str, Point | None] = dict.fromkeys(stored)
-        keys = definition_keys(self.protocol)
-        sliding = set(self.protocol.point_codes) - set(self.protocol.codes)
-        has_sides = any(map(partner, self.protocol.codes))
-        for code, point in stored.items():
-            # Numbered points do not say which is whose partner, nor a curve which way it ran.
-            if not (has_sides and (partner(code) or code not in sliding)):
-                point = structs.replace(point, review=Review.DOUBTFUL, reason=_SIDES_UNKNOWN)
-            other = partner(code) or code
-            if point.definition == keys.get(code):  # its words may name the side
-                point = structs.replace(point, definition=keys.get(other, ""))
-            points[other] = point
-        state = structs.replace(part.state, mirrored=not part.state.mirrored)
-        drawn = {c: line for c, line in self.log.state.curves.items() if line.part == part.number}
-        curves = dict.fromkeys(drawn) | {partner(c) or c: line for c, line in drawn.items()}
-        parts = {part.number: state}
-        return self.log.change(Operation.MIRROR_SCAN, points=points, curves=curves, parts=parts)
+        return rereading.mirror(self.log, part, self.protocol)
 
     def set_voxel_size(self, part: Part, size: VoxelSize) -> Edit | None:
-        """Points keep their coordinates, so on a scan of another size they are doubtful."""
-        part.refuse_piece()
-        state = structs.replace(part.state, voxel_size=size)
-        is_same = state.bone == part.state.bone
-        points = {
-            code: structs.replace(point, review=Review.DOUBTFUL, reason=_RESIZED)
-            for code, point in self._stored_on(part).items()
-            if point.position and not is_same
-        }
-        # Its crops would cover something else.
-        parts = {part.number: state if is_same else structs.replace(state, crops=())}
-        detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
-        return self.log.change(Operation.VOXEL_SIZE, detail, points=points, parts=parts)
-
-    def take_prediction(self, prediction: Prediction, heat: bytes, part: Part) -> Edit | None:
-        return self.take_predictions({part: (prediction, heat)})
-
-    def take_predictions(self, found: Mapping[Part, tuple[Prediction, bytes]]) -> Edit | None:
-        """Take a model's points, except over settled ones. Its unit counts in any event.
-
-        No two of the parts have a position for the same landmark.
-        """
-        known, codes = self.sheet().points, set(self.protocol.codes)
-        points: dict[str, Point] = {}
-        parts, offered, numbers = {}, dict[str, Contacts](), {part.number for part in found}
-
-        def may_replace(old: Point | None, new: Point) -> bool:
-            is_elsewhere = old and old.position and old.part not in numbers and not new.position
-            return not (old and old.is_settled) and not is_elsewhere
-
-        for part, (prediction, heat) in found.items():
-            points |= {
-                code: structs.replace(point, part=part.number if point.position else 0)
-                for code, point in prediction.points.items()
-                if code in codes and may_replace(known.get(code), point)
-                if point.position or code not in points
-            }
-            number = self._context.database.write(
-                "INSERT INTO predictions (json, heat) VALUES (?, ?)",
-                *(json.encode(prediction).decode(), heat),
-            )
-            parts[part.number] = structs.replace(part.state, prediction=number)
-            offered |= prediction.contacts
-        detail, contacts = f"model {prediction.title}", self.sheet().contacts_with(points, offered)
-        return self.log.change(
-            Operation.AUTO_PLACE, detail, points=points, parts=parts, contacts=contacts
-        )
+        return rereading.set_voxel_size(self.log, part, size)
 
     @property
     def captions(self) -> dict[int, str]:
@@ -385,9 +297,6 @@ class Case:
         """(4, 4) from the coordinates of a part's file to the case's."""
         return into_case(self.part(part), self.first_part)
 
-    def _stored_on(self, part: Part) -> dict[str, Point]:
-        return {c: point for c, point in self.log.state.points.items() if point.part == part.number}
-
     def _check(self, changes: Changes) -> None:
         """A second observer's work never loses its bone, by an undo or a redo either."""
         remade = {
@@ -407,8 +316,5 @@ class Case:
         if gone := used - self.log.state.parts.keys() - changes.parts.keys():
             raise FacemarkError(f"{self.name} no longer has part {min(gone) + 1}.")
 
-    def _logs(self) -> list[Log]:
-        return [sheet.log for sheet in self._sheets.values()]
-
     def _sheet_of(self, log: Log) -> Sheet:
-        return Sheet(log, lambda: self.protocol, self.into_case, lambda: self._locator)
+        return Sheet(log, lambda: self.protocol, self._frames)

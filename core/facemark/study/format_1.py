@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from facemark.anatomy.landmarks import Status
 from facemark.anatomy.protocol import Measurement, decode_protocol
-from facemark.anatomy.space import Unit
+from facemark.anatomy.space import Position, Unit
 from facemark.errors import FacemarkError
 from facemark.study import header_units
 from facemark.study.annotations import (
@@ -24,7 +24,6 @@ from facemark.study.annotations import (
     Maker,
     Origin,
     Point,
-    Position,
     Review,
     definition_key,
     maker_of,

@@ -21,7 +21,7 @@ from facemark.study.log import Context, Log
 from facemark.study.prediction import Prediction, unpack_heat
 from facemark.study.source import ScanFacts, Source, found_at, stored_paths
 
-_UNIT_NOTE = "states no unit"
+_UNIT_NOTE = "states no unit"  # stored predictions have these words in the note on their guess
 _RIGID_TOLERANCE = 1e-6
 _RESCALED = "its scale or handedness was changed after it was seated"
 
@@ -64,8 +64,14 @@ class Part:
     def source(self) -> Source:
         facts, state = self.facts, self.state
         return Source(
-            *(self.path, self._layer(), facts.checksum, facts.series),
-            *(state.threshold, state.voxel_size, state.mirrored, facts.unmigrated),
+            self.path,
+            self._layer(),
+            facts.checksum,
+            facts.series,
+            threshold=state.threshold,
+            voxel_size=state.voxel_size,
+            mirrored=state.mirrored,
+            unmigrated=facts.unmigrated,
             crops=state.crops,
             pieces=state.pieces,
         )
@@ -150,6 +156,12 @@ class Part:
                 text = self._stored_prediction("json")
                 self._predictions[number] = json.decode(text, type=Prediction)
         return self._predictions[number]
+
+    def with_prediction(self, prediction: Prediction, heat: bytes) -> PartState:
+        """Stores them, and gives the state that an edit is to set."""
+        insert = "INSERT INTO predictions (json, heat) VALUES (?, ?)"
+        number = self._database.write(insert, json.encode(prediction).decode(), heat)
+        return structs.replace(self.state, prediction=number)
 
     def heat(self, code: str) -> tuple[np.ndarray, np.ndarray] | None:
         """(N, 3) points on the scan as it is read, and their (N,) heat for one landmark."""
@@ -263,14 +275,11 @@ class Part:
             log.change(Operation.CONVERT, points=points, parts=parts)
 
     def _converted_state(self, factors: np.ndarray) -> PartState:
-        scale, number = header_units.converted_scale(self.state.scale, factors), None
+        state = self.state
         if old := self.prediction:
-            new, heat = header_units.converted_prediction(
-                old, self._stored_prediction("heat"), factors
-            )
-            insert = "INSERT INTO predictions (json, heat) VALUES (?, ?)"
-            number = self._database.write(insert, json.encode(new).decode(), heat)
-        return structs.replace(self.state, scale=scale, prediction=number)
+            heat = self._stored_prediction("heat")
+            state = self.with_prediction(*header_units.converted_prediction(old, heat, factors))
+        return structs.replace(state, scale=header_units.converted_scale(state.scale, factors))
 
     def _change(self, action: Operation, detail: str, **values: object) -> Edit | None:
         state = structs.replace(self.state, **values)

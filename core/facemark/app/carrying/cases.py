@@ -29,6 +29,7 @@ from facemark.placing.carrying.anchored import Anchors
 from facemark.placing.carrying.combination import carry
 from facemark.placing.carrying.marked import MarkedScan, prepare_marked
 from facemark.progress import Progress
+from facemark.study import intake
 from facemark.study.annotations import Maker, Origin, Review, definition_keys, points_of
 from facemark.study.case import Case
 from facemark.study.edits import Edit
@@ -161,7 +162,7 @@ def take_carried(case: Case, result: CarryingResult) -> Edit | None:
             was = stored[code].part if code in stored else None
             part = was if was in into_file else asked.layout[0].number
             points[code] = structs.replace(point, origin=origin, part=part)
-    return case.sheet().take_carried(points, f"from {result.sources}")
+    return intake.take_carried(case.sheet(), points, f"from {result.sources}")
 
 
 def _is_same(then: PartPoints, now: PartPoints) -> bool:

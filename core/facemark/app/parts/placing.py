@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.space import Unit
+from facemark.anatomy.space import Unit, unit_of
 from facemark.app.cases import up_to_date
 from facemark.app.parts.assembling import PartsRequest
 from facemark.app.parts.specimen import PartScan, PartSource, Specimen, read_layout
@@ -19,6 +19,7 @@ from facemark.placing.library import shipped_models
 from facemark.progress import Progress, silent
 from facemark.study.annotations import Point, Review
 from facemark.study.case import Case
+from facemark.study.intake import take_predictions
 from facemark.study.prediction import Prediction, pack_heat, unpack_heat
 from facemark.study.source import ScanFacts, Source
 
@@ -38,7 +39,7 @@ class PartsPlaced:
         found = {part: self.found[part.number] for part in case.parts if part.number in self.found}
         if all(set(each.points).isdisjoint(case.protocol.codes) for each, _ in found.values()):
             raise FacemarkError(f"The model no longer places the landmarks of {case.name}.")
-        case.take_predictions(found)
+        take_predictions(case.sheet(), found)
 
 
 def place_case(case: Case) -> None:
@@ -88,7 +89,7 @@ def _shared_out(
                 points[code] = _absent(point)
             else:
                 point = structs.replace(point, position=tuple(position))
-                points[code] = _doubted(point, own.reasons[code]) if code in own.reasons else point
+                points[code] = point.doubted(own.reasons[code]) if code in own.reasons else point
         prediction = structs.replace(
             whole,
             points=points,
@@ -102,7 +103,7 @@ def _shared_out(
 def _unit_of(part: PartScan, known: PartSource, of_the_bone: Unit | None) -> Unit | None:
     if of_the_bone and np.isclose(part.factor, 1):
         return of_the_bone
-    return next((unit for unit in Unit if unit.millimetres == known.known_mm_per_unit), None)
+    return unit_of(known.known_mm_per_unit)
 
 
 def _each_on_its_bone(found: Found, is_jaw: Mapping[int, bool], jaw_codes: Set[str]) -> Found:
@@ -127,7 +128,7 @@ def _without_rivals(found: Found) -> Found:
             key=lambda own: (own[code].review is Review.DOUBTFUL, own[code].uncertainty_mm or 0),
         )
         for own in rivals if rivals[1:] else ():
-            own[code] = _doubted(own[code], _TWICE) if own is rivals[0] else _absent(own[code])
+            own[code] = own[code].doubted(_TWICE) if own is rivals[0] else _absent(own[code])
     return {n: (structs.replace(each, points=points[n]), heat) for n, (each, heat) in found.items()}
 
 
@@ -139,7 +140,3 @@ def _as_set(points: Mapping[str, Point]) -> LandmarkSet:
 
 def _absent(point: Point) -> Point:
     return Point(point.origin, Review.PENDING, definition=point.definition)
-
-
-def _doubted(point: Point, reason: str) -> Point:
-    return structs.replace(point, review=Review.DOUBTFUL, reason=reason)

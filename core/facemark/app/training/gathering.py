@@ -7,6 +7,7 @@ from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.app.assigning import cases_of
 from facemark.study.annotations import AUTOMATIC, UNRECORDED, points_of
 from facemark.study.case import Case
+from facemark.study.intake import take_import
 from facemark.study.part import Part
 from facemark.study.setups import Setup
 from facemark.study.source import Source
@@ -42,7 +43,7 @@ def setup_for(dataset: Dataset) -> Setup:
 
 def take_labels(case: Case, example: Example) -> None:
     points = points_of(landmark_set(example.name, example.points), UNRECORDED)
-    case.sheet().take_import({code: points[code] for code in example.placed})
+    take_import(case.sheet(), {code: points[code] for code in example.placed})
 
 
 def provenance(dataset: Dataset, *, from_folder: bool, imported: bool = False) -> str:

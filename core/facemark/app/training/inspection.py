@@ -7,7 +7,7 @@ import numpy as np
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Landmark, Protocol
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.space import Unit
+from facemark.anatomy.space import Unit, unit_of
 from facemark.anatomy.surface import Layer
 from facemark.app.training.folder import LabelledScan
 from facemark.errors import FacemarkError
@@ -63,12 +63,11 @@ def inspect_case(example: Example[Source], protocol: Protocol | None) -> Inspect
     if _moved(labels, fit.landmarks):
         raise FacemarkError("Its points fit the scan only in another frame or unit.")
     scale = example.mm_per_unit
-    is_measured = scale is not None and scale not in (unit.millimetres for unit in Unit)
     evidence = UnitEvidence(
         replace(example, source=source),
         _radius(scan),
         stated=(scale,) if scale else (),
-        certain=bool(scale) and (scan.from_voxels or is_measured),
+        certain=bool(scale) and (scan.from_voxels or not unit_of(scale)),
     )
     return Inspection(evidence, fit.off_surface)
 

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.space import Frame, Unit, millimetres_in
+from facemark.anatomy.space import Frame, Unit, millimetres_in, unit_of
 
 Point = tuple[float, ...]
 Line = tuple[int, str]  # number, counted from 1, and text
@@ -127,7 +127,7 @@ def stated_unit(word: str | None) -> tuple[Unit | None, float]:
         return None, 1.0
     if (size := millimetres_in(str(word))) is None:
         raise MalformedError(f"its unit {quoted(word)} is not known")
-    unit = next((unit for unit in Unit if unit.millimetres == size), Unit.MM)
+    unit = unit_of(size) or Unit.MM
     return unit, size / unit.millimetres
 
 
