@@ -108,7 +108,7 @@ def test_a_script_trains_on_a_study_as_the_window_does(study, tmp_path):
     write_surface(shard := ball(0.1 * rms_radius(labels.positions)), tmp_path / "chip.ply")
     chip = case.add_part(tmp_path / "chip.ply")  # too small to learn from, which stops nothing
     case.sheet().place(CODES[0], shard.vertices[0], part=chip.number)
-    model = replace(job, keep_all=True).run()
+    model = job.run()
     assert model.protocol.codes == case.protocol.codes[1:]
     assert "1 more were faulty, too small" in model.card.training
     assert model.card.labels.startswith("Placed or confirmed by a person")

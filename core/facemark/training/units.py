@@ -78,9 +78,30 @@ def settle_units(
 
     `known_mm` is the mean shape of a model that has these landmarks.
     """
-    if not evidence:
-        return [], []
-    sized, known_size = _sized(evidence, known_mm or {})
+    # A fragment's own size says nothing of its unit, so it goes by its case's fullest part.
+    given = [each.example for each in evidence]
+    fullest = {each.specimen: each for each in sorted(given, key=lambda each: len(each.placed))}
+    sizable = [
+        each
+        for each in evidence
+        if len(each.example.placed) >= _FEWEST_TO_SIZE
+        or fullest[each.example.specimen] is each.example
+    ]
+    found, problems = _settled(sizable, known_mm or {}) if evidence else ([], [])
+    by_name = {each.name: each for each in found}
+
+    def following(fragment: Example[S]) -> Example[S]:
+        lead = fullest[fragment.specimen]
+        ratio = (fragment.mm_per_unit or 1) / (lead.mm_per_unit or 1)
+        return replace(fragment, mm_per_unit=ratio * (by_name[lead.name].mm_per_unit or 1))
+
+    return [by_name.get(each.name) or following(each) for each in given], problems
+
+
+def _settled(
+    evidence: Sequence[UnitEvidence[S]], known_mm: Labels
+) -> tuple[list[Example[S]], list[Problem]]:
+    sized, known_size = _sized(evidence, known_mm)
     usual_mm = _usual_size(sized, known_size)
     examples, problems = [], []
     for each in sized:
