@@ -12,18 +12,9 @@ from facemark.anatomy.scan import Scan
 from facemark.app.parts.specimen import PartScan, PartSource, Specimen
 from facemark.geometry.off_surface import SurfaceGauge
 from facemark.geometry.rays import RayCaster
+from facemark.reports.colouring import part_colour
 from facemark.study.source import Source
 from facemark_gui.mesh import Mesh
-
-# Pale, so that relief and markers still show. The first is that of any bone.
-_PART_COLOURS = (
-    *("#f1e3c8", "#9ec9f0", "#f2b08a", "#a9dba4", "#d9b3ea"),
-    *("#f3df7d", "#8fdad3", "#f2a9c0", "#c4c9d4", "#c9a984"),
-)
-
-
-def colour_of(part: int) -> str:
-    return _PART_COLOURS[part % len(_PART_COLOURS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +86,7 @@ def arranged(
     outline = np.vstack([moved(mesh.outline, part.matrix) for part, mesh in pairs])
     low, high = outline.min(axis=0), outline.max(axis=0)
     turned = [mesh.normals @ (part.matrix[:3, :3].T / part.factor) for part, mesh in pairs]
-    colours = [list(bytes.fromhex(colour_of(part.number)[1:])) for part in seen.parts]
+    colours = [list(bytes.fromhex(part_colour(part.number)[1:])) for part in seen.parts]
     mesh = Mesh(
         *(surface, RayCaster.of(surface), np.vstack(turned, dtype=np.float32)),
         *(outline, (low + high) / 2, float(np.linalg.norm(high - low))),

@@ -11,10 +11,10 @@ from facemark.anatomy.assembly import Join
 from facemark.anatomy.parts import PartStatus
 from facemark.app.parts.describing import describe_part
 from facemark.geometry.jaw.hinge import WIDEST_DEGREES
+from facemark.reports.colouring import part_colour
 from facemark.study.arranging import jaw_of, joins_of
 from facemark.study.part import Part
 from facemark_gui import theme, widgets
-from facemark_gui.loaded import colour_of
 from facemark_gui.panels.panel import Panel
 from facemark_gui.parts.commands import Parts
 from facemark_gui.parts.handle import PartTools
@@ -75,7 +75,7 @@ class PartsPanel(Panel):
         words = "left aside" if is_aside else _WORDS.get(status, str(status))
         words = "stays" if status is PartStatus.ASSEMBLED and not part.number else words
         return [
-            Cell(str(part.number + 1), icon=_swatch(colour_of(part.number))),
+            Cell(str(part.number + 1), icon=_swatch(part_colour(part.number))),
             Cell("", checked=part.number not in self._session.hidden_parts),
             Cell(part.path.name, colours.quiet, str(part.path)),
             Cell(words, colours.alert if status.needs_a_person else "", describe_part(part)),

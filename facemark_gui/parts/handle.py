@@ -13,9 +13,9 @@ from facemark.app.parts import editing
 from facemark.app.parts.specimen import PartScan
 from facemark.geometry.cropping import Crop
 from facemark.geometry.jaw.hinge import opened
+from facemark.reports.colouring import part_colour
 from facemark.study.arranging import jaw_of
 from facemark.study.part import Part
-from facemark_gui.loaded import colour_of
 from facemark_gui.mesh import Mesh
 from facemark_gui.parts.commands import Parts
 from facemark_gui.sketch import Tool, closed_outline
@@ -142,7 +142,7 @@ class PartTools:
     def _preview(self, part: Part, motion: np.ndarray) -> None:
         if found := self._shown(part):
             body = self._scene.bodies.get(_BODY) or Body(
-                found[1], Look(colour_of(part.number), _OPACITY)
+                found[1], Look(part_colour(part.number), _OPACITY)
             )
             self._motion = motion
             self._scene.put(_BODY, body)

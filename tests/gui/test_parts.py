@@ -7,8 +7,8 @@ from facemark.anatomy.motions import as_rows
 from facemark.anatomy.surface import Surface
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.joining import joined
+from facemark.reports.colouring import part_colour
 from facemark.study.arranging import take_assembly
-from facemark_gui.loaded import colour_of
 from tests.gui.ball import BALL
 from tests.gui.user import cells_of
 from tests.shapes import ball
@@ -23,7 +23,7 @@ def at(user, *position):
 
 def shows_part(user, number, *position):
     x, y = at(user, *position).astype(int)
-    seen, wanted = user.picture()[y, x], np.array(list(bytes.fromhex(colour_of(number)[1:])))
+    seen, wanted = user.picture()[y, x], np.array(list(bytes.fromhex(part_colour(number)[1:])))
     return np.allclose(seen / seen.sum(), wanted / wanted.sum(), atol=0.01)
 
 

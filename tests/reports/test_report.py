@@ -1,5 +1,6 @@
 import io
 import re
+from base64 import b64decode
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -19,7 +20,8 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import write_surface
 from facemark.geometry.cropping import Crop
 from facemark.geometry.measurements import measure
-from facemark.reports.case_report import CaseReport, write_report
+from facemark.reports.case_report import write_report
+from facemark.reports.contents import CaseReport
 from facemark.reports.document import TextTable, write_pdf
 from facemark.reports.views import standard_views
 from facemark.study.annotations import MarkKind
@@ -56,7 +58,7 @@ def test_the_report_holds_the_case_and_keeps_text_as_text(tmp_path):
     history = [("2027-01-02 10:00", name, "move g by 1.2 mm") for name in NAMES]
     history.append(("2027-01-02 10:01", markup, "a change longer than a page " * 600))
     report = CaseReport(
-        *("<b>27/1", [SURFACE], landmarks, SKULL, measure(landmarks, SKULL.measurements)),
+        *("<b>27/1", landmarks, SKULL, {0: SURFACE}, measure(landmarks, SKULL.measurements)),
         notes="محمد שלום नमस्ते \U0001f600\x07",
         history=history,
     )
@@ -75,7 +77,8 @@ def test_the_report_holds_the_case_and_keeps_text_as_text(tmp_path):
 
 def test_a_case_without_landmarks_or_unit_still_has_a_report(tmp_path):
     bare = replace(LANDMARKS.select(["n"]), frame=None, unit=None)
-    assert "unit unknown" in text_of(CaseReport("A", [SURFACE], bare, SKULL), tmp_path / "case.pdf")
+    report = CaseReport("A", bare, SKULL, {0: SURFACE})
+    assert "unit unknown" in text_of(report, tmp_path / "case.pdf")
 
 
 @pytest.mark.parametrize("count", [62, 75, 125, 140])
@@ -114,13 +117,24 @@ def test_a_case_of_two_parts_reports_all_that_was_done_to_it(study, tmp_path):
     assert "Part 2, which is loose" in text
 
 
+def test_each_part_is_drawn_in_its_own_colour():
+    is_left = SURFACE.vertices[SURFACE.triangles, 0].mean(axis=1) > 0
+    (front, *_), legend = standard_views(
+        {0: SURFACE.part(~is_left), 1: SURFACE.part(is_left)}, LANDMARKS
+    )
+    picture = Image.open(io.BytesIO(b64decode(re.search(r'base64,([^"]+)', front)[1])))
+    (red, _, blue), (less_red, _, more_blue) = (picture.getpixel((x, 320)) for x in (220, 420))
+    assert (red > blue, less_red < more_blue, picture.getpixel((0, 0))) == (True, True, (255,) * 3)
+    assert "Part 2" in legend
+
+
 def test_views_face_the_specimen_in_any_pose_and_hide_far_points():
     turn = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]])
     surface = replace(SURFACE, vertices=SURFACE.vertices @ turn + 500)
     landmarks = replace(LANDMARKS, positions=LANDMARKS.positions @ turn + 500)
     front, left, right, back, *_ = (
         {e.text: (float(e.get("x")), float(e.get("y"))) for e in ElementTree.XML(svg) if e.text}
-        for svg in standard_views([surface], landmarks)[0]
+        for svg in standard_views({0: surface}, landmarks)[0]
     )
     assert ("op" in front, "op" in back, "g" in back) == (False, True, False)
     assert front["g"] == pytest.approx((320, 320), abs=30)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from facemark.files import make_folder
 from facemark.formats.landmarks.table import file_stems
 from facemark.geometry.cropping import Crop
 from facemark.geometry.off_surface import SurfaceGauge
-from facemark.study.annotations import Maker, MarkKind, Review, parts_of
+from facemark.reports.contents import CaseReport
+from facemark.study.annotations import Maker, Mark, MarkKind, Review, parts_of
 from facemark.study.arranging import joins_of
 from facemark.study.case import Case
 from facemark.study.edits import PartState
 from facemark.study.log import MAIN
+from facemark.study.sheet import Sheet
 from facemark.study.source import Source
 
 if TYPE_CHECKING:  # the window imports this module as it starts
@@ -62,43 +64,36 @@ def report_writer(
     """Reads the study now, and leaves the slow writing to a function that any thread may call."""
     from facemark.app.profiling import measurement_set
 
-    letterhead, sheet, points = (
-        letterhead or Letterhead(),
-        case.sheet(observer),
-        case.points(observer),
-    )
+    letterhead = letterhead or Letterhead()
+    sheet, points, is_own = case.sheet(observer), case.points(observer), observer == MAIN
     origins = Counter(map(describe_point, points.values()))
     origins["not placed"] = len(case.protocol.codes) - len(points)
     stated = {name.casefold(): text for name, text in case.fields.items()}
-    lines = {title: sheet.positions_of(mark) for title, mark in sheet.marks.items()}
-    closed = [title for title, mark in sheet.marks.items() if mark.kind is MarkKind.OUTLINE]
-    captions = case.captions if observer == MAIN else {}
-    fields: dict[str, Any] = {
-        "case_id": exports.specimen(case, observer),
-        "landmarks": case.with_semilandmarks(observer),
-        "plane_points": case.plane_landmarks(observer),
-        "protocol": case.protocol,
-        "readings": exports.readings(case, observer) if case.mm_per_unit else [],
-        "examiner": stated.get("examiner", letterhead.examiner),
-        "laboratory": stated.get("laboratory", letterhead.laboratory),
-        "agency_number": stated.get("agency number", ""),
-        "notes": stated.get("notes", "") if observer == MAIN else "",
-        "origins": [(count, words) for words, count in origins.most_common() if count],
-        "in_bulk": [c for c, point in points.items() if point.review is Review.ACCEPTED_IN_BULK],
-        "marks": described_marks(case, observer),
-        "mark_lines": lines
-        | {title: lines[title][[*range(len(lines[title])), 0]] for title in closed},
-        "mark_parts": {title: parts_of(mark) for title, mark in sheet.marks.items()},
-        "pictures": [(case.picture(number), caption) for number, caption in captions.items()],
-        "method": [*_on_joins(case), *_on_models(case, observer)],
-        "history": [(e.time, e.author, describe_edit(e, case)) for e in sheet.log.edits],
-    }
-    if observer == MAIN:
-        fields["model_card"] = next((p.prediction.card for p in case.parts if p.prediction), "")
+    cards = (part.prediction.card for part in case.parts if part.prediction and is_own)
+    report = CaseReport(
+        exports.specimen(case, observer),
+        case.with_semilandmarks(observer),
+        case.protocol,
+        plane_points=case.plane_landmarks(observer),
+        readings=exports.readings(case, observer) if case.mm_per_unit else [],
+        examiner=stated.get("examiner", letterhead.examiner),
+        laboratory=stated.get("laboratory", letterhead.laboratory),
+        agency_number=stated.get("agency number", ""),
+        notes=stated.get("notes", "") if is_own else "",
+        origins=[(count, words) for words, count in origins.most_common() if count],
+        in_bulk=[c for c, point in points.items() if point.review is Review.ACCEPTED_IN_BULK],
+        marks=described_marks(case, observer),
+        mark_lines={title: _line_of(mark, sheet) for title, mark in sheet.marks.items()},
+        mark_parts={title: parts_of(mark) for title, mark in sheet.marks.items()},
+        pictures=[(case.picture(n), caption) for n, caption in case.captions.items() if is_own],
+        method=[*_on_joins(case), *_on_models(case, observer)],
+        history=[(e.time, e.author, describe_edit(e, case)) for e in sheet.log.edits],
+        model_card=next(cards, ""),
+    )
     is_profiled = letterhead.with_profile and case.protocol.layer is Layer.BONE
-    cranium = measurement_set(case.name, fields["readings"], case.fields) if is_profiled else None
+    cranium = measurement_set(case.name, report.readings, case.fields) if is_profiled else None
     parts = [_PartFacts(part.source, part.state, describe_part(part)) for part in case.parts]
-    return partial(_write, fields, parts, specimen, cranium, letterhead.reference)
+    return partial(_write, report, parts, specimen, cranium, letterhead.reference)
 
 
 def write_profile_pages(profiles: Sequence["CranialProfile"], folder: Path) -> None:
@@ -110,31 +105,38 @@ def write_profile_pages(profiles: Sequence["CranialProfile"], folder: Path) -> N
         write_profile(profile, folder / f"{stem} profile.pdf")
 
 
+def _line_of(mark: Mark, sheet: Sheet) -> np.ndarray:
+    line = sheet.positions_of(mark)
+    return np.vstack([line, line[:1]]) if mark.kind is MarkKind.OUTLINE else line
+
+
 def _write(
-    fields: dict[str, Any],
+    report: CaseReport,
     parts: Sequence[_PartFacts],
     specimen: Specimen,
     cranium: "MeasurementSet | None",
     reference: Path | None,
     path: Path,
 ) -> None:
-    from facemark.reports.case_report import CaseReport, write_report  # slow to import
+    from facemark.reports.case_report import write_report  # slow to import
 
     method, off_surface = [], dict[str, str]()
-    landmarks = fields["landmarks"]
     for facts, part in zip(parts, specimen.parts, strict=True):
-        own = landmarks.on_parts([part.number])
+        own = report.landmarks.on_parts([part.number])
         scale = own.mm_per_unit and own.mm_per_unit * part.factor
         own = replace(own, positions=part.own(own.positions), scale=scale)
-        off_surface |= SurfaceGauge(part.rays).off_surface(own, fields["protocol"])
+        off_surface |= SurfaceGauge(part.rays).off_surface(own, report.protocol)
         rows = [*_on_part(facts, part), *(_on_seat(facts, part) if parts[1:] else ())]
         prefix = f"Part {part.number + 1}: " if parts[1:] else ""
         method += [(prefix + title, words) for title, words in rows]
-    surfaces = [part.surface for part in specimen.parts if not part.is_loose]
-    fields["loose_parts"] = {part.number: part.surface for part in specimen.parts if part.is_loose}
-    report = CaseReport(**fields, surfaces=surfaces, off_surface=off_surface)
-    profile = _profile(cranium, reference) if cranium else None
-    write_report(replace(report, profile=profile, method=[*method, *report.method]), path)
+    report = replace(
+        report,
+        surfaces={part.number: part.surface for part in specimen.parts},
+        off_surface=off_surface,
+        profile=_profile(cranium, reference) if cranium else None,
+        method=[*method, *report.method],
+    )
+    write_report(report, path)
 
 
 def _profile(cranium: "MeasurementSet", table: Path | None) -> "CranialProfile | str | None":

@@ -1,21 +1,19 @@
 """The PDF report of one case."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from math import isnan
 from pathlib import Path
 
 import numpy as np
 
-from facemark.analysis.profile.findings import CranialProfile
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.parts import loose_parts
-from facemark.anatomy.protocol import Protocol
-from facemark.anatomy.surface import Surface
 from facemark.build import build_name
 from facemark.formats.measurement_table import flag
 from facemark.geometry.measurements import Reading
+from facemark.reports.contents import CaseReport
 from facemark.reports.document import (
     Block,
     Entry,
@@ -34,34 +32,6 @@ from facemark.reports.views import standard_views
 _TALLEST_PICTURE = 0.5  # in widths of the page, so that no page is left half empty before one
 _VIEW_SHARE = 0.47  # so that all six can share a page
 _ON_JOINS = "A reconstructed value reaches across parts, and its uncertainty includes the joins'. "
-
-
-@dataclass(frozen=True, eq=False)
-class CaseReport:
-    """All text is printed as given, so none may hold a path or a patient's details."""
-
-    case_id: str
-    surfaces: Sequence[Surface]  # of its assembled parts, in the landmarks' coordinates
-    landmarks: LandmarkSet
-    protocol: Protocol
-    readings: Sequence[Reading] = ()
-    examiner: str = ""
-    laboratory: str = ""
-    agency_number: str = ""
-    notes: str = ""  # the examiner's
-    profile: CranialProfile | str | None = None  # or the sentence that says why there is none
-    origins: Sequence[tuple[int, str]] = ()  # how many points were made and reviewed in each way
-    in_bulk: Sequence[str] = ()  # the points that were confirmed together, and not one by one
-    off_surface: Mapping[str, str] = field(default_factory=dict)  # by code, a few words
-    plane_points: LandmarkSet | None = None  # where `landmarks` may lack them
-    marks: Sequence[tuple[str, str, str]] = ()  # the title, the value and the user's words
-    mark_lines: Mapping[str, np.ndarray] = field(default_factory=dict)  # (N, 3) by title
-    mark_parts: Mapping[str, Collection[int]] = field(default_factory=dict)  # likewise
-    loose_parts: Mapping[int, Surface] = field(default_factory=dict)  # by their numbers
-    pictures: Sequence[tuple[bytes, str]] = ()  # a PNG, and its caption
-    method: Sequence[tuple[str, str]] = ()  # all that it takes to repeat the work
-    history: Sequence[tuple[str, str, str]] = ()  # ISO 8601 time in UTC, author, and the change
-    model_card: str = ""  # plain text, with the model's data, terms and limits
 
 
 def write_report(report: CaseReport, path: Path) -> None:
@@ -154,17 +124,18 @@ def _profile(report: CaseReport) -> Iterator[Block]:
 
 def _views(report: CaseReport) -> Iterator[Block]:
     """A loose part has views of its own, if anything is marked on it."""
-    every, loose = report.landmarks, report.loose_parts
-    seated = ({0, *every.fits} - loose.keys(), report.surfaces, "Standard views")
-    others = (({n}, [each], f"Part {n + 1}, which is loose") for n, each in loose.items())
-    for parts, surfaces, title in (seated, *others):
+    every, loose = report.landmarks, sorted(loose_parts(report.landmarks.fits))
+    groups = {"Standard views": set(report.surfaces).difference(loose)}
+    groups |= {f"Part {number + 1}, which is loose": {number} for number in loose}
+    for title, parts in groups.items():
         own, lines = every.on_parts(parts), report.mark_lines.items()
         marks = {t: line for t, line in lines if parts.issuperset(report.mark_parts.get(t, ()))}
-        is_marked = marks or np.isfinite(own.positions).any()
-        if not surfaces or not (is_marked or surfaces is report.surfaces):
+        is_loose, is_marked = not parts.isdisjoint(loose), marks or np.isfinite(own.positions).any()
+        if not parts or (is_loose and not is_marked):
             continue
-        if surfaces is not report.surfaces:  # no side of it faces the scanner's front any longer
+        if is_loose:  # no side of it faces the scanner's front any longer
             own = replace(own, frame=None)
+        surfaces = {number: report.surfaces[number] for number in sorted(parts)}
         level = report.plane_points and report.plane_points.on_parts(parts)
         views, legend = standard_views(surfaces, own, report.protocol.plane, level, marks)
         yield Heading(title)

@@ -1,4 +1,4 @@
-"""Colouring specimens by a field, alike on screen and in a file."""
+"""The colours of parts, and of specimens by a field: alike on screen and in a file."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +9,15 @@ import numpy as np
 _DISTINCT = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7f3c8d", "#8a8a00")
 _RAMP = np.array([[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [222, 200, 20]])
 _NONE = "#9aa0a8"
+# Pale, so that relief and markers still show. The first is that of any bone.
+_PART_COLOURS = (
+    *("#f1e3c8", "#9ec9f0", "#f2b08a", "#a9dba4", "#d9b3ea"),
+    *("#f3df7d", "#8fdad3", "#f2a9c0", "#c4c9d4", "#c9a984"),
+)
+
+
+def part_colour(number: int) -> str:
+    return _PART_COLOURS[number % len(_PART_COLOURS)]
 
 
 def colouring(values: Sequence[str]) -> tuple[list[str], dict[str, str]]:

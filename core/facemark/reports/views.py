@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import pairwise
+from math import ceil
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 from scipy import ndimage
 
 from facemark.anatomy.flips import LPS_RAS_FLIP
@@ -17,6 +18,7 @@ from facemark.anatomy.space import Frame
 from facemark.anatomy.surface import Surface
 from facemark.geometry.depth_image import depth_images, shaded
 from facemark.geometry.orientation import VIEWS, orientation
+from facemark.reports.colouring import part_colour
 from facemark.reports.diagram import Diagram
 from facemark.reports.document import Figures, write_png
 from facemark.reports.scale_bar import round_length
@@ -35,6 +37,7 @@ _OPPOSITES = {"Front": "Back", "Left": "Right", "Top": "Below"}  # each pair is 
 _BONE = np.vstack([np.linspace((21, 18, 14), (244, 237, 220), 255), (255, 255, 255)])
 _FONT = 14  # pixels
 _MOST_LABELS = 150  # a dense set of semilandmarks has no room for more names
+_KEYS_A_ROW = 10  # of the legend
 _MARK_COLOUR = "#c1121f"
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -43,13 +46,13 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 def write_picture(
     surface: Surface, landmarks: LandmarkSet, path: Path, plane: ReferencePlane = FRANKFORT
 ) -> None:
-    views, legend = standard_views([surface], landmarks, plane)
+    views, legend = standard_views({0: surface}, landmarks, plane)
     rows = [Figures(views[first : first + 3], [1 / 3] * 3) for first in (0, 3)]
     write_png([*rows, Figures([legend], [2 / 3])], 780, 160, path)
 
 
 def standard_views(
-    surfaces: Sequence[Surface],
+    surfaces: Mapping[int, Surface],
     landmarks: LandmarkSet,
     plane: ReferencePlane = FRANKFORT,
     plane_points: LandmarkSet | None = None,
@@ -58,11 +61,14 @@ def standard_views(
     """Six square SVG diagrams, and their legend. `marks` are lines (N, 3) under their titles.
 
     They are parallel views at one scale: with the plane level, or else along the scan's axes.
+    `surfaces` go by their parts' numbers, and several are told apart by their colours.
     """
     motion = orientation(plane_points or landmarks, plane)
     turn = np.diag(LPS_RAS_FLIP) if landmarks.frame is Frame.RAS else np.eye(3)
     rotation = motion.rotation if motion else turn
-    centre, width = _window([each.vertices for each in surfaces], landmarks.positions, rotation)
+    parts = list(surfaces.values())
+    centre, width = _window([each.vertices for each in parts], landmarks.positions, rotation)
+    colours = {number: part_colour(number) for number in surfaces} if parts[1:] else {}
 
     def seen(points: np.ndarray, view: str) -> np.ndarray:
         """Column, row and height towards the eye (N, 3), in pixels."""
@@ -72,14 +78,14 @@ def standard_views(
         return points @ (rotation.T @ camera) + shift
 
     def both(view: str) -> dict[str, Diagram]:
-        images = [depth_images(seen(s.vertices, view), s.triangles, PIXELS, 2) for s in surfaces]
-        near, far = np.max(images, axis=0)
-        pair = {view: near, _OPPOSITES[view]: far[:, ::-1]}
-        return {name: drawn(name, heights) for name, heights in pair.items()}
+        images = [depth_images(seen(s.vertices, view), s.triangles, PIXELS, 2) for s in parts]
+        near, far = np.stack(images, axis=1)
+        pair = {view: near, _OPPOSITES[view]: far[..., ::-1]}
+        return {name: drawn(name, by_part) for name, by_part in pair.items()}
 
-    def drawn(view: str, heights: np.ndarray) -> Diagram:
-        diagram, eye = Diagram(PIXELS, PIXELS), VIEWS[view][0]
-        diagram.picture(_png(shaded(heights)))
+    def drawn(view: str, by_part: np.ndarray) -> Diagram:
+        diagram, eye, heights = Diagram(PIXELS, PIXELS), VIEWS[view][0], by_part.max(axis=0)
+        diagram.picture(_png(shaded(heights), by_part, list(colours.values())))
         axis = f"{'+' if sum(eye) > 0 else '-'}{'xyz'[np.flatnonzero(eye)[0]]}"
         title = view if motion or landmarks.frame else f"From {axis}"
         diagram.text(10, 18, title, 22, font_weight="bold")
@@ -100,7 +106,7 @@ def standard_views(
     with ThreadPoolExecutor() as threads:
         diagrams = {k: each for pair in threads.map(both, _OPPOSITES) for k, each in pair.items()}
     frame = f"{plane.name} orientation" if motion else "The scan's own axes"
-    return [diagrams[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses)
+    return [diagrams[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses, colours)
 
 
 def _window(
@@ -122,10 +128,17 @@ def _window(
     return (low + high) / 2, 1.12 * float((high - low).max()) or 1.0
 
 
-def _png(brightness: np.ndarray) -> bytes:
+def _png(brightness: np.ndarray, by_part: np.ndarray, colours: Sequence[str]) -> bytes:
+    """With `colours`, each pixel takes that of the part whose height (P, S, S) is greatest."""
     levels = np.nan_to_num(254 * brightness.clip(0, 1), nan=255).astype(np.uint8)
-    picture = Image.fromarray(levels)
-    picture.putpalette(_BONE.astype(np.uint8).tobytes())
+    if colours:
+        tints = np.array(list(map(ImageColor.getrgb, colours))) / _BONE[-2]
+        palettes = (_BONE * tints[:, None]).clip(max=255).astype(np.uint8)
+        palettes[:, -1] = 255
+        picture = Image.fromarray(palettes[by_part.argmax(axis=0), levels])
+    else:  # a third of the size
+        picture = Image.fromarray(levels)
+        picture.putpalette(_BONE.astype(np.uint8).tobytes())
     picture.save(file := BytesIO(), "png", compress_level=1)
     return file.getvalue()
 
@@ -193,8 +206,12 @@ def _draw_scale_bar(diagram: Diagram, width_mm: float) -> None:
     diagram.text(10, y - 14, f"{length_mm:g} mm", 15)
 
 
-def _legend(frame: str, statuses: Sequence[Status]) -> str:
-    diagram = Diagram(2 * PIXELS, 26)
+def _legend(frame: str, statuses: Sequence[Status], colours: Mapping[int, str]) -> str:
+    diagram = Diagram(2 * PIXELS, 26 * (1 + ceil(len(colours) / _KEYS_A_ROW)))
+    for place, (number, colour) in enumerate(colours.items()):
+        x, y = 10 + 125 * (place % _KEYS_A_ROW), 39 + 26 * (place // _KEYS_A_ROW)
+        diagram.box((x, y - 8, x + 16, y + 8), colour, 1)
+        diagram.text(x + 22, y, f"Part {number + 1}", 18)
     diagram.text(10, 13, f"{frame}, parallel projection", 18)
     used = [status for status in MARKERS if status in statuses]
     for place, status in enumerate(used, -len(used)):
