@@ -12,7 +12,7 @@ import torch
 from facemark.anatomy.surface import Surface
 from facemark.geometry.sampling import Sampler
 from facemark.placing.locating import locate
-from facemark.placing.model import Model
+from facemark.placing.model import Model, Networks
 from facemark.placing.model_file import save_model
 from facemark.placing.sampled_scan import SampledScan
 from facemark.training.checkpoint import RunState
@@ -29,7 +29,7 @@ _LUMPS, _LUMP_WAVES, _LUMP_RADII_MM = 24, 40, (20, 80)
 def learn(
     model: Model, pool: ViewPool, schedule: Schedule, run: RunState, checkpoint: Path
 ) -> None:
-    """Train the scheduled networks on one core, for what is left of the run."""
+    """Train the scheduled networks on one core, for what is left of the run's processor time."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     seed = int(run.spent_seconds)
@@ -39,20 +39,29 @@ def learn(
     for index, (name, (_, rate)) in enumerate(schedule.items()):
         stages[name] = stage = Stage(name, model.networks, pool, [seed, index])
         stage.plan = replace(stage.plan, rate=rate)
-    began = time.monotonic() - run.spent_seconds
+    began = time.process_time() - run.spent_seconds
 
     def pace() -> float:
-        return falling_pace((time.monotonic() - began) / run.budget_seconds)
+        return falling_pace((time.process_time() - began) / run.budget_seconds)
 
     while run.spent_seconds < run.budget_seconds:
         for name, stage in stages.items():
             for _ in range(_RENEWALS // len(stages)):
                 pool.renew_one(rng)
             stage.run(schedule[name][0], pace)
-        run = replace(run, spent_seconds=time.monotonic() - began)
+        run = replace(run, spent_seconds=time.process_time() - began)
         save_model(model, checkpoint, asdict(run))
         losses = ", ".join(f"{name} {stage.loss:.4g}" for name, stage in stages.items())
         print(f"{run.spent_seconds / 60:.1f} min: {losses}", flush=True)
+
+
+def with_weights(networks: Networks, earlier: Networks) -> Networks:
+    """With each tensor of `earlier` that has a namesake of the same shape."""
+    state = networks.state_dict()
+    for name, tensor in earlier.state_dict().items():
+        if name in state and state[name].shape == tensor.shape:
+            state[name].copy_(tensor)
+    return networks.eval()
 
 
 def refused_views(

@@ -24,7 +24,8 @@ from facemark.placing.locating import locate
 from facemark.placing.model import Networks
 from facemark.placing.model_file import load_model
 from facemark.training.inheritance import onto_base
-from facemark.training.loop import Stage
+from facemark.training.loop import PLANS
+from facemark.training.optimiser import Optimiser
 from facemark.training.scoring import outcome_of, score
 from facemark.training.specimens import align, read_specimens
 from facemark.training.view_pool import ViewPool
@@ -41,16 +42,14 @@ WANG = HeatmapConfig(
     dropout=0.0,
 )
 JIAO = RegressorConfig(points=512, widths=(24, 32, 32, 96), head_widths=(128, 128, 96))
-# At this size the paper's form hardly beats the mean shape, so its parts are weighed in ours.
-FOCUSED = replace(JIAO, waves=16, region_width=12)
 REGRESSORS = {
     "Jiao": JIAO,
-    "Jiao with regions": FOCUSED,
-    "Jiao with regions, without normals": replace(FOCUSED, normals=False),
-    "Jiao with regions, without edges": replace(FOCUSED, neighbours=1),
+    "Jiao without normals": replace(JIAO, normals=False),
+    "Jiao without edges": replace(JIAO, neighbours=1),
 }
-WANG_STEPS, JIAO_STEPS, FOCUSED_STEPS = 2400, 4800, 3200
-COOLING = 0.3  # of a run: its last steps, in which the learning rate falls to nothing
+WANG_STEPS, JIAO_STEPS = 2400, 16_000
+PACE, WARM_UP_STEPS = 0.6, 30  # the share of the trainer's highest learning rate
+COOLING = 0.2  # of a run: its last steps, in which the learning rate falls to nothing
 TABLE_II = (0.5, 1, 2, 16)  # times the points that a regressor was trained on
 DECODERS = {
     "argmax": lambda points, heat, _: decoder.argmax(points, heat),
@@ -114,33 +113,41 @@ class Bench:
             self.report(f"{name}: {title}", points)
 
     @torch.inference_mode()
-    def table_ii(self, name, model, factors=TABLE_II):
+    def table_ii(self, name, model):
         network = model.networks.regressor
         config = network.config
-        for count in (int(factor * config.points) for factor in factors):
+        for count in (int(factor * config.points) for factor in TABLE_II):
             network.config = replace(config, points=count)
             self.report(f"{name}: {count} points", [regress(each, model, 1) for each in self.views])
         network.config = config
 
 
-def runs(model, pool, name, config, steps):
-    """Models after a quarter, a half and all of the steps.
+def runs(model, pool, name, configs, steps):
+    """Titles and models after a quarter, a half and all of the steps, on the same batches.
 
     Each run cools by itself, since any curve flattens as its learning rate falls. Until then they
     are one run.
     """
-    torch.manual_seed(0)
-    architecture = replace(model.networks.architecture, **{name: config})
-    networks = Networks(len(model.shape.mean), architecture)
-    trunk = Stage(name, networks, pool, [0])
+    plan, trunks, taken = PLANS[name], {}, 0
+    for title, config in configs.items():
+        torch.manual_seed(0)
+        architecture = replace(model.networks.architecture, **{name: config})
+        networks = Networks(len(model.shape.mean), architecture)
+        trunks[title] = networks, Optimiser(networks.get_submodule(name), 1)
+    batches = plan.batches(networks, pool, np.random.default_rng(0))
+
+    def learn(learners, paces):
+        for pace, batch in zip(paces, batches, strict=False):
+            for networks, optimiser in learners.values():
+                optimiser.step(plan.loss(networks, batch), plan.rate * float(pace))
+
     for length in (steps // 4, steps // 2, steps):
-        while trunk.steps < (1 - COOLING) * length:
-            trunk.run(0, lambda: 0.6)
-        branch = Stage(name, cooled := deepcopy(networks), pool, [length])
-        branch.steps = trunk.steps
-        for pace in np.linspace(0.6, 0, length - trunk.steps):
-            branch.run(0, partial(float, pace))
-        yield length, replace(model, networks=cooled)
+        warm = int((1 - COOLING) * length)
+        learn(trunks, PACE * np.minimum(1, np.arange(taken + 1, warm + 1) / WARM_UP_STEPS))
+        learn(branches := deepcopy(trunks), np.linspace(PACE, 0, length - warm))
+        taken = warm
+        for title, (networks, _) in branches.items():
+            yield f"{title}, {length} steps", replace(model, networks=networks.eval())
 
 
 def our_form(bench):
@@ -151,19 +158,16 @@ def our_form(bench):
 
 
 def wang(bench, pool):
-    config = replace(WANG, sigma=10 / bench.model.shape.size_mm)
-    for length, trained in runs(bench.model, pool, "heatmap", config, WANG_STEPS):
-        bench.table_4(f"Wang, {length} steps", trained)
+    configs = {"Wang": replace(WANG, sigma=10 / bench.model.shape.size_mm)}
+    for title, trained in runs(bench.model, pool, "heatmap", configs, WANG_STEPS):
+        bench.table_4(title, trained)
     bench.table_4("Wang, true heat", trained, with_true_heat=True)
 
 
-def jiao(bench, pool, name):
-    config = REGRESSORS[name]
-    # The paper's head normalises over the batch, for which four clouds are too few.
-    pool.batch_factor, steps = (1, FOCUSED_STEPS) if config.focused else (2, JIAO_STEPS)
-    for length, trained in runs(bench.model, pool, "regressor", config, steps):
-        bench.table_ii(f"{name}, {length} steps", trained, [1])
-    bench.table_ii(name, trained)
+def jiao(bench, pool):
+    pool.batch_factor = 2  # the paper's head normalises over the batch, for which 4 are too few
+    for title, trained in runs(bench.model, pool, "regressor", REGRESSORS, JIAO_STEPS):
+        bench.table_ii(title, trained)
 
 
 def main(train_folder, test_folder, model_file):
@@ -178,8 +182,7 @@ def main(train_folder, test_folder, model_file):
     our_form(bench := Bench(model, tests))
     pool = ViewPool(onto_base(align(training), model, np.arange(len(codes))), model.shape)
     wang(bench, pool)
-    for name in REGRESSORS:
-        jiao(bench, pool, name)
+    jiao(bench, pool)
 
 
 if __name__ == "__main__":

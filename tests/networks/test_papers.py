@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 
 from facemark.geometry.sampling import farthest_points
 from facemark.networks import decoder, losses
+from facemark.networks.configuration import Configuration
 from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork, gaussian_heatmaps
+from facemark.networks.layers import nearest_neighbours
+from facemark.networks.regions import Regions
 from facemark.networks.regressor import Regressor, RegressorConfig
 from tests.networks import literal
 
@@ -106,6 +109,48 @@ def test_decoders_place_between_the_points(decode):
         (each(points, heat) - landmarks).norm(dim=2).mean() for each in (decode, decoder.argmax)
     )
     assert error < 0.6 * coarse
+
+
+def test_a_dilated_graph_joins_each_point_to_the_nearest_of_every_fourth():
+    line = torch.arange(40.0)[None, :, None] * torch.tensor([1.0, 0, 0])
+    assert nearest_neighbours(line, 3, stride=4)[0, 17].tolist() == [16, 20, 12]
+
+
+def test_a_dilated_network_reads_a_cloud_too_small_for_its_strides():
+    config = HeatmapConfig(neighbours=6, dilation=4, dropout=0)
+    assert randomised(HeatmapNetwork(5, config))(cloud(20)).isfinite().all()
+
+
+def configured(layer, points, heat, means):
+    regions = Regions(means[0].float(), torch.ones(means.shape[1]))
+    return layer(heat.float().logit(1e-9), points.float(), regions)
+
+
+def test_an_untrained_configuration_leaves_peaks_in_place_and_absent_landmarks_cold():
+    points, heat, landmarks = dome(0)
+    heat[..., 0] = 0
+    blended = configured(Configuration(20, 8, 0.2), points, heat, landmarks + 0.1)
+    found = decoder.soft_argmax(points.float(), blended)
+    assert (found - decoder.soft_argmax(points, heat))[:, 1:].norm(dim=2).max() < 0.02
+    assert blended[..., 0].max() < 1e-3
+
+
+def test_a_configuration_learns_a_vague_landmarks_place_from_the_others():
+    torch.manual_seed(0)
+    points, _, means = dome(0)
+    layer = Configuration(20, 8, 0.2)
+    optimiser, errors = torch.optim.Adam(layer.parameters(), 0.03), []
+    for _ in range(120):
+        landmarks = means + 0.15 * torch.randn(3) * torch.tensor([1, 1, 0])
+        truth = gaussian_heatmaps(points, landmarks, 0.2).float()
+        local = truth.clone()
+        local[..., :1] = 0.8 * gaussian_heatmaps(points, means[:, :1], 0.4)
+        heat = configured(layer, points, local, means)
+        optimiser.zero_grad()
+        (heat - truth).square().sum().backward()
+        optimiser.step()
+        errors.append((decoder.soft_argmax(points.float(), heat) - landmarks)[0, 0].norm().item())
+    assert np.mean(errors[-20:]) < 0.06  # its own heat is 0.19 off
 
 
 def test_farthest_point_sampling_equals_its_literal_form():

@@ -52,10 +52,12 @@ def test_batched_farthest_points_are_the_processors(seed):
     assert [set(rows) for rows in batched] == [set(farthest_points(each, 50)) for each in clouds]
 
 
-@given(st.integers(0, 1000))
-def test_the_graph_by_comparing_everything_is_the_trees(seed):
+@given(st.integers(0, 1000), st.sampled_from([1, 4, 16]))
+def test_the_graph_by_comparing_everything_is_the_trees(seed, stride):
     points = torch.from_numpy(cloud(seed, 200)).double()[None]
-    by_tree, at_once = (find(points, 6) for find in (nearest_neighbours, neighbours_at_once))
+    by_tree, at_once = (
+        find(points, 6, stride) for find in (nearest_neighbours, neighbours_at_once)
+    )
     assert torch.equal(by_tree.sort().values, at_once.sort().values)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from facemark.networks.configuration import Configuration
 from facemark.networks.layers import (
     BatchNorm,
     EdgeConv,
@@ -37,6 +38,8 @@ class HeatmapConfig:
     edge_unit: float = 1.0  # in sizes: ScoreNet measures edges by it
     waves: int = 0  # Fourier features of position
     focused: bool = False  # points are drawn near the regions, which also give a prior
+    dilation: int = 1  # each layer picks its neighbours from so many times fewer points
+    configuration_width: int = 0  # of the layer in which a focused network's peaks meet
     samplings: int = 1  # whose heat is decoded together, when the network is used alone
 
 
@@ -88,23 +91,33 @@ class HeatmapNetwork(nn.Module):
         self.landmark_output = zeroed(nn.Linear(head // 2, landmarks))
         if config.focused:
             self.landmark_prior = nn.Parameter(torch.ones(landmarks))
+        if config.configuration_width:
+            self.configuration = Configuration(landmarks, config.configuration_width, config.sigma)
 
     def forward(self, cloud: Tensor, regions: Regions | None = None) -> Tensor:
         """Heat (B, N, L) for points with normals (B, N, 6). A focused network needs `regions`."""
-        neighbours = nearest_neighbours(cloud[..., :3], self.config.neighbours)
+        config = self.config
+        neighbours = nearest_neighbours(cloud[..., :3], config.neighbours)
         points = self.transformer(cloud[..., :3], neighbours)
-        geometry = edge_geometry(points, neighbours, self.config.edge_unit)
-        inputs = torch.cat([points, cloud[..., 3:]], 2) if self.config.normals else points
+        geometry = edge_geometry(points, neighbours, config.edge_unit)
+        inputs = torch.cat([points, cloud[..., 3:]], 2) if config.normals else points
         layers = [self.stem(self.encoding(inputs, cloud[..., :3]), neighbours)]
-        for convolution in self.convolutions:
+        for depth, convolution in enumerate(self.convolutions):
+            stride = min(config.dilation**depth, points.shape[1] // config.neighbours)
+            if stride > 1:
+                neighbours = nearest_neighbours(cloud[..., :3], config.neighbours, stride)
+                geometry = edge_geometry(points, neighbours, config.edge_unit * stride**0.5)
             layers.append(convolution(layers[-1], neighbours, geometry))
         stacked = torch.cat(layers, 2)
         summary = pooled_max(self.lift(stacked))[:, None]
         output = self.landmark_output(
             self.head(self.from_point(stacked) + self.from_summary(summary))
         )
-        if not self.config.focused:
+        if not config.focused:
             return output
         assert regions is not None
         distances = regions.squared_distances(cloud[..., :3]).clamp(max=_FAR)
-        return (output - self.landmark_prior * distances).sigmoid()
+        scores = output - self.landmark_prior * distances
+        if not config.configuration_width:
+            return scores.sigmoid()
+        return self.configuration(scores, cloud[..., :3], regions)

@@ -15,23 +15,29 @@ def full_precision(beside: Tensor) -> torch.autocast:
     return torch.autocast(beside.device.type, enabled=False)
 
 
-def nearest_neighbours(points: Tensor, count: int) -> Tensor:
-    """Indices (B, N, count) of the nearest of points (B, N, 3), each point itself included."""
+def nearest_neighbours(points: Tensor, count: int, stride: int = 1) -> Tensor:
+    """Indices (B, N, count) of the nearest of points (B, N, 3), each point itself included.
+
+    With a `stride`, only every so-manyth point can be a neighbour, so that edges reach further.
+    """
     points = points.detach()
-    if points.is_cpu:
-        trees = (KDTree(each, balanced_tree=False, compact_nodes=False) for each in points.numpy())
-        rows = np.stack([tree.query(tree.data, count)[1] for tree in trees])
-        return torch.from_numpy(rows).view(*points.shape[:2], count)
-    return neighbours_at_once(points, count)
+    if not points.is_cpu:
+        return neighbours_at_once(points, count, stride)
+    rows = [
+        KDTree(each[::stride], balanced_tree=False, compact_nodes=False).query(each, count)[1]
+        for each in points.numpy()
+    ]
+    return stride * torch.from_numpy(np.stack(rows)).view(*points.shape[:2], count)
 
 
-def neighbours_at_once(points: Tensor, count: int) -> Tensor:
+def neighbours_at_once(points: Tensor, count: int, stride: int = 1) -> Tensor:
     """`nearest_neighbours` by comparing everything, as suits a GPU."""
-    halves = -0.5 * points.square().sum(2)[:, None]
+    candidates = points[:, ::stride]
+    halves = -0.5 * candidates.square().sum(2)[:, None]
     blocks = points.split(_POINTS_AT_ONCE, 1)
     with full_precision(points):  # bfloat16 would blur the ranks
-        closeness = (torch.baddbmm(halves, block, points.mT) for block in blocks)
-        return torch.cat([each.topk(count, sorted=False).indices for each in closeness], 1)
+        closeness = (torch.baddbmm(halves, block, candidates.mT) for block in blocks)
+        return stride * torch.cat([each.topk(count, sorted=False).indices for each in closeness], 1)
 
 
 def gather(features: Tensor, indices: Tensor) -> Tensor:

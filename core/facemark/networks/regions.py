@@ -14,16 +14,16 @@ _GOLDEN_ANGLE = torch.pi * (3 - 5**0.5)
 class Regions(NamedTuple):
     """A ball for each landmark, in the model's frame."""
 
-    centres: Tensor  # (L, 3)
+    centres: Tensor  # (L, 3), or (B, L, 3) for a batch
     radii: Tensor  # (L,)
 
     def squared_distances(self, points: Tensor) -> Tensor:
         """From points (..., N, 3) to each centre, in units of its radius: (..., N, L)."""
         ends = torch.cat([points, points.square().sum(-1, True), points[..., :1] * 0 + 1], -1)
         centres = self.centres
-        factors = [-2 * centres, torch.ones_like(centres[:, :1]), centres.square().sum(1, True)]
+        factors = [-2 * centres, torch.ones_like(centres[..., :1]), centres.square().sum(-1, True)]
         with full_precision(points):  # bfloat16 would cancel badly
-            return ends @ (torch.cat(factors, 1).T / self.radii.square())
+            return ends @ (torch.cat(factors, -1).mT / self.radii.square())
 
 
 class FourierFeatures(nn.Module):

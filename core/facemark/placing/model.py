@@ -36,6 +36,8 @@ _SLIM_HEATMAP = HeatmapConfig(
     edge_unit=0.08,
     waves=24,
     focused=True,
+    dilation=4,
+    configuration_width=64,
     samplings=32,
 )
 _REFINER = RefinerConfig(looks=(1, 2, 10))  # it starts close; the last pass steadies the result
@@ -48,6 +50,8 @@ _LIMITS = {
     "width": 512,
     "waves": 256,
     "region_width": 64,
+    "dilation": 16,
+    "configuration_width": 512,
     "samplings": 32,
     "looks": 32,
 }

@@ -15,7 +15,7 @@ from recipes.face.folders import FOLDERS, recipe_arguments
 from recipes.face.heads import HeadModel
 from recipes.face.scores import label_spread_mm, on_made_heads, on_real_face, real_outcomes
 from recipes.face.surface import surface_model
-from recipes.face.train import JOINT_MINUTES, NAMES, OWN_MINUTES, trained_path
+from recipes.face.train import JOINT_MINUTES, NAMES, OWN_MINUTES, PAPERS_MINUTES, trained_path
 
 CARD = Card(
     "",
@@ -26,8 +26,9 @@ CARD = Card(
     terms="ICT-FaceKit is under the MIT licence, copyright 2020 USC Institute for Creative "
     "Technologies. The Visible Human data are courtesy of the U.S. National Library of Medicine.",
     training=f"{JOINT_MINUTES} minutes on one core with the landmarks of face and face68 together, "
-    f"then {OWN_MINUTES} with its own, on {FOLDERS['train'][0]} heads. The pose network and the "
-    "refiner went on from those of an earlier model.",
+    f"on {FOLDERS['train'][0]} heads. The pose network and the refiner went on from those of an "
+    f"earlier model. The two papers' networks then had {PAPERS_MINUTES} minutes more, and "
+    f"{OWN_MINUTES} with this model's own landmarks.",
     limits="It knows adults only, and has not been tried on injured or decomposed faces. It reads "
     "colour only at the edges of the lips, and infers brows and eyelids from shape. Points that "
     "are found by touch or lie on featureless skin stay doubtful. A point may be put on hair that "

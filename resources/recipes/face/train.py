@@ -1,7 +1,7 @@
 """Train `face` and `face68` on from the shipped ones. Run it again to go on after a stop.
 
-One model learns the points of both. It is then cut in two, and each half's whole-face networks
-learn on, since they sample around their own landmarks.
+One model learns the points of both, at last with the two papers' networks alone. It is then cut in
+two, and each half's papers' networks learn on, since they sample around their own landmarks.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,14 +30,15 @@ from recipes.face.labels import SHARED
 from recipes.learning import Schedule, learn, lumps, refused_views
 
 NAMES = ("face", "face68")
-JOINT_MINUTES, OWN_MINUTES = 38, 6
+JOINT_MINUTES, PAPERS_MINUTES, OWN_MINUTES = 38, 54, 7
 _JOINT = {
     "refiner": (17, 2e-3),
     "voter": (2.5, 2e-3),
     "heatmap": (10, 7e-3),
     "regressor": (1, 3e-3),
 }
-_OWN: Schedule = {"heatmap": (24, 4e-3), "regressor": (8, 3e-3)}
+_PAPERS: Schedule = {"heatmap": (28, 6e-3), "regressor": (4, 3e-3)}
+_OWN: Schedule = {"heatmap": (26, 2e-3), "regressor": (6, 2e-3)}
 _SKULLS = ("visible-human-male", "visible-human-female.nii.gz")
 _SKULL_SCALES = (0.85, 0.95, 1.05, 1.15, 1.25)
 # A skull or a lump is as smooth as a forehead or a cheek. Calling these absent would lose them.
@@ -98,9 +99,9 @@ def trained_path(work: Path, name: str) -> Path:
 
 
 def _trained(
-    model: Model, pool: Callable[[], ViewPool], schedule: Schedule, minutes: float, work: Path
+    model: Model, pool: Callable[[], ViewPool], schedule: Schedule, minutes: float, checkpoint: Path
 ) -> Model:
-    checkpoint, spent = trained_path(work, model.protocol.name), 0.0
+    spent = 0.0
     if checkpoint.exists():
         model, spent = load_model(checkpoint, "cpu"), run_state(checkpoint).spent_seconds
     if spent < 60 * minutes:
@@ -117,11 +118,14 @@ def train(data: Path, work: Path) -> None:
         pool.lookalikes = refused_views(_lookalikes(data), joint, _SMOOTH)
         return pool
 
-    joint = _trained(joint, joint_pool, _JOINT, JOINT_MINUTES, work)
+    joint = _trained(joint, joint_pool, _JOINT, JOINT_MINUTES, trained_path(work, "joint"))
+    pool = partial(ViewPool, specimens, joint.shape)
+    joint = _trained(joint, pool, _PAPERS, PAPERS_MINUTES, trained_path(work, "papers"))
     for protocol in map(shipped_protocol, NAMES):
         model, rows = narrowed(joint, protocol), rows_of(protocol)
         own = [replace(specimen, labels=specimen.labels[rows]) for specimen in specimens]
-        _trained(model, partial(ViewPool, own, model.shape), _OWN, OWN_MINUTES, work)
+        pool = partial(ViewPool, own, model.shape)
+        _trained(model, pool, _OWN, OWN_MINUTES, trained_path(work, protocol.name))
 
 
 if __name__ == "__main__":
