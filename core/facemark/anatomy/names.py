@@ -40,14 +40,10 @@ def partner(code: str) -> str | None:
 
 def is_numbered(codes: Sequence[str]) -> bool:
     """Whether the labels only count the points, so that order is all that they say."""
-    labels = [match for code in codes if (match := AUTOMATIC_LABEL.fullmatch(code))]
-    numbers = [int(label[2]) for label in labels]
-    return (
-        len(labels) == len(codes)
-        and len({label[1] for label in labels}) == 1
-        and numbers[0] <= 1
-        and numbers == list(range(numbers[0], numbers[0] + len(codes)))
-    )
+    if not (codes and (first := AUTOMATIC_LABEL.fullmatch(codes[0])) and int(first[2]) <= 1):
+        return False
+    labels = enumerate(map(AUTOMATIC_LABEL.fullmatch, codes), start=int(first[2]))
+    return all(label and (label[1], int(label[2])) == (first[1], n) for n, label in labels)
 
 
 @lru_cache(4096)

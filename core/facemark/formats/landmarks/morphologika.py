@@ -63,6 +63,6 @@ def write(sets: Sequence[LandmarkSet]) -> str:
     lines += ["[dimensions]", "3", "[names]", *names, "[rawpoints]"]
     for name, each in zip(names, sets, strict=True):
         # geomorph counts on exactly one comment line before each specimen.
-        comments = record.as_comments(record.of_points(each, named=True))
-        lines += [" ".join([f"'{name}", *comments]), *rows_of(each)]
+        comments = record.as_comments(record.of_points(each, rows := rows_of(each), named=True))
+        lines += [" ".join([f"'{name}", *comments]), *rows]
     return "\n".join(lines) + "\n"

@@ -7,7 +7,8 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isnan, nan
+from functools import lru_cache
+from math import nan
 from typing import Annotated
 from urllib.parse import quote_plus, unquote_plus
 
@@ -26,6 +27,7 @@ MARK = "facemark:"
 DAMAGED = "the comment in which Facemark recorded its points' status is damaged"
 EDITED = "The coordinates were changed in another program, so no point counts as reviewed."
 _COMMENT = re.compile(rf"{MARK}([^\s,;\"]+)")
+_STRINGS = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')  # of JSON
 _UNSAFE = re.compile(r'[^\w.~{}\[\]:", -]+', re.ASCII)
 # geomorph and Morpho find a file's sections by these words, wherever they stand. XML forbids "--".
 _KEYWORDS = re.compile(
@@ -78,23 +80,24 @@ def of_specimen(landmarks: LandmarkSet) -> Record:
     )
 
 
-def of_points(landmarks: LandmarkSet, *, named: bool = False) -> Record:
-    """For a format that holds little more than coordinates. `named` is for `restore_all`."""
+def of_points(landmarks: LandmarkSet, rows: Sequence[str] = (), *, named: bool = False) -> Record:
+    """For a format that holds little more than coordinates. `named` is for `restore_all`.
+
+    `rows` are the set's `rows_of`, where the caller has them: they take most of the time.
+    """
     record = of_specimen(landmarks)
-    for row, status in enumerate(landmarks.statuses, start=1):
+    for status in dict.fromkeys(statuses := landmarks.statuses):
         if status not in (Status.IMPORTED, Status.MISSING):
-            record.rows.setdefault(status, []).append(row)
+            record.rows[status] = [row for row, each in enumerate(statuses, 1) if each is status]
     if np.isfinite(radii := landmarks.uncertainties_mm).any():
-        record.uncertainties_mm = [
-            None if isnan(each) else round(each, 4) for each in radii.tolist()
-        ]
+        record.uncertainties_mm = np.where(np.isnan(radii), None, radii.round(4)).tolist()  # type: ignore[call-overload]
     if not (is_numbered(landmarks.codes) and landmarks.codes[0] == "1"):
         record.codes = landmarks.codes
     record.curves = landmarks.curves
     if named and (record != Record() or plain_name(landmarks.specimen) != landmarks.specimen):
         record.specimen = landmarks.specimen.encode(errors="replace").decode()
     if record != Record():
-        record.checksum, record.count = _checksum(landmarks), len(landmarks.codes)
+        record.checksum, record.count = _checksum(landmarks, rows), len(landmarks.codes)
     return record
 
 
@@ -102,12 +105,19 @@ def as_comments(record: Record, width: int | None = None) -> list[str]:
     """JSON without a space, comma or quotation mark, in pieces; none if it has nothing to say."""
     if record == Record():
         return []
-    text = _UNSAFE.sub(lambda run: quote_plus(run[0]), msgspec.json.encode(record).decode())
-    text = text.replace('"', "`").replace(",", "|").replace(" ", "+")
-    for start in reversed([found.start() for found in _KEYWORDS.finditer(text.lower())]):
-        text = f"{text[:start]}%{ord(text[start]):02X}{text[start + 1 :]}"
+    pieces = _STRINGS.split(msgspec.json.encode(record).decode())
+    pieces[1::2] = map(_escaped, pieces[1::2])  # most of it is numbers, which are safe
+    text = "`".join(pieces).replace(",", "|")
     width = width or len(text)
     return [MARK + text[start : start + width] for start in range(0, len(text), width)]
+
+
+@lru_cache(4096)  # the same codes and reasons stand in every specimen
+def _escaped(string: str) -> str:
+    text = _UNSAFE.sub(lambda run: quote_plus(run[0]), string).replace('"', "`").replace(" ", "+")
+    for start in reversed([found.start() for found in _KEYWORDS.finditer(text.lower())]):
+        text = f"{text[:start]}%{ord(text[start]):02X}{text[start + 1 :]}"
+    return text
 
 
 def in_comments(text: str) -> Record:
@@ -141,10 +151,10 @@ def restore(landmarks: LandmarkSet, record: Record) -> LandmarkSet:
     if record.checksum is None:
         return landmarks
     count = len(landmarks.codes)
-    by_row = {row: status for status, rows in record.rows.items() for row in rows}
-    statuses = [by_row.get(row, Status.IMPORTED) for row in range(1, count + 1)]
     if record.count != count or record.checksum != _checksum(landmarks):
         return _after_edit(landmarks, record)
+    by_row = {row: status for status, rows in record.rows.items() for row in rows}
+    statuses = [by_row.get(row, Status.IMPORTED) for row in range(1, count + 1)]
     codes, radii = record.codes or landmarks.codes, record.uncertainties_mm or [nan] * count
     if not len(set(codes)) == len(codes) == len(radii) == count:
         raise MalformedError(DAMAGED)
@@ -159,8 +169,9 @@ def restore_all(sets: list[LandmarkSet], records: Sequence[Record]) -> list[Land
     restored = []
     for each in sets if records else ():
         own = by_name.get(plain_name(each.specimen))
-        if own is None or own.checksum != _checksum(each):
-            own = by_checksum.get(_checksum(each), own) or Record()
+        checksum = _checksum(each)
+        if own is None or own.checksum != checksum:
+            own = by_checksum.get(checksum, own) or Record()
         is_renamed = plain_name(own.specimen) != plain_name(each.specimen)
         restored.append(
             restore(replace(each, specimen=each.specimen if is_renamed else own.specimen), own)
@@ -217,5 +228,5 @@ def _with_statuses(landmarks: LandmarkSet, statuses: list[Status]) -> LandmarkSe
     )
 
 
-def _checksum(landmarks: LandmarkSet) -> int:
-    return zlib.crc32(" ".join(rows_of(landmarks)).encode())
+def _checksum(landmarks: LandmarkSet, rows: Sequence[str] = ()) -> int:
+    return zlib.crc32(" ".join(rows or rows_of(landmarks)).encode())

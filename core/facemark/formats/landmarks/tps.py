@@ -87,15 +87,16 @@ def write(sets: Sequence[LandmarkSet]) -> str:
     is_scaled = any(each.scale for each in sets)  # geomorph wants a SCALE for all or for none
     lines = []
     for each in sets:
-        fixed = each.without_curves()
-        lines += [f"LM3={len(fixed.codes)}", *rows_of(fixed)]
+        rows, fixed = rows_of(each), each.without_curves().codes
+        row_of = dict(zip(each.codes, rows, strict=True))
+        lines += [f"LM3={len(fixed)}", *map(row_of.__getitem__, fixed)]
         lines += [f"CURVES={len(each.curves)}"] * bool(each.curves)
         for run in each.curves.values():
-            lines += [f"POINTS={len(run.codes)}", *rows_of(each.select(run.codes))]
+            lines += [f"POINTS={len(run.codes)}", *map(row_of.__getitem__, run.codes)]
         name = record.without_keywords(one_line(each.specimen))
         lines.append(f"ID={name}")
         if is_scaled:
             lines.append(f"SCALE={digits(each.mm_per_unit or 1)}")
-        recorded = record.of_points(each, named=name != each.specimen)
+        recorded = record.of_points(each, rows, named=name != each.specimen)
         lines += [f"COMMENT={comment}" for comment in record.as_comments(recorded)]
     return "\n".join(lines) + "\n"
