@@ -80,7 +80,8 @@ def _measurements(report: CaseReport) -> Iterator[Block]:
     yield Heading("Measurements")
     if taken := [each for each in report.readings if each.text]:
         yield Paragraph(
-            "The true value lies within the uncertainty nine times in ten. The status is that of "
+            "The true value is expected within the uncertainty nine times in ten; that has not "
+            "been checked against calipers. The status is that of "
             f"the least trustworthy end point. {_ON_JOINS * any(r.reconstructed for r in taken)}"
             f"{report.protocol.range_source}",
             leads=True,
