@@ -24,8 +24,8 @@ from facemark_gui.commands.studies import Studies
 from facemark_gui.scans import Scans
 from facemark_gui.session import Session, Tab
 from facemark_gui.viewer.gestures import nudge
-from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.pictures import Pictures
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.surface_edits import SurfaceEdits
 from facemark_gui.viewer.viewer import Viewer
 
@@ -53,7 +53,19 @@ _MARKS = (
     (MarkKind.OUTLINE, "&Outline, with its area", "Ctrl+3"),
     (MarkKind.NOTE, "&Note on the bone", "Ctrl+4"),
 )
-_SHOW_KEYS = dict(zip(Show, [*"LJGIOKBDS", "", "", *"HT", ""], strict=True))
+_SHOW_KEYS = {
+    Show.LABELS: "L",
+    Show.FAR: "J",
+    Show.RELIEF: "G",
+    Show.RAKING: "I",
+    Show.COLOURS: "O",
+    Show.SKIN: "K",
+    Show.DEBRIS: "B",
+    Show.DENSITY: "D",
+    Show.SLICES: "S",
+    Show.HEAT: "H",
+    Show.PEGS: "T",
+}
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 
 
@@ -91,7 +103,7 @@ def file_menu(session: Session, studies: Studies, cases: Cases, exchange: Exchan
         Action("my_cases", "Open &My cases", studies.open_default, when=free),
         Action("copy_study", "Save a &copy of the study…", studies.save_copy, when=lambda: session.study),
         None,
-        Action("import", "&Import landmarks…", exchange.choose_import, "Ctrl+I", lambda: session.editable and not session.blind and free(), tab=Tab.WORKBENCH),
+        Action("import", "&Import landmarks…", exchange.choose_import, "Ctrl+I", lambda: session.fully_editable and free(), tab=Tab.WORKBENCH),
         Action("export", "&Export…", exchange.export, "Ctrl+E", lambda: session.study and session.study.cases and free(), "tray-arrow-down"),
         Action("export_surface", "Export the s&urface…", exchange.export_surface, when=lambda: session.viewing and free(), tab=Tab.WORKBENCH),
         Action("report", "Case report as &PDF…", exchange.report, "Ctrl+P", lambda: session.viewing and free(), "file-document-outline"),
@@ -159,7 +171,7 @@ def review_menu(session: Session, opening: Opening, observers: Observers) -> Men
         Action("mirror", "&Estimate from the other side", partial(review.mirror, session), "E", lambda: chosen() and session.position is None and partner(session.selected or ""), "flip-horizontal"),
         Action("confirm_all", "Confirm &all but the doubtful", partial(review.confirm_all, session), "Ctrl+Return", lambda: session.editable and session.sheet.points, "check-all"),
         None,
-        *(Action(f"route_{route.name.lower()}", route.value, partial(review.take_route, session, route), when=lambda: session.editable and not session.blind, checked=partial(is_taken, route)) for route in Route),
+        *(Action(f"route_{route.name.lower()}", route.value, partial(review.take_route, session, route), when=lambda: session.fully_editable, checked=partial(is_taken, route)) for route in Route),
         None,
         Action("blind", "Landmark &blind as second observer…", observers.toggle_blind, when=lambda: session.blind or session.editable, checked=lambda: session.blind),
         Action("beside", "Show the &second observers' points", observers.toggle_beside, when=lambda: session.case and session.case.blind_observers and not session.blind, checked=lambda: observers.beside),
@@ -174,7 +186,7 @@ def view_menu(session: Session, viewer: Viewer, edits: SurfaceEdits, pictures: P
         return session.viewing
 
     def own() -> bool:
-        return session.editable and not session.blind
+        return session.fully_editable
 
     return within(Tab.WORKBENCH, [
         *(Action(name.lower(), f"{name} view", partial(view.look_from, name), str(key), viewing) for key, name in enumerate(VIEWS, 1)),
@@ -185,7 +197,7 @@ def view_menu(session: Session, viewer: Viewer, edits: SurfaceEdits, pictures: P
         Action("hide_cut", "Hide &all that is cut away", edits.hide_cut, "Shift+X", lambda: own() and view.cut),
         Action("unhide", "Show the whole scan a&gain", edits.unhide, when=lambda: own() and session.case and any(part.state.crops for part in session.case.parts)),
         None,
-        *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS[each], partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
+        *(Action(each.name.lower(), each.value, partial(view.layers.toggle, each), _SHOW_KEYS.get(each, ""), partial(view.layers.available, each), checked=partial(view.layers.shows, each)) for each in Show),
         Action("turn_light", "T&urn the raking light", lambda: viewer.turn_light(view.bearing + 45), "Shift+I", partial(view.layers.available, Show.RAKING)),
         Action("grey_window", "Next CT &window", viewer.slices.next_preset, "W", partial(view.layers.shows, Show.SLICES)),
         None,
@@ -202,7 +214,7 @@ def measure_menu(session: Session, measuring: Measuring, marks: Marks) -> Menu:
         Action("measurements", "Show the &table", measuring.table_wanted.emit, "Ctrl+T", lambda: session.case),
         Action("add_measurement", "&Add a distance or angle…", measuring.add, when=lambda: session.case and session.writable),
         Action("remove_measurement", "&Remove the selected one", measuring.remove, when=lambda: session.writable and measuring.own_is_selected),
-        Action("scale", "Set the &scale…", measuring.set_scale, when=lambda: session.editable and not session.blind and session.shown and not session.shown.scan.volume),
+        Action("scale", "Set the &scale…", measuring.set_scale, when=lambda: session.fully_editable and session.shown and not session.shown.parts[0].scan.volume),
         None,
         *(Action(str(kind), text, partial(marks.draw, kind), key, lambda: session.editable) for kind, text, key in _MARKS),
         Action("describe_mark", "&Describe the chosen mark…", marks.describe, when=lambda: session.writable and marks.is_chosen),
@@ -211,11 +223,8 @@ def measure_menu(session: Session, measuring: Measuring, marks: Marks) -> Menu:
 
 
 def carry_menu(session: Session, carrying: Carrying, curves: Curves) -> Menu:
-    def own() -> object:
-        return session.editable and not session.blind
-
-    def free() -> object:
-        return own() and not carrying.busy
+    def free() -> bool:
+        return session.fully_editable and not carrying.busy
 
     return within(Tab.WORKBENCH, [
         Action("add_landmark", "New &landmark…", carrying.add_landmark, when=free),

@@ -57,7 +57,7 @@ def describe_opengl() -> str:
 
 
 def place_and_draw() -> str:
-    from facemark_gui.session import Message, Tone
+    from facemark_gui.notices import Message, Tone
 
     window = open_window()
     session, scene = window.session, window.viewer.scene

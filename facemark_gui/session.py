@@ -1,14 +1,12 @@
 """What is open and selected. Panels and viewer show it, and follow its changes and the study's."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from enum import Enum
 from functools import partial
-from itertools import compress
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.protocol import Landmark
@@ -17,8 +15,6 @@ from facemark.app.exports import live_readings
 from facemark.app.parts.specimen import is_same_layout, layout_of
 from facemark.app.record import describe_edit
 from facemark.app.review import Order, Route, by_attention, ordered_codes
-from facemark.errors import FacemarkError
-from facemark.faults import explain
 from facemark.geometry.measurements import Reading
 from facemark.study.case import Case
 from facemark.study.edits import Edit
@@ -26,7 +22,8 @@ from facemark.study.log import MAIN
 from facemark.study.sheet import Sheet
 from facemark.study.study import Study
 from facemark_gui.loaded import JoinedScan, LoadedScan, arranged
-from facemark_gui.observable import Observable, Observed
+from facemark_gui.notices import Notifier, Tone
+from facemark_gui.observable import Observed
 from facemark_gui.sketch import Sketch, Tool
 
 
@@ -36,24 +33,7 @@ class Tab(Enum):
     TRAINER = "Trainer"
 
 
-class Tone(Enum):
-    NOTE = auto()
-    WARNING = auto()
-    ERROR = auto()
-
-
-@dataclass(frozen=True)
-class Message:
-    """Stays above the viewer until it is dismissed, or replaced by one on the same topic."""
-
-    text: str  # empty takes the topic's message away
-    tone: Tone = Tone.NOTE
-    topic: str = "outcome"
-    buttons: Mapping[str, Callable[[], object]] = field(default_factory=dict)
-    closable: bool = True
-
-
-class Session(Observable):
+class Session(Notifier):
     """`changed` is for anything but a drag in progress; a view then redraws what it shows."""
 
     dragged = Signal()
@@ -61,9 +41,6 @@ class Session(Observable):
     landmarked = Signal()  # the open case's landmarks came from a model or a file
     sent_on = Signal(object, str)  # the review goes on in this other Case, at this landmark
     leaving = Signal()  # the study is about to close
-    told = Signal(object)  # Message
-    cleared = Signal(tuple)  # all messages go, but those on these topics
-    hinted = Signal(str)  # a passing remark
 
     study = Observed[Study | None](None)
     case = Observed[Case | None](None)
@@ -115,6 +92,11 @@ class Session(Observable):
         return self.viewing and self.writable
 
     @property
+    def fully_editable(self) -> bool:
+        """A second observer edits only their own points, and never the scan or the protocol."""
+        return self.editable and not self.blind
+
+    @property
     def order(self) -> list[str]:
         """The codes as they are listed and stepped through."""
         if self.case is None:
@@ -155,6 +137,14 @@ class Session(Observable):
             landmarks.positions[landmarks.codes.index(self.selected)] = self._drag_position
         return landmarks
 
+    def visible_landmarks(self, observer: str | None = None) -> LandmarkSet:
+        """As they are stored, with those on hidden parts missing."""
+        assert self.case
+        landmarks = self.case.landmarks(self.observer if observer is None else observer)
+        if not self.hidden_parts:
+            return landmarks
+        return landmarks.on_parts({part.number for part in self.case.parts} - self.hidden_parts)
+
     def readings(self) -> list[Reading]:
         case = self.case
         return live_readings(case, self.landmarks(case.protocol.point_codes)) if case else []
@@ -163,15 +153,7 @@ class Session(Observable):
         """For each surface landmark that does not lie on it, a few words."""
         if not self.case or not self.shown or self.loading:
             return {}
-        landmarks = self.case.landmarks(self.observer)
-        seen = landmarks.select(list(compress(landmarks.codes, ~self.on_hidden_parts())))
-        return self.shown.gauge.off_surface(seen, self.case.protocol)
-
-    def on_hidden_parts(self) -> np.ndarray:
-        """(L,) for the protocol's landmarks."""
-        assert self.case
-        points = map(self.sheet.points.get, self.case.protocol.codes)
-        return np.array([bool(p and p.position and p.part in self.hidden_parts) for p in points])
+        return self.shown.gauge.off_surface(self.visible_landmarks(), self.case.protocol)
 
     def use(self, study: Study | None) -> None:
         self.leaving.emit()
@@ -203,7 +185,9 @@ class Session(Observable):
         layout = layout_of(self.case)
         numbers = {each.number for each in layout}
         with self.together():
-            self.hidden_parts &= numbers if numbers - self.hidden_parts else set()
+            self.hidden_parts &= numbers
+            if self.hidden_parts == numbers:
+                self.hidden_parts = frozenset()
             self.shown = arranged(parts, layout, self.hidden_parts)
 
     def hide_parts(self, numbers: frozenset[int]) -> None:
@@ -212,8 +196,10 @@ class Session(Observable):
         is_all = numbers.issuperset(part.number for part in self.case.parts)
         if self.shown and self.viewing and numbers != self.hidden_parts and not is_all:
             with self.together():
+                if numbers - self.hidden_parts:
+                    self._drop_unfinished()
                 self.hidden_parts = numbers
-                if (point := self.sheet.points.get(self.selected or "")) and point.part in numbers:
+                if self._selected_part in numbers:
                     self.selected = None
                 self.show_parts(self.shown.parts)
 
@@ -241,12 +227,7 @@ class Session(Observable):
             self.selected = code
             if code:
                 self.sketch.begin(None)
-            if (
-                self.hidden_parts
-                and (point := self.sheet.points.get(code or ""))
-                and point.position
-            ):
-                self.hide_parts(self.hidden_parts - {point.part})
+            self._reveal_selected()
         if follow and code:
             self.stepped.emit()
 
@@ -256,7 +237,7 @@ class Session(Observable):
         on_parts = case.locating(shown.visible.parts_at) if case and shown else nullcontext()
         with self.reporting(), on_parts:
             if edit := change():
-                self.hinted.emit(f"Saved: {describe_edit(edit, self.case)}")
+                self.hint(f"Saved: {describe_edit(edit, self.case)}")
             return True
         return False
 
@@ -265,7 +246,7 @@ class Session(Observable):
         where_to = (self.case, code, position, self.shown.specimen, self.observer)
         done = self.edit(partial(move_point, *where_to, nudged=nudged, seen=self.shown.visible))
         if done and (where := self.off_surface().get(code)):
-            self.hinted.emit(f"Saved, but {code} lies {where}. Ctrl+Z undoes it.")
+            self.hint(f"Saved, but {code} lies {where}. Ctrl+Z undoes it.")
         return done
 
     def begin_drag(self) -> None:
@@ -277,7 +258,7 @@ class Session(Observable):
             self.dragged.emit()
 
     def end_drag(self, *, keep: bool) -> None:
-        """A whole drag is one edit."""
+        """A whole drag of the selected landmark is one edit."""
         if not self.dragging:
             return
         code, position = self.selected, self._drag_position
@@ -285,25 +266,6 @@ class Session(Observable):
             self.dragging, self._drag_position = False, None
             if keep and code and position is not None:
                 self.move(code, position)
-
-    def tell(self, text: str, tone: Tone = Tone.NOTE, topic: str = "outcome") -> None:
-        self.told.emit(Message(text, tone, topic))
-
-    def fail(self, error: Exception) -> None:
-        """Like `tell`, any thread may call this."""
-        self.tell(explain(error), Tone.ERROR)
-
-    def fail_later(self, error: Exception) -> None:
-        """For an error from anywhere. A message resizes the view, which within a paint crashes."""
-        QTimer.singleShot(0, self, partial(self.tell, explain(error), Tone.ERROR))
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """A fault of the input or the disk in this block becomes a message."""
-        try:
-            yield
-        except FacemarkError as error:
-            self.fail(error)
 
     def _follow_study(self) -> None:
         """Any edit, or its undoing, may take away what is open or selected."""
@@ -314,6 +276,7 @@ class Session(Observable):
             if self.case and self.selected not in (None, *self.case.protocol.codes):
                 self.select(None)
             self._follow_parts()
+            self._reveal_selected()
             self.announce()
 
     def _follow_parts(self) -> None:
@@ -322,7 +285,24 @@ class Session(Observable):
             layout = layout_of(self.case)
             is_read = shown.was_read_as([each.source for each in layout])
             if is_read and not is_same_layout(shown.layout, layout):
+                self._drop_unfinished()
                 self.show_parts(shown.parts)
+
+    def _drop_unfinished(self) -> None:
+        """A drag, and a tool's clicks, lie on the parts as those were shown until now."""
+        if self.dragging or self.sketch.clicks:
+            self.end_drag(keep=False)
+            self.sketch.clicks = ()
+            self.hint("The parts changed before you had finished. Begin again.")
+
+    @property
+    def _selected_part(self) -> int | None:
+        point = self.sheet.points.get(self.selected) if self.selected else None
+        return point.part if point and point.position else None
+
+    def _reveal_selected(self) -> None:
+        if self._selected_part in self.hidden_parts:
+            self.hide_parts(self.hidden_parts - {self._selected_part})
 
     def _tell_rescue(self, sentence: str) -> None:
         self.tell(sentence, Tone.ERROR, "rescue")

@@ -64,6 +64,10 @@ class Sketch(Observable):
         """Then an undo takes back a click, and no edit."""
         return self.tool is not None and not self.tool.grab
 
+    @property
+    def clicks_lacking(self) -> int:
+        return max(0, self.tool.fewest - len(self.clicks)) if self.tool else 0
+
     def outdate(self) -> None:
         self._drawings = None
 
@@ -81,6 +85,6 @@ class Sketch(Observable):
 
     def finish(self) -> None:
         tool, clicks = self.tool, np.array(self.clicks)
-        if tool and len(clicks) >= tool.fewest:
+        if tool and not self.clicks_lacking:
             self.begin(None)
             tool.finish(clicks)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from facemark.anatomy.landmarks import Status
 
+HIGHLIGHT = "#ffd54a"  # on the specimen: what is chosen, measured or being drawn
 # The hues of the PDF report, made lighter to stand out on bone.
 STATUS_COLOURS = {
     Status.PREDICTED: "#2f9bff",
@@ -114,6 +115,11 @@ def apply(theme: Theme) -> None:
     application.setStyle("Fusion")
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.format(**vars(theme)))
+
+
+def rgb(colour: str) -> tuple[float, float, float]:
+    parsed = QColor(colour)
+    return parsed.redF(), parsed.greenF(), parsed.blueF()
 
 
 def faded(colour: str, opacity: float) -> QColor:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QWidget
 
 from facemark.app.library import Library
 from facemark_gui import actions, theme, widgets
@@ -34,15 +34,10 @@ from facemark_gui.faults import FaultLog
 from facemark_gui.garbage import GarbageCollector
 from facemark_gui.menus import Menus, list_recent
 from facemark_gui.panels.cases import CasesPanel
-from facemark_gui.panels.curves import CurvesPanel
 from facemark_gui.panels.display import DisplayPanel
-from facemark_gui.panels.landmarks import LandmarksPanel
-from facemark_gui.panels.marks import MarksPanel
-from facemark_gui.panels.measurements import MeasurementsPanel
+from facemark_gui.panels.docks import Docks, ResultTabs
 from facemark_gui.panels.messages import Messages
 from facemark_gui.panels.pages import LoadingPage, UnloadedPage, WelcomePage
-from facemark_gui.panels.parts import PartsPanel
-from facemark_gui.panels.record import RecordPanel
 from facemark_gui.panels.status import StatusBar
 from facemark_gui.parts.commands import Parts
 from facemark_gui.parts.handle import PartTools
@@ -80,7 +75,7 @@ class Window(QMainWindow):
         for changed in (
             *(self.placing.changed, self.exchange.background.busy_changed),
             *(view.layers.changed, view.cut_changed, self.trainer.changed),
-            *(self.shapes.changed, self.reference.changed),
+            *(self.listing.changed, self.shapes.changed, self.reference.changed),
             *(self.marks.changed, self.curves.changed, self.observers.changed, self.parts.changed),
         ):
             changed.connect(self.session.announce)
@@ -110,9 +105,8 @@ class Window(QMainWindow):
         self._follow_theme()
 
     def reset_layout(self) -> None:
-        self.restoreState(self._first_layout)
-        self.resizeDocks(self._docks[::2], [236, 330], Qt.Orientation.Horizontal)
-        self.viewer.setSizes([480, 170])
+        self.docks.reset()
+        self.viewer.reset_layout()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -148,7 +142,7 @@ class Window(QMainWindow):
     def _make_commands(self) -> None:
         session, preferences = self.session, self.preferences
         self.scans = scans = Scans(session, preferences)
-        self.files = files = Files(self, preferences)
+        self.files = files = Files(self, session, preferences)
         self.library = Library(preferences.folder, session.fail)
         self.studies = studies = Studies(session, files, preferences)
         self.placing = placing = Placing(session, self, preferences, scans.cache, self.library)
@@ -157,23 +151,11 @@ class Window(QMainWindow):
         self.shapes = Shapes(session, self.listing, files)
         self.exchange = exchange = Exchange(session, files, preferences, self.listing.to_export)
         self.parts = Parts(session, studies, opening, placing, scans, files)
-        self.cases = Cases(
-            session,
-            studies,
-            opening,
-            placing,
-            exchange,
-            scans,
-            self.library,
-            files,
-            self.parts.merge,
-        )
+        of_cases = (studies, opening, placing, exchange, scans, self.library, files)
+        self.cases = Cases(session, *of_cases, self.parts.merge)
         self.measuring, self.observers = Measuring(session, self), Observers(session, files)
-        self.marks = Marks(session, self)
-        self.carrying, self.curves = (
-            Carrying(session, self, placing, scans.cache),
-            Curves(session, self),
-        )
+        self.marks, self.curves = Marks(session, self), Curves(session, self)
+        self.carrying = Carrying(session, self, placing, scans.cache)
         self.help = Help(self, self.fault_log)
         self.trainer = Trainer(session, self.library, studies, opening, files, preferences.folder)
 
@@ -238,34 +220,11 @@ class Window(QMainWindow):
 
     def _make_docks(self) -> None:
         session, named = self.session, self.actions_by_name
-        self.case_list = CasesPanel(session, self.placing, named)
-        self.case_list.chosen.connect(self.opening.open_case)
-        self.display = DisplayPanel(session, self.viewer, named)
-        self.landmarks = LandmarksPanel(session, named)
-        self.measurements, self.record = MeasurementsPanel(session, named), RecordPanel(session)
-        self.mark_list = MarksPanel(session, self.marks, named)
-        self.curve_list = CurvesPanel(session, self.curves, named)
-        self.part_list = PartsPanel(session, self.parts, self.part_tools, named)
-        self.tabs = QTabWidget()
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.addTab(self.landmarks, "Landmarks")
-        self.tabs.addTab(self.part_list, "Parts")
-        self.tabs.addTab(self.curve_list, "Curves")
-        self.tabs.addTab(self.measurements, "Measurements")
-        self.tabs.addTab(self.mark_list, "Marks")
-        self.tabs.addTab(self.record, "Record")
-        self.parts.changed.connect(partial(self.tabs.setCurrentWidget, self.part_list))
-        self.marks.changed.connect(partial(self.tabs.setCurrentWidget, self.mark_list))
-        self.curves.changed.connect(partial(self.tabs.setCurrentWidget, self.curve_list))
-        self.measuring.table_wanted.connect(partial(self.tabs.setCurrentWidget, self.measurements))
-        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
-        self._docks = [
-            self._dock("Cases", self.case_list, left),
-            self._dock("Display", self.display, left),
-            self._dock("Results", self.tabs, right),
-        ]
-        self._docks[2].setTitleBarWidget(QWidget())  # its tabs are its title
-        self._workbench_layout = QByteArray()  # while another tab hides the docks
+        cases = CasesPanel(session, self.placing, named)
+        cases.chosen.connect(self.opening.open_case)
+        self.tabs = ResultTabs(session, named, self.parts, self.part_tools, self.curves, self.marks)
+        self.measuring.table_wanted.connect(self.tabs.show_measurements)
+        self.docks = Docks(self, cases, DisplayPanel(session, self.viewer, named), self.tabs)
 
     def _show_shortcuts(self) -> None:
         groups = self.menus.shortcuts()
@@ -275,28 +234,8 @@ class Window(QMainWindow):
     def _choose_tab(self, index: int) -> None:
         self.session.tab = list(Tab)[index]
 
-    def _follow_tab(self) -> None:
-        tab = self.session.tab
-        self.tab_bar.setCurrentIndex(list(Tab).index(tab))
-        if tab is Tab.WORKBENCH and not self._workbench_layout.isEmpty():
-            self.restoreState(self._workbench_layout)
-            self._workbench_layout = QByteArray()
-        elif tab is not Tab.WORKBENCH and self._workbench_layout.isEmpty():
-            self._workbench_layout = self.saveState()
-            for dock in self._docks:
-                dock.hide()
-
-    def _dock(self, title: str, panel: QWidget, side: Qt.DockWidgetArea) -> QDockWidget:
-        dock = QDockWidget(title, self)
-        dock.setObjectName(title)
-        dock.setWidget(panel)
-        dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetMovable)
-        self.addDockWidget(side, dock)
-        return dock
-
     def _restore(self) -> None:
         self.resize(1366, 740)
-        self._first_layout = self.saveState()
         self.reset_layout()
         for key, restore in (
             ("geometry", self.restoreGeometry),
@@ -321,12 +260,8 @@ class Window(QMainWindow):
         self.setWindowTitle(" - ".join([*names, "Facemark"]))
         page: QWidget = self.welcome
         self.tab_bar.setEnabled(not session.blind)
-        self._follow_tab()
-        has_curves = bool(session.case and session.case.protocol.curves)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.curve_list), has_curves)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.part_list), self.parts.are_several)
-        has_marks = bool(session.case and session.sheet.marks)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.mark_list), has_marks)
+        self.tab_bar.setCurrentIndex(list(Tab).index(session.tab))
+        self.docks.set_shown(session.tab is Tab.WORKBENCH)
         if session.tab in self._tab_pages:
             page = self._tab_pages[session.tab]
         elif session.loading:

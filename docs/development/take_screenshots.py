@@ -39,11 +39,11 @@ def work_through_the_example(user: User) -> None:
     take(user, window, "window")
 
     window.resize(1280, 600)
-    user.pick_row(window.landmarks.list, "or_L")
+    user.pick_row(window.tabs.landmarks.list, "or_L")
     take(user, window.viewer, "review")
 
     user.press("Esc", "Ctrl+Return", "Ctrl+T", "L", "2")
-    user.pick_row(window.measurements.list, "GOL")
+    user.pick_row(window.tabs.measurements.list, "GOL")
     take(user, window, "measure")
 
 
@@ -73,7 +73,7 @@ def review_a_ct(user: User, scan: Path) -> None:
     user.window.resize(1366, 740)
     user.drop(scan)
     user.open_tab("Landmarks")
-    user.pick_row(user.window.landmarks.list, "l")
+    user.pick_row(user.window.tabs.landmarks.list, "l")
     take(user, user.window, "ct-review")
 
 

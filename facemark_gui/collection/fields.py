@@ -10,7 +10,8 @@ from facemark.formats.field_table import FieldTable, parse_fields, read_fields
 from facemark.formats.headed_table import TABLE_ENDINGS
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
-from facemark_gui.session import Session, Tone
+from facemark_gui.notices import Tone
+from facemark_gui.session import Session
 
 TABLES = f"Tables ({' '.join(f'*{ending}' for ending in TABLE_ENDINGS)})"
 _MOST_NAMED = 5

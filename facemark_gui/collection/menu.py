@@ -21,7 +21,7 @@ def collection_menu(session: Session, files: Files, shapes: Shapes, reference: R
             None,
             Action("paste_fields", "&Paste details from a spreadsheet", partial(paste_fields, session, files), "Ctrl+V", can_fill),
             Action("import_fields", "&Import details…", partial(import_fields, session, files), when=can_fill),
-            Action("save_shapes", "&Save the shape analysis…", shapes.save, when=lambda: shapes.analysis),
+            Action("save_shapes", "&Save the shape analysis…", shapes.save, when=lambda: shapes.is_current),
         ]),
         None,
         Action("own_reference", "Use your own &reference…", reference.choose),

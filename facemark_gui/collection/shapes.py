@@ -5,12 +5,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from facemark.app.collection import CaseRow
-from facemark.app.outputs import refuse_inputs
 from facemark.faults import explain
 from facemark.study.case import Case
 from facemark_gui.background import Background, ChildProcess
 from facemark_gui.collection.listing import CaseListing
-from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import Session
@@ -46,13 +44,17 @@ class Shapes(Observable):
 
     @property
     def busy(self) -> bool:
-        is_analysing = self._gathering.isActive() or self._thread.busy
-        return is_analysing or self._worker.busy or self._writer.busy
+        return self._is_analysing or self._worker.busy or self._writer.busy
+
+    @property
+    def is_current(self) -> bool:
+        """Whether there is an analysis, and it is of the chosen cases as they are now."""
+        is_made = self.analysis is not None and not self._is_analysing
+        return is_made and self._analysed == (self._rows(), self.estimate)
 
     def update(self) -> None:
         """Start whatever is out of date. Only a page that is seen calls this."""
-        rows = [row for row in self._listing.chosen if row.case.points()]
-        rows.sort(key=lambda row: row.case.key)  # so that sorting the table changes nothing
+        rows = self._rows()
         if (wanted := (rows, self.estimate)) != self._analysed:
             self._analysed = wanted
             self._thread.cancel()
@@ -70,19 +72,24 @@ class Shapes(Observable):
     def save(self) -> None:
         from facemark.app.shapes import shape_files, write_shapes
 
-        analysis, title = self.analysis, "Save the shape analysis"
+        analysis, groups, title = self.analysis, self.groups(), "Save the shape analysis"
         assert analysis
         if not (folder := self._files.folder(title)):
             return
-        paths = shape_files(folder)
-        refuse_inputs(paths, [part.path for case in self.cases for part in case.parts])
-        if existing := ", ".join(path.name for path in paths if path.exists()):
-            question = f"{folder.name} already holds {existing}. Replace what is there?"
-            if not ask.agree(self._files.parent, title, question, "Replace"):
-                return
-        write = partial(write_shapes, analysis, folder, self.groups())
+        if not self._files.may_write(title, paths := shape_files(folder)):
+            return
+        write = partial(write_shapes, analysis, folder, groups)
         said = f"Wrote {len(paths)} files to {folder.name}."
         self._writer.run(lambda _: write(), lambda _: self._session.tell(said))
+
+    @property
+    def _is_analysing(self) -> bool:
+        return self._gathering.isActive() or self._thread.busy
+
+    def _rows(self) -> list[CaseRow]:
+        """In the order added, so that sorting the table changes nothing."""
+        rows = (row for row in self._listing.chosen if row.case.points())
+        return sorted(rows, key=lambda row: row.case.key)
 
     def _analyse(self, rows: list[CaseRow]) -> None:
         """Those of the commonest protocol: a face shares codes with a skull, but not meanings."""

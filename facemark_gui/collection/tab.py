@@ -34,7 +34,6 @@ class CollectionTab(Panel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._actions, self._listing, self._shapes = actions, listing, shapes
         self._reference, self._open_case = reference, open_case
-        listing.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         if not self.layout():

@@ -23,7 +23,8 @@ from facemark.words import counted
 from facemark_gui.background import ChildProcess
 from facemark_gui.commands.placing import Placing
 from facemark_gui.dialogs import ask
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.notices import Tone
+from facemark_gui.session import Session
 
 _TOPIC = "carrying"
 _MOST_FAILURES_SHOWN = 4
@@ -102,7 +103,7 @@ class Carrying(QObject):
             try:
                 take_carried(case, result)
                 self._done.add(case.key)
-                self._session.hinted.emit(f"Carried points to {case.name}.")
+                self._session.hint(f"Carried points to {case.name}.")
             except FacemarkError as error:
                 self._failures.append(f"{case.name}: {error}")
 
@@ -120,4 +121,4 @@ class Carrying(QObject):
         self._session.fail(error)
 
     def _tell(self, text: str) -> None:
-        self._session.told.emit(Message(text, Tone.NOTE, _TOPIC, {"Stop": self.stop}, False))
+        self._session.tell(text, Tone.NOTE, _TOPIC, {"Stop": self.stop}, closable=False)

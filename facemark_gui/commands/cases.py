@@ -19,8 +19,9 @@ from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask, measures
 from facemark_gui.dialogs.details import ask_fields
 from facemark_gui.dialogs.files import Files
+from facemark_gui.notices import Tone
 from facemark_gui.scans import Scans
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 from facemark_resources import EXAMPLE
 
 
@@ -153,7 +154,7 @@ class Cases:
         }
         if cases[1:]:
             buttons["They are parts of one specimen"] = partial(self._merge, cases, before)
-        self._session.told.emit(Message(text, Tone.NOTE, "added", buttons))
+        self._session.tell(text, Tone.NOTE, "added", buttons)
 
     def _ask_model(self, case: Case) -> str | None:
         known = [each.key for each in self._library.models()]

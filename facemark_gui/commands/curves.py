@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
@@ -12,12 +13,13 @@ from facemark.errors import FacemarkError
 from facemark.geometry.curves.tracing import Tracer
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.curves import ask_curve
+from facemark_gui.loaded import LoadedScan
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import Session
 from facemark_gui.sketch import Drawing, Tool
-from facemark_gui.theme import STATUS_COLOURS
+from facemark_gui.theme import HIGHLIGHT, STATUS_COLOURS
 
-_CHOSEN_COLOUR, _UNTRACED_COLOUR = "#ffd54a", "#ff6b6b"
+_UNTRACED_COLOUR = "#ff6b6b"
 _NOTHING = np.empty((0, 3))
 
 
@@ -27,6 +29,7 @@ class Curves(Observable):
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(session)
         self._session, self._parent = session, parent
+        self._tracers = WeakKeyDictionary[LoadedScan, Tracer]()
         session.sketch.sources.append(self._drawings)
 
     @property
@@ -49,7 +52,7 @@ class Curves(Observable):
             self.draw()
 
     def draw(self) -> None:
-        session, curve, tracer = self._session, self.chosen, self._tracer()
+        session, curve = self._session, self.chosen
         assert curve and session.case
         curves.with_anchors(session.sheet, curve, _NOTHING)  # says so if one is not placed
         way = "round" if curve.form is not Form.OPEN else "along"
@@ -57,8 +60,8 @@ class Curves(Observable):
         draw = partial(curves.draw_curve, session.case, curve.code)
         tool = Tool(
             f"Click {way} {curve.code}{ends}  ·  Space: finish it",
-            partial(self._preview, curve, tracer),
-            lambda clicks: session.edit(partial(draw, clicks, tracer, session.observer)),
+            partial(self._preview, curve),
+            lambda clicks: session.edit(partial(draw, clicks, self._tracer(), session.observer)),
             curves.fewest_clicks(curve),
         )
         session.take_tool(tool)
@@ -89,16 +92,18 @@ class Curves(Observable):
             additions.change_curve(study, case, self.code, None)
 
     def _tracer(self) -> Tracer:
-        assert self._session.shown
-        return Tracer(self._session.shown.scan.surface, self._session.shown.scan.volume)
+        """Of the parts that are shown now. It is kept, for the stretches that it remembers."""
+        shown = self._session.shown
+        assert shown
+        return self._tracers.setdefault(shown, Tracer(shown.scan.surface, shown.scan.volume))
 
-    def _preview(self, curve: CurveDefinition, tracer: Tracer, clicks: np.ndarray) -> Drawing:
+    def _preview(self, curve: CurveDefinition, clicks: np.ndarray) -> Drawing:
         start = self._session.sheet.position(curve.start)
         points = clicks if start is None else np.vstack([start, clicks])
         try:
-            return Drawing(tracer.trace(points, curve.guide).points, clicks, _CHOSEN_COLOUR)
+            return Drawing(self._tracer().trace(points, curve.guide).points, clicks, HIGHLIGHT)
         except FacemarkError:
-            return Drawing(points, clicks, _UNTRACED_COLOUR, "no surface leads here", None, False)
+            return Drawing(points, clicks, _UNTRACED_COLOUR, "No surface leads here", None, False)
 
     def _drawings(self) -> Iterator[Drawing]:
         session = self._session
@@ -119,7 +124,7 @@ class Curves(Observable):
             if is_chosen and line and not session.sketch.tool:
                 rows = curves.free_clicks(curve, line)
                 moved = partial(self._move, curve.code, rows)
-                yield Drawing(_NOTHING, line.clicked[rows], _CHOSEN_COLOUR, moved=moved)
+                yield Drawing(_NOTHING, line.clicked[rows], HIGHLIGHT, moved=moved)
 
     def _move(self, code: str, rows: list[int], handle: int, position: np.ndarray) -> None:
         session = self._session

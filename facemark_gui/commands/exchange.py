@@ -9,15 +9,13 @@ from PySide6.QtCore import QObject
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.app import exports, importing
-from facemark.app.outputs import refuse_inputs
-from facemark.app.parts.specimen import layout_of
+from facemark.app.parts.specimen import Specimen, is_same_layout, layout_of
 from facemark.app.reporting import report_writer
 from facemark.app.subsets import write_subset
 from facemark.app.surface_export import surface_writer
 from facemark.errors import FacemarkError
 from facemark.formats.landmarks.table import (
     LANDMARK_ENDINGS,
-    file_safe,
     possible_outputs,
     read_landmarks,
 )
@@ -28,8 +26,9 @@ from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.export import ExportDialog, Exported
 from facemark_gui.dialogs.files import Files
 from facemark_gui.dialogs.report import ask_letterhead
+from facemark_gui.notices import Tone
 from facemark_gui.preferences import Preferences
-from facemark_gui.session import Session, Tone
+from facemark_gui.session import Session, Tab
 
 _LONGEST_NOTE = 160  # characters; a list of renamed landmarks can run to pages
 _MOST_CAUSES = 5
@@ -61,16 +60,21 @@ class Exchange(QObject):
     def import_file(self, path: Path) -> None:
         session = self._session
         case, shown = session.case, session.shown
-        assert case and shown
-        if session.blind or self.background.busy:
-            raise FacemarkError(f"{path.name} cannot be imported while blind or while exporting.")
+        if not (case and shown and session.fully_editable) or self.background.busy:
+            raise FacemarkError(
+                f"{path.name} cannot be imported now. It needs a case that is loaded and can be "
+                "edited, with no second observer at work and no export running."
+            )
+        session.tab, layout = Tab.WORKBENCH, layout_of(case)
 
         def choose(sets: list[LandmarkSet]) -> None:
-            if chosen := self._specimen(sets, case, importing.likeliest(sets, case, shown.scan)):
-                how = (path, chosen, shown.specimen, layout_of(case), case.protocol)
+            if chosen := self._which(sets, case, importing.likeliest(sets, case, shown.scan)):
+                how = (path, chosen, shown.specimen, layout, case.protocol)
                 self.background.run(lambda _: importing.fit_file(*how), take)
 
         def take(fitted: importing.FittedFile) -> None:
+            if case is not session.case or not is_same_layout(layout, layout_of(case)):
+                raise FacemarkError(f"The case was changed meanwhile. Import {path.name} again.")
             notes = importing.take_file(case, fitted)
             short = (textwrap.shorten(n, _LONGEST_NOTE, placeholder=" and more.") for n in notes)
             session.tell(" ".join(short), Tone.WARNING if fitted.fit.off_surface else Tone.NOTE)
@@ -91,11 +95,11 @@ class Exchange(QObject):
             )
             how = choice.gaps, choice.unwanted, [case.model for case in cases]
             files = partial(possible_outputs, [each.specimen for each in sets])
-            if path := self._target("Export", name, choice.ending, cases, files):
+            if path := self._files.target("Export", name, choice.ending, files):
                 self._write(path, partial(write_subset, sets, *how, path), causes)
         else:
             table, causes = exports.gather(cases, partial(exports.measured, observer=who))
-            if path := self._target("Export", f"{name} measurements", choice.ending, cases):
+            if path := self._files.target("Export", f"{name} measurements", choice.ending):
                 write = partial(write_measurements, table, path)
                 if choice.content is Exported.WIDE:
                     known = {exports.specimen(case, who): dict(case.fields) for case in cases}
@@ -104,36 +108,30 @@ class Exchange(QObject):
                 self._write(path, write, causes)
 
     def report(self) -> None:
-        case, shown, who = self._session.case, self._session.shown, self._session.observer
-        assert case and shown
+        case, who = self._session.case, self._session.observer
+        assert case
         if not (letterhead := ask_letterhead(self._files.parent, self._session, self._preferences)):
             return
-        if path := self._target("Case report", exports.specimen(case, who), ".pdf", [case]):
-            write = report_writer(case, shown.specimen, letterhead, who)
+        if path := self._files.target("Case report", exports.specimen(case, who), ".pdf"):
+            write = report_writer(case, self._specimen, letterhead, who)
             self._write(path, partial(write, path), [])
 
     def export_surface(self) -> None:
-        case, shown, who = self._session.case, self._session.shown, self._session.observer
-        assert case and shown
+        case, who = self._session.case, self._session.observer
+        assert case
         title, question = "Export the surface", "With its landmarks and tissue pegs, as:"
         row = ask.choice(self._files.parent, title, question, list(_SURFACE_FORMATS.values()))
         if row is None:
             return
         name, ending = f"{exports.specimen(case, who)} surface", list(_SURFACE_FORMATS)[row]
-        if path := self._target(title, name, ending, [case]):
-            self._write(path, partial(surface_writer(case, shown.specimen.scan, who), path), [])
+        if path := self._files.target(title, name, ending):
+            self._write(path, partial(surface_writer(case, self._specimen.scan, who), path), [])
 
-    def _target(
-        self,
-        title: str,
-        name: str,
-        ending: str,
-        cases: list[Case],
-        files: Callable[[Path], list[Path]] = lambda path: [path],
-    ) -> Path | None:
-        if path := self._files.target(title, file_safe(name), ending, files):
-            refuse_inputs(files(path), [part.path for case in cases for part in case.parts])
-        return path
+    @property
+    def _specimen(self) -> Specimen:
+        """To be read after any dialog, during which an assembly may move the parts."""
+        assert self._session.shown
+        return self._session.shown.specimen
 
     def _write(self, path: Path, write: Callable[[], list[str] | None], causes: list[str]) -> None:
         left_out = causes and [f"{len(causes)} left out:", *causes[:_MOST_CAUSES]]
@@ -145,7 +143,7 @@ class Exchange(QObject):
         self._session.tell(f"Writing {path.name}…")
         self.background.run(lambda _: write(), written)
 
-    def _specimen(self, sets: list[LandmarkSet], case: Case, row: int | None) -> LandmarkSet | None:
+    def _which(self, sets: list[LandmarkSet], case: Case, row: int | None) -> LandmarkSet | None:
         if len(sets) > 1:
             names = [each.specimen for each in sets]
             question = f"The file holds {len(sets)} specimens. Which is {case.name}?"

@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from facemark.anatomy.motions import moved
 from facemark.app.marks import POINT_COUNTS, add_mark, mark_value
 from facemark.study.annotations import MarkKind, parts_of
 from facemark_gui.dialogs import ask
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import Session
 from facemark_gui.sketch import Drawing, Tool
+from facemark_gui.theme import HIGHLIGHT
 
-_COLOUR, _CHOSEN_COLOUR = "#7fe3ff", "#ffd54a"
+_COLOUR = "#7fe3ff"
 _LONGEST_LABEL = 40  # characters of a note
 _HINTS = {
     MarkKind.RULER: "Click the ruler's two ends",
@@ -50,10 +52,16 @@ class Marks(Observable):
         return ask.paragraph(self._parent, title, "What you see here. The report prints it.", text)
 
     def _add(self, kind: MarkKind, positions: np.ndarray) -> None:
-        session, text = self._session, self._ask("Note", "") if kind is MarkKind.NOTE else ""
-        assert session.case
-        add = partial(add_mark, session.case, kind, positions, text or "", session.observer)
-        if text is not None and session.edit(add):
+        session, text = self._session, ""
+        assert session.case and session.shown
+        if kind is MarkKind.NOTE:  # an assembly may move the note's part while it is being typed
+            part = session.shown.visible.part_at(positions[0]).number
+            in_file = moved(positions, np.linalg.inv(session.case.into_case(part)))
+            if (typed := self._ask("Note", "")) is None:
+                return
+            text, positions = typed, moved(in_file, session.case.into_case(part))
+        add = partial(add_mark, session.case, kind, positions, text, session.observer)
+        if session.edit(add):
             self.title = list(session.sheet.marks)[-1]
 
     def _drawings(self) -> Iterator[Drawing]:
@@ -76,10 +84,10 @@ class Marks(Observable):
         value = value.split(",")[0] + " †" * ("reconstructed" in value)
         label = f"{title}  {value or ' '.join(text.split())[:_LONGEST_LABEL]}".strip()
         line = np.vstack([points, points[:1]]) if kind is MarkKind.OUTLINE else points
-        colour = _CHOSEN_COLOUR if title in ("", self.title) else _COLOUR
-        moved = partial(self._move, title, points) if title else None
-        return Drawing(line, points, colour, label, moved, on_surface=kind is MarkKind.OUTLINE)
+        colour = HIGHLIGHT if title in ("", self.title) else _COLOUR
+        move = partial(self._move, title, points) if title else None
+        return Drawing(line, points, colour, label, move, on_surface=kind is MarkKind.OUTLINE)
 
     def _move(self, title: str, points: np.ndarray, row: int, position: np.ndarray) -> None:
-        moved = np.vstack([points[:row], position, points[row + 1 :]])
-        self._session.edit(partial(self._session.sheet.change_mark, title, positions=moved))
+        new = np.vstack([points[:row], position, points[row + 1 :]])
+        self._session.edit(partial(self._session.sheet.change_mark, title, positions=new))

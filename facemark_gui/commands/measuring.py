@@ -6,7 +6,8 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from facemark_gui.dialogs import measures
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.notices import Tone
+from facemark_gui.session import Session
 
 
 class Measuring(QObject):
@@ -54,4 +55,4 @@ class Measuring(QObject):
         if (part, text) != self._told:
             self._told = part, text
             buttons = {"Set the scale…": self.set_scale} if is_guessed and session.writable else {}
-            session.told.emit(Message(text, Tone.WARNING, "model", buttons))
+            session.tell(text, Tone.WARNING, "model", buttons)

@@ -9,8 +9,9 @@ from facemark.errors import FacemarkError
 from facemark.study.log import MAIN
 from facemark_gui.dialogs import ask, sheets
 from facemark_gui.dialogs.files import Files
+from facemark_gui.notices import Tone
 from facemark_gui.observable import Observable, Observed
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 from facemark_gui.sketch import Drawing
 
 _COLOUR = "#c9a4ff"
@@ -45,7 +46,7 @@ class Observers(Observable):
             session.observe_as(name)
             text = f"{name} is landmarking blind. All other points are hidden."
             buttons = {"Finish": self.toggle_blind}
-            session.told.emit(Message(text, Tone.WARNING, "blind", buttons, closable=False))
+            session.tell(text, Tone.WARNING, "blind", buttons, closable=False)
 
     def compare(self) -> None:
         study, case = self._session.study, self._session.case
@@ -69,11 +70,10 @@ class Observers(Observable):
         if not case or not self.beside or session.blind:
             return
         codes, scale = case.protocol.codes, case.mm_per_unit
-        own = case.landmarks().observed(codes)
+        own = session.visible_landmarks().observed(codes)
         for name in case.blind_observers:
-            for code, first, other in zip(
-                codes, own, case.landmarks(name).observed(codes), strict=True
-            ):
+            theirs = session.visible_landmarks(name).observed(codes)
+            for code, first, other in zip(codes, own, theirs, strict=True):
                 if np.isfinite(other[0]):
                     gap = float(np.linalg.norm(other - first)) * (scale or np.nan)
                     label = f"{name}  {gap:.1f} mm" if np.isfinite(gap) else name

@@ -29,9 +29,10 @@ from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask, measures
 from facemark_gui.dialogs.files import Files
 from facemark_gui.loaded import LoadedScan
+from facemark_gui.notices import Tone
 from facemark_gui.preferences import Preferences
 from facemark_gui.scans import Scans
-from facemark_gui.session import Message, Session, Tab, Tone
+from facemark_gui.session import Session, Tab
 
 
 class Opening(QObject):
@@ -287,7 +288,7 @@ class Opening(QObject):
         if shown.scan.sides_unknown:
             buttons["Mirror the scan"] = partial(case.mirror, case.first_part)
         tone = Tone.WARNING if shown.scan.sides_unknown else Tone.NOTE
-        session.told.emit(Message(" ".join(shown.scan.notes), tone, "scan", buttons))
+        session.tell(" ".join(shown.scan.notes), tone, "scan", buttons)
         then()
 
     def _failed(self, error: Exception) -> None:
@@ -307,7 +308,7 @@ class Opening(QObject):
             ):
                 buttons["Open it as a new case"] = lambda: self.open_scan(path)
             text = f"{error} The landmarks of {case.name} are safe."
-            self._session.told.emit(Message(text, Tone.ERROR, "scan", buttons))
+            self._session.tell(text, Tone.ERROR, "scan", buttons)
         else:
             self._session.fail(error)
 

@@ -13,10 +13,11 @@ from facemark.errors import FacemarkError
 from facemark.placing.library import ModelInfo, describe_model
 from facemark.study.case import Case
 from facemark_gui.dialogs import sheets
+from facemark_gui.notices import Tone
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.placer import Placer
 from facemark_gui.preferences import Preferences
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 
 SKULL_NOTICE = (
     "The skull model is for non-commercial use only. Its labels are model-labelled, and neither "
@@ -66,7 +67,7 @@ class Placing(Observable):
         is_skull = any(case.model == DEFAULT_MODEL for case in cases)
         if is_skull and not self._preferences.text("skull_notice"):
             buttons = {"Model card": self.show_card, "Understood": self._understood}
-            self._session.told.emit(Message(SKULL_NOTICE, Tone.WARNING, "terms", buttons, False))
+            self._session.tell(SKULL_NOTICE, Tone.WARNING, "terms", buttons, closable=False)
 
     def show_card(self) -> None:
         case = self._session.case
@@ -88,7 +89,7 @@ class Placing(Observable):
             self._session.tell(f"{case.name} now uses the {model} model, which knows this scan.")
         if case is self._session.case and not self._session.blind:
             self._session.landmarked.emit()
-            self._session.hinted.emit(summary_of(case))
+            self._session.hint(summary_of(case))
 
     def _fail(self, case: Case, cause: str) -> None:
         self.failures = {**self.failures, case: cause}

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from facemark.anatomy.landmarks import Status
-from facemark.anatomy.names import partner
-from facemark.app.review import Route, left_in, same_landmark, worst_first
-from facemark.geometry.mirror_estimate import mirrored
+from facemark.app.editing import estimate_from_partner
+from facemark.app.review import Route, attention, left_in, same_landmark, worst_first
 from facemark.study.case import Case
 from facemark.study.log import Log
+from facemark.words import counted
 from facemark_gui.session import Session
 
 _FAR = 0.08  # of the specimen's size: more likely a stray click than a correction
@@ -24,11 +24,13 @@ def step(session: Session, by: int) -> None:
 def confirm(session: Session) -> None:
     """With nothing selected, this begins the review."""
     if session.sketch.tool:
+        if lacking := session.sketch.clicks_lacking:
+            session.hint(f"That needs {counted(lacking, 'more click')}.")
         session.sketch.finish()
         return
     if code := session.selected:
         if code not in session.sheet.points:
-            session.hinted.emit(f"{code} is not placed: click it on the surface, or press M.")
+            session.hint(f"{code} is not placed: click it on the surface, or press M.")
             return
         if not is_in_detail(session) or not session.edit(partial(session.sheet.confirm, code)):
             return
@@ -44,7 +46,7 @@ def mark_missing(session: Session) -> None:
 def is_in_detail(session: Session) -> bool:
     """Nothing is decided on a stand-in. The key is not kept for later: nobody has looked yet."""
     if is_coarse := session.shows_stand_in():
-        session.hinted.emit("Nothing was changed: the full surface was not drawn yet. Try again.")
+        session.hint("Nothing was changed: the full surface was not drawn yet. Try again.")
     return not is_coarse
 
 
@@ -52,8 +54,8 @@ def confirm_all(session: Session) -> None:
     before = len(_open(session))
     if session.edit(session.sheet.confirm_all):
         left = len(_open(session))
-        remark = f"Confirmed {before - left} as one bulk action"
-        session.hinted.emit(f"{remark}; {left} not reviewed yet" if left else remark)
+        remark = f"Confirmed {counted(before - left, 'landmark')} at once"
+        session.hint(f"{remark}, which leaves {left} not reviewed." if left else f"{remark}.")
 
 
 def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
@@ -67,7 +69,7 @@ def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
     point = session.sheet.points.get(code)
     is_far = old is not None and np.linalg.norm(position - old) > _FAR * session.shown.mesh.size
     if is_far and not insist and point and point.status is not Status.DOUBTFUL:
-        session.hinted.emit(f"That is far from {code}. Shift+click moves it there.")
+        session.hint(f"That is far from {code}. Shift+click moves it there.")
         return False
     if (done := session.move(code, position)) and point is None:
         _advance(session, follow=False)
@@ -75,11 +77,10 @@ def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
 
 
 def mirror(session: Session) -> None:
-    if code := session.selected:
-        landmarks = session.landmarks()
-        position, part = mirrored(landmarks, code), landmarks.parts.get(partner(code) or "", 0)
-        if session.edit(partial(session.sheet.estimate, code, position, part)):
-            session.hinted.emit(f"{code} is an estimate: marked as one, and never measured")
+    case, code = session.case, session.selected
+    assert case and code
+    if session.edit(partial(estimate_from_partner, case, code, session.observer)):
+        session.hint(f"{code} is now an estimate. It is marked as one, and never measured.")
 
 
 def log_to(session: Session, *, undo: bool) -> Log | None:
@@ -142,14 +143,21 @@ def _advance(session: Session, *, follow: bool = True) -> None:
 
 def _go(session: Session, stop: tuple[Case, str] | None, *, follow: bool = True) -> None:
     if stop is None:
-        done = {
-            Route.CASE: "Every landmark is reviewed. Export, or Page Down for the next case.",
-            Route.STUDY: "Every landmark of every case is reviewed.",
-            Route.LANDMARK: f"{session.selected or 'It'} is reviewed in every case.",
-        }[session.route]
+        done = _summing_up(session)
         session.select(None)
-        session.hinted.emit(done)
+        session.hint(done)
     elif stop[0] is session.case:
         session.select(stop[1], follow=follow)
     else:
         session.sent_on.emit(*stop)
+
+
+def _summing_up(session: Session) -> str:
+    assert session.case
+    if session.route is Route.LANDMARK and session.selected:
+        return f"{session.selected} is reviewed in every case."
+    if curves := attention(session.case, session.observer).left:
+        return f"Every landmark is reviewed. The Curves tab has {curves} more to review."
+    if session.route is Route.STUDY:
+        return "Every landmark of every case is reviewed."
+    return "Every landmark is reviewed. Export the case, or press Page Down for the next."

@@ -10,8 +10,9 @@ from facemark.study import STUDY_ENDING
 from facemark.study.study import Study
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
+from facemark_gui.notices import Tone
 from facemark_gui.preferences import Preferences
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 
 _FILTER = f"Facemark study (*{STUDY_ENDING})"
 _WATCH_MS = 5000  # a sync client may replace the file long after the last edit
@@ -43,7 +44,7 @@ class Studies(QObject):
         if study.read_only:
             text = f"{path.name} is read-only. You can look, measure and export, but not edit."
             buttons = {"Save a copy to edit…": self.save_copy}
-            session.told.emit(Message(text, Tone.WARNING, "study", buttons, closable=False))
+            session.tell(text, Tone.WARNING, "study", buttons, closable=False)
         if resume and study.cases:
             self.resumed.emit()
         return study
@@ -78,7 +79,7 @@ class Studies(QObject):
             study.copy_to(path)
             if study.read_only:
                 self.open(path)
-            self._session.hinted.emit(f"Saved {path.name}")
+            self._session.hint(f"Saved {path.name}")
 
     def set_author(self) -> None:
         study = self._session.study or self.open_default()

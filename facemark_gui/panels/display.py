@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QSlider, QWid
 
 from facemark_gui import widgets
 from facemark_gui.session import Session
-from facemark_gui.viewer.layers import Show
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.slices import BY_HAND
 from facemark_gui.viewer.viewer import CUT_SIDES, Viewer
 

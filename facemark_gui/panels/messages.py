@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QApplication, QFrame, QToolButton, QWidget
 
 from facemark.faults import SENTENCE
 from facemark_gui import theme, widgets
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.notices import Message, Tone
+from facemark_gui.session import Session
 
 _ICONS = {
     Tone.NOTE: "information-outline",

@@ -63,7 +63,7 @@ class PartsPanel(Panel):
         self.joins.show_rows(joins_of(case) if case else [])
         self.joins.setVisible(bool(self.joins.rows))
         self._jaw.setRowVisible(self.opening, bool(jaw))
-        self.opening.setEnabled(session.editable and not session.blind)
+        self.opening.setEnabled(session.fully_editable)
         if jaw and not self.opening.isSliderDown():
             self.opening.blockSignals(True)
             self.opening.setValue(round(jaw[0].opening * _STEPS_A_DEGREE))

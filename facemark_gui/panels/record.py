@@ -27,7 +27,10 @@ class RecordPanel(Panel):
     def refresh(self) -> None:
         session, case = self._session, self._session.case
         log = session.sheet.log.edits[: -_MOST_ROWS - 1 : -1] if case else []
-        facts = [f"{name}: {value}" for name, value in case.fields.items()] if case else []
+        fields = dict(case.fields) if case else {}
+        if session.blind:
+            fields.pop("notes", None)  # which may tell what the first observer found
+        facts = [f"{name}: {value}" for name, value in fields.items()]
         if case and (part := case.first_part).facts.checksum:
             facts.append(f"Scan checksum {part.facts.checksum[:12]}")
             if part.prediction:

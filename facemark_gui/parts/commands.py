@@ -1,6 +1,6 @@
 """Adding, splitting, assembling and seating the parts of a case."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,12 +24,14 @@ from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
 from facemark_gui.loaded import LoadedScan
+from facemark_gui.notices import Buttons, Tone
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.scans import Scans
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 from facemark_gui.sketch import Drawing, Tool
+from facemark_gui.theme import HIGHLIGHT
 
-_TOPIC, _COLOUR = "parts", "#ffd54a"
+_TOPIC = "parts"
 _MATCHED = 3
 
 
@@ -109,6 +111,8 @@ class Parts(Observable):
         self._opening.run("the surface", divide, take)
 
     def assemble(self) -> None:
+        if self._case in self._session.being_placed:
+            raise FacemarkError(f"{self._case.name} is being placed. Assemble it after that.")
         for topic in (_TOPIC, "placing", "outcome"):
             self._session.tell("", topic=topic)
         self._placing.placer.assemble(self._case)
@@ -215,10 +219,10 @@ class Parts(Observable):
             self.announce()
             self.regrouped.emit()
 
-    def _tell(self, case: Case, text: str, tone: Tone, buttons: Mapping[str, Callable]) -> None:
+    def _tell(self, case: Case, text: str, tone: Tone, buttons: Buttons) -> None:
         is_open = case is self._session.case
         self._told_of = (case, len(case.log.edits)) if is_open else None
-        self._session.told.emit(Message(text, tone, _TOPIC, buttons if is_open else {}))
+        self._session.tell(text, tone, _TOPIC, buttons if is_open else {})
 
     def _drop_old_message(self) -> None:
         """Its buttons are for the case as it was."""
@@ -230,4 +234,4 @@ class Parts(Observable):
 
 def _pairs(clicks: np.ndarray) -> Drawing:
     last = clicks[-2:] if len(clicks) % 2 == 0 else clicks[-1:]
-    return Drawing(last, clicks, _COLOUR, f"pair {(len(clicks) + 1) // 2}", on_surface=False)
+    return Drawing(last, clicks, HIGHLIGHT, f"pair {(len(clicks) + 1) // 2}", on_surface=False)

@@ -19,6 +19,7 @@ from facemark.study.part import Part
 from facemark_gui.mesh import Mesh
 from facemark_gui.parts.commands import Parts
 from facemark_gui.sketch import Tool, closed_outline
+from facemark_gui.theme import HIGHLIGHT
 from facemark_gui.viewer.body import Body, Look
 from facemark_gui.viewer.markers import OUTLINE
 from facemark_gui.viewer.pointer import GRAB_PIXELS, Gesture, qpoint, until_moved
@@ -26,7 +27,7 @@ from facemark_gui.viewer.viewer import Viewer
 
 _RING, _KNOB = 90.0, 14.0  # radii, in pixels
 _RADIANS_A_PIXEL = 0.005
-_COLOUR, _OPACITY = "#ffd54a", 0.7
+_OPACITY = 0.7
 _BODY = "moving part"
 _HINT = "Drag the dot to shift {}, the disc to tilt it, the ring to turn it  ·  Space: seat it"
 
@@ -94,11 +95,11 @@ class PartTools:
             return
         middle = qpoint(self._view.camera.project(moved(centre, self._motion)))
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        for colour, width in ((OUTLINE, 6), (_COLOUR, 4)):
+        for colour, width in ((OUTLINE, 6), (HIGHLIGHT, 4)):
             painter.setPen(QPen(QColor(colour), width))
             painter.drawEllipse(middle, _RING, _RING)
         painter.setPen(QPen(QColor(OUTLINE), 1.1))
-        painter.setBrush(QColor(_COLOUR))
+        painter.setBrush(QColor(HIGHLIGHT))
         painter.drawEllipse(middle, _KNOB, _KNOB)
 
     def _grab(self, part: Part, start: np.ndarray) -> Gesture | None:
@@ -127,16 +128,22 @@ class PartTools:
     def _drag(
         self, part: Part, start: np.ndarray, motion_to: Callable[[np.ndarray], np.ndarray]
     ) -> Gesture:
-        session, case, tool = self._session, self._session.case, self._session.sketch.tool
+        session = self._session
+        case, shown, tool = session.case, session.shown, session.sketch.tool
         assert case
+
+        def holds() -> bool:
+            """Esc puts the tool down, and an undo or an assembly may move the part."""
+            return session.sketch.tool is tool and session.shown is shown
+
         screen, motion = (yield from until_moved(start)), None
         try:
-            while screen is not None and session.sketch.tool is tool:  # Esc puts the tool down
+            while screen is not None and holds():
                 self._preview(part, motion := motion_to(screen))
                 screen = yield
         finally:
             self._end_preview()
-        if motion is not None and session.sketch.tool is tool and part in case.parts:
+        if motion is not None and holds():
             session.edit(partial(editing.move_part, case, part, motion, seated=False))
 
     def _preview(self, part: Part, motion: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from facemark_gui.session import Session, Tab
 # fmt: off
 def parts_menu(session: Session, parts: Parts, tools: PartTools) -> Menu:
     def own() -> bool:
-        return session.editable and not session.blind and session.case not in session.being_placed
+        return session.fully_editable and session.case not in session.being_placed
 
     def several() -> bool:
         return own() and parts.are_several

@@ -6,7 +6,7 @@ from facemark.anatomy.protocol import Protocol
 from facemark.app.assigning import cases_of, follow_edit
 from facemark.app.cases import usual_setup
 from facemark.app.library import free_name
-from facemark.formats.landmarks.table import LANDMARK_ENDINGS, file_safe
+from facemark.formats.landmarks.table import LANDMARK_ENDINGS
 from facemark.formats.protocols import (
     PROTOCOL_ENDING,
     import_protocol,
@@ -80,7 +80,7 @@ class Protocols(Observable):
 
     def export(self) -> None:
         protocol, title = self.selected, "Export the protocol"
-        if path := self._files.target(title, file_safe(protocol.name), PROTOCOL_ENDING):
+        if path := self._files.target(title, protocol.name, PROTOCOL_ENDING):
             write_protocol(protocol, path)
             self._session.tell(f"Wrote {path.name}.")
 

@@ -8,8 +8,9 @@ from facemark.app.training.stored_run import StoredRun
 from facemark_gui.commands.opening import Opening
 from facemark_gui.commands.studies import Studies
 from facemark_gui.dialogs.files import Files
+from facemark_gui.notices import Tone
 from facemark_gui.observable import Observable
-from facemark_gui.session import Session, Tone
+from facemark_gui.session import Session
 from facemark_gui.trainer.choices import RunChoices
 from facemark_gui.trainer.data import TrainingData
 from facemark_gui.trainer.listing import Listing

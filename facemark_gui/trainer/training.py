@@ -19,8 +19,9 @@ from facemark.words import counted
 from facemark.workers.worker import CrashError
 from facemark_gui.background import ChildProcess
 from facemark_gui.dialogs import ask
+from facemark_gui.notices import Tone
 from facemark_gui.observable import Observable, Observed
-from facemark_gui.session import Message, Session, Tone
+from facemark_gui.session import Session
 from facemark_gui.trainer.progress import RunProgress
 from facemark_gui.trainer.steps import Step, Steps
 
@@ -66,7 +67,7 @@ class Training(Observable):
             self._reload()
         except FacemarkError as error:
             buttons = {"Discard it…": self.discard}
-            self._session.told.emit(Message(str(error), Tone.ERROR, _TOPIC, buttons))
+            self._session.tell(str(error), Tone.ERROR, _TOPIC, buttons)
             return
         if self.comparison:
             self._offer_judging()
@@ -150,11 +151,11 @@ class Training(Observable):
             self.show()
         elif self.plan:
             text, buttons = f"{self.plan.name} is trained.", {"See how well it does": self.show}
-            self._session.told.emit(Message(text, Tone.NOTE, _TOPIC, buttons))
+            self._session.tell(text, Tone.NOTE, _TOPIC, buttons)
 
     def _offer_resuming(self, text: str, tone: Tone) -> None:
         buttons = {"Resume": self.resume, "Show": self.show} if self.plan else {}
-        self._session.told.emit(Message(text, tone, _TOPIC, buttons))
+        self._session.tell(text, tone, _TOPIC, buttons)
 
     def _reload(self) -> None:
         with self.together():

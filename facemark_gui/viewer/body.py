@@ -6,7 +6,6 @@ from functools import cache, partial
 
 import numpy as np
 import pyvista
-from PySide6.QtGui import QColor
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
@@ -15,6 +14,7 @@ from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 from facemark.anatomy.surface import Surface
 from facemark.geometry.decimation import compacted
 from facemark_gui.mesh import PIECE, Mesh, StandIn
+from facemark_gui.theme import rgb
 from facemark_gui.viewer.camera import Camera
 from facemark_gui.viewer.culling import Footprints, Horizon
 from facemark_gui.viewer.paints import Paint
@@ -187,11 +187,6 @@ def sample_pieces() -> list[Piece]:
         return _actor(corners, triangles, normals), lambda *_: corners.astype(np.uint8)
 
     return [Piece(1, partial(make, triangle)), Piece(3, partial(make, None))]
-
-
-def rgb(colour: str) -> tuple[float, float, float]:
-    parsed = QColor(colour)
-    return parsed.redF(), parsed.greenF(), parsed.blueF()
 
 
 def _dots(mesh: Mesh) -> Piece:

@@ -1,18 +1,14 @@
 """Painting the session's drawings, and finding the handle under the cursor."""
 
-from itertools import pairwise
-
 import numpy as np
-from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from facemark_gui.sketch import Drawing
-from facemark_gui.viewer.markers import OUTLINE
+from facemark_gui.viewer.markers import HIDDEN_OPACITY, OUTLINE, draw_lines
 from facemark_gui.viewer.pointer import GRAB_PIXELS, qpoint
 from facemark_gui.viewer.viewport import Viewport
 
-_HANDLE_RADIUS, _WIDTH = 3.0, 2.0
-_HIDDEN_OPACITY = 0.35
+_HANDLE_RADIUS = 3.0
 
 
 def paint(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]]:
@@ -28,13 +24,9 @@ def paint(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]
             continue
         screens, handles = view.camera.project(drawing.line), view.camera.project(drawing.handles)
         shown = line_seen[:-1] | line_seen[1:] | (not drawing.on_surface)
-        pairs = (pair for pair, is_shown in zip(pairwise(screens), shown, strict=True) if is_shown)
-        lines = [QLineF(*map(qpoint, pair)) for pair in pairs]
-        for colour, width in ((OUTLINE, _WIDTH + 2), (drawing.colour, _WIDTH)):
-            painter.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap))
-            painter.drawLines(lines)
+        draw_lines(painter, np.stack([screens[:-1], screens[1:]], axis=1)[shown], drawing.colour)
         for screen, is_seen in zip(handles, handles_seen, strict=True):
-            painter.setOpacity(1 if is_seen else _HIDDEN_OPACITY * (not drawing.on_surface))
+            painter.setOpacity(1 if is_seen else HIDDEN_OPACITY * (not drawing.on_surface))
             _dot(painter, screen, drawing.colour)
         painter.setOpacity(1)
         if drawing.label and len(visible := np.vstack([screens[line_seen], handles[handles_seen]])):

@@ -1,6 +1,4 @@
-"""What the mouse and the arrow keys do in the 3D view. Of the mouse, only a left click or a drag
-of a marker ever edits.
-"""
+"""What the mouse and the arrow keys do in the 3D view. Only the left button ever edits."""
 
 from dataclasses import replace
 
@@ -23,21 +21,13 @@ def gesture_for(view: Viewport, event: QMouseEvent) -> Gesture:
     if event.button() is not Qt.MouseButton.LeftButton:
         pan = shift or event.button() is not Qt.MouseButton.RightButton
         return _move_camera(view, start, start, pan=pan)
-    if (
-        (tool := view.session.sketch.tool)
-        and tool.grab
-        and not shift
-        and (held := tool.grab(start))
-    ):
+    session, tool = view.session, view.session.sketch.tool
+    if tool and tool.grab and not shift and (held := tool.grab(start)):
         return held
     if not shift and not tool:
         if code := view.landmark_at(start):
             return _on_marker(view, code, start)
-        if (
-            not view.session.selected
-            and view.session.editable
-            and (handle := handle_at(view, start))
-        ):
+        if not session.selected and session.editable and (handle := handle_at(view, start)):
             return _on_handle(view, *handle, start)
     return _on_surface(view, start, shift)
 
@@ -54,10 +44,10 @@ def nudge(view: Viewport, right: int, up: int, steps: int = 1) -> None:
     elif view.sight.sees(start[None])[0]:
         found = view.sight.nudge(start, target)
     else:
-        session.hinted.emit(f"{code} is hidden from here. F faces it.")
+        session.hint(f"{code} is hidden from here. F faces it.")
         return
     if found is None:
-        session.hinted.emit(f"{code} is at the edge. Turn the view to go on.")
+        session.hint(f"{code} is at the edge. Turn the view to go on.")
     else:
         session.move(code, found, nudged=True)
 
@@ -92,19 +82,25 @@ def _on_marker(view: Viewport, code: str, start: np.ndarray) -> Gesture:
 
 
 def _on_handle(view: Viewport, drawing: Drawing, row: int, start: np.ndarray) -> Gesture:
-    sketch, position = view.session.sketch, drawing.handles[row]
-    grip, screen = view.camera.project(position) - start, (yield from until_moved(start))
+    session, sketch, position = view.session, view.session.sketch, drawing.handles[row]
+    grip, shown = view.camera.project(position) - start, session.shown
+    screen = yield from until_moved(start)
+    if screen is None or session.shown is not shown or session.selected:
+        return
+    session.begin_drag()
     try:
-        while screen is not None:
+        while screen is not None and session.dragging:
             if (found := view.sight.slide(position, screen + grip)) is not None:
                 sketch.held = position = found
                 view.update()
             screen = yield
-        if sketch.held is not None and drawing.moved and drawing in sketch.drawings:
-            drawing.moved(row, position)
+        is_moved = session.dragging and sketch.held is not None
     finally:
         sketch.held = None
+        session.end_drag(keep=False)
         view.update()
+    if is_moved and drawing.moved:
+        drawing.moved(row, position)
 
 
 def _on_surface(view: Viewport, start: np.ndarray, shift: bool) -> Gesture:
@@ -129,14 +125,15 @@ def _move_camera(view: Viewport, last: np.ndarray, first: np.ndarray, *, pan: bo
 
 def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
     session = view.session
-    if (tool := session.sketch.tool) and view.click_counts and review.is_in_detail(session):
+    tool, landmark = session.sketch.tool, session.landmark
+    if not ((tool or landmark) and view.click_counts and review.is_in_detail(session)):
+        return
+    if tool:
         hit = view.camera.unproject(screen) if tool.in_the_air else view.sight.pick(screen)
         if hit is not None:
             session.sketch.click(hit)
-    if not (landmark := session.landmark) or not (
-        view.click_counts and review.is_in_detail(session)
-    ):
         return
+    assert landmark
     old = session.position
     if old is not None and not session.keeps_to_surface:
         new: np.ndarray | None = view.camera.unproject(screen, through=old)
@@ -149,4 +146,4 @@ def _click(view: Viewport, screen: np.ndarray, *, insist: bool) -> None:
 def _warn_if_buried(view: Viewport, landmark: Landmark, point: np.ndarray) -> None:
     if landmark.on_surface and view.sight.is_buried(point):
         remark = f"{landmark.code} lies deep in a hollow or on an inner wall. Ctrl+Z undoes it."
-        view.session.hinted.emit(remark)
+        view.session.hint(remark)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.names import partner
-from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.surface import Surface
 from facemark.geometry.shading import is_inside_out
 from facemark.progress import Progress
@@ -13,10 +11,6 @@ from facemark_gui.viewer.body import Body, Look
 
 COLOUR, KEY = "#4fc3f7", "Mirrored from the other side"
 _OPACITY = 0.6
-
-
-def has_sides(protocol: Protocol) -> bool:
-    return any(map(partner, protocol.codes))
 
 
 def ghost_body(

@@ -11,7 +11,7 @@ from facemark_gui.viewer.pointer import qpoint
 from facemark_gui.viewer.profile import REACH
 from facemark_gui.viewer.viewport import Viewport
 
-_SECTION, _GUIDE = "#ff5d5d", "#ffd54a"
+_SECTION, _GUIDE = "#ff5d5d", theme.HIGHLIGHT
 _JAW_LENGTH = 0.25  # of the view's height, to each side: the beam then clears the legends
 
 

@@ -1,23 +1,19 @@
 """What is drawn on and around the surface. Each is made in a thread when first asked for."""
 
-from collections.abc import Callable
-from enum import Enum
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
 
 from facemark.anatomy.motions import moved
 from facemark.anatomy.protocol import Landmark
-from facemark.anatomy.surface import Layer, Surface
+from facemark.anatomy.surface import Layer
 from facemark.anatomy.views import ViewGuide
 from facemark.app.pegs import Peg, find_pegs
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
-from facemark_gui.background import Background, ChildProcess
 from facemark_gui.loaded import LoadedScan
-from facemark_gui.mesh import Mesh, StandIn, stand_in_of
+from facemark_gui.mesh import Mesh
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.session import Session
 from facemark_gui.viewer.body import (
@@ -30,93 +26,17 @@ from facemark_gui.viewer.body import (
     patch_piece,
     shows_textures,
 )
-from facemark_gui.viewer.ghost import ghost_body, has_sides
+from facemark_gui.viewer.ghost import ghost_body
+from facemark_gui.viewer.making import Made, StandIns
 from facemark_gui.viewer.paints import Paint, density_paint, heat_patch, relief_paint
 from facemark_gui.viewer.scene import Scene
+from facemark_gui.viewer.shows import Show, is_available
 
 _WHOLE_BODY_BYTES = 2**30  # of voxels: 2,000 slices
 _PEG_KEY = "Green pegs are measured to this scan's skin; white ones are published means."
 
 
-class Show(Enum):
-    LABELS = "Labels"
-    FAR = "Landmarks on the far side"
-    RELIEF = "Relief"
-    RAKING = "Raking light"
-    COLOURS = "Colours and textures"
-    SKIN = "Skin"
-    DEBRIS = "Scanner table and noise"
-    DENSITY = "CT density"
-    SLICES = "CT slices"
-    OUTLINE = "The surface's outline on the slices"
-    LEVEL = "Slices in the Frankfort frame"
-    HEAT = "Where the model looked"
-    PEGS = "Tissue-depth pegs"
-    GHOST = "Lost bone, mirrored from the other side"
-
-
 _PAINTS = frozenset({Show.DENSITY, Show.RELIEF})  # one at a time
-
-
-class _Made:
-    """A value that is made in the background, again whenever what it depends on changes."""
-
-    def __init__(self, owner: "Layers", session: Session) -> None:
-        self.background = Background(owner, session.fail)
-        self.background.busy_changed.connect(owner.busy_changed)
-        self._ready = owner.refresh
-        self._basis: object = None
-        self._value: Any = None
-
-    def get(self, basis: object, work: Callable[[], Callable[[Progress], Any]]) -> Any:
-        """None until it is ready. `work` gathers its inputs here, and gives the thread's job."""
-        if basis != self._basis:
-            self._basis, self._value = basis, None
-            self.background.run(work(), self._keep)
-        return self._value
-
-    def forget(self) -> None:
-        self._basis = self._value = None
-        self.background.cancel()
-
-    def _keep(self, value: object) -> None:
-        self._value = value
-        self._ready()
-
-
-class _StandIns:
-    """Decimates one large body after another, in a child process that then ends."""
-
-    def __init__(self, owner: "Layers", session: Session, scene: Scene) -> None:
-        self.background = ChildProcess(owner, session.fail)
-        self.background.busy_changed.connect(owner.busy_changed)
-        self._session, self._scene = session, scene
-        self._made: dict[Mesh, StandIn | None] = {}
-        self._under_way: Mesh | None = None
-
-    def follow(self) -> None:
-        bodies = [body for body in self._scene.bodies.values() if body.coarse]
-        meshes = [body.mesh for body in bodies if len(body.mesh.surface.triangles)]
-        self._made = {mesh: made for mesh, made in self._made.items() if mesh in meshes}
-        for body in bodies:
-            if made := self._made.get(body.mesh):
-                self._scene.set_stand_in(body, made)
-        if self._under_way and self._under_way not in self._made:
-            self._under_way = None
-            self.background.stop()
-        waiting = [each for each in meshes if each not in self._made]
-        has_time = self._scene.has_picture and not self._session.is_waiting
-        if waiting and not self._under_way and has_time:
-            mesh = self._under_way = waiting[0]
-            self._made[mesh] = None  # so that a failure is not tried again
-            surface = Surface(mesh.surface.vertices, mesh.rays.cells)
-            self.background.call(partial(stand_in_of, surface, mesh.centre, mesh.size), self._keep)
-
-    def _keep(self, made: StandIn) -> None:
-        assert self._under_way
-        self._made[self._under_way], self._under_way = made, None
-        self.background.worker.close()
-        self.follow()
 
 
 class Layers(Observable):
@@ -131,45 +51,25 @@ class Layers(Observable):
         self._session, self._scene = session, scene
         self._shown: LoadedScan | None = None
         slow = (Show.SKIN, Show.DEBRIS, Show.DENSITY, Show.RELIEF, Show.HEAT, Show.PEGS, Show.GHOST)
-        self._made = {option: _Made(self, session) for option in slow}
-        self._stand_ins = _StandIns(self, session, scene)
+        self._made = {option: Made(self, session, self.refresh) for option in slow}
+        self._stand_ins = StandIns(self, session, scene)
+        self._jobs = [each.background for each in self._made.values()]
+        self._jobs.append(self._stand_ins.background)
+        for job in self._jobs:
+            job.busy_changed.connect(self.busy_changed)
         scene.caught_up.connect(self.refresh, Qt.ConnectionType.QueuedConnection)
         self._fitted: tuple[object, Paint | None] = (None, None)
 
     @property
     def busy(self) -> bool:
-        is_making = any(made.background.busy for made in self._made.values())
-        return is_making or self._stand_ins.background.busy
+        return any(job.busy for job in self._jobs)
 
     @property
     def has_ghost(self) -> bool:
         return "ghost" in self._scene.bodies
 
     def available(self, option: Show) -> bool:
-        session = self._session
-        if not session.shown or not session.case:
-            return False
-        scan, landmarks = session.shown.scan, session.case.protocol.landmarks
-        has_sites = any(each.tissue_depth_mm for each in landmarks)
-        is_together = not any(part.is_loose for part in session.shown.visible.parts)
-        return {
-            Show.LABELS: True,
-            Show.FAR: True,
-            Show.RELIEF: len(scan.surface.triangles) > 0,
-            Show.RAKING: len(scan.surface.triangles) > 0,
-            Show.COLOURS: scan.surface.colours is not None or bool(scan.surface.textures),
-            Show.SKIN: scan.layer is Layer.BONE,
-            Show.DEBRIS: scan.debris is not None,
-            Show.DENSITY: scan.layer is Layer.BONE,
-            Show.SLICES: scan.volume is not None,
-            Show.OUTLINE: scan.volume is not None,
-            Show.LEVEL: scan.volume is not None,
-            Show.HEAT: not session.blind and any(p.prediction for p in session.case.parts),
-            Show.PEGS: has_sites and session.case.mm_per_unit is not None,
-            Show.GHOST: bool(session.sheet.points)
-            and has_sides(session.case.protocol)
-            and is_together,
-        }[option]
+        return is_available(option, self._session)
 
     def shows(self, option: Show) -> bool:
         if option in _PAINTS and not any(map(self.available, self.wanted & _PAINTS)):
@@ -248,7 +148,7 @@ class Layers(Observable):
                 return density_paint(shown.mesh, shown.scan.volume, progress)
             return relief_paint(shown.mesh, from_voxels=shown.scan.from_voxels)
 
-        return self._made[option].get(shown, lambda: make)
+        return self._made[option].get(shown, make)
 
     def _skin(self) -> Body | None:
         assert self._shown
@@ -258,24 +158,22 @@ class Layers(Observable):
             skin = with_layer(scan, Layer.SKIN, progress=progress)
             return Body(Mesh.of(skin.surface), Look(SKIN, opacity=0.4))
 
-        return self._made[Show.SKIN].get(scan, lambda: make)
+        return self._made[Show.SKIN].get(scan, make)
 
     def _debris(self) -> Body | None:
         assert self._shown
         debris = self._shown.scan.debris
         assert debris
-        return self._made[Show.DEBRIS].get(
-            debris, lambda: lambda _: Body(Mesh.of(debris), Look(DEBRIS))
-        )
+        return self._made[Show.DEBRIS].get(debris, lambda _: Body(Mesh.of(debris), Look(DEBRIS)))
 
     def _ghost(self) -> Body | None:
         session, shown = self._session, self._shown
         assert shown and session.case
         landmarks = session.case.landmarks(session.observer).assembled()
-        make = partial(ghost_body, shown.mesh, landmarks, session.hinted.emit)
+        make = partial(ghost_body, shown.mesh, landmarks, session.hint)
         # The surface settles the midplane, so a point that is only moved changes nothing.
         placed = np.isfinite(landmarks.positions[:, 0]).tobytes()
-        return self._made[Show.GHOST].get((placed, session.observer), lambda: make)
+        return self._made[Show.GHOST].get((placed, session.observer), make)
 
     def _heat(self) -> Piece | None:
         case, code, shown = self._session.case, self._session.selected, self._shown
@@ -283,22 +181,23 @@ class Layers(Observable):
             return None
 
         point = self._session.sheet.points.get(code)
-        part = next(each for each in case.parts if each.number == (point.part if point else 0))
+        part = case.part(point.part if point else 0)
+        heat, matrix = part.heat(code), case.into_case(part.number) * [*part.handedness, 1]
 
-        def work() -> Callable[[Progress], Piece | None]:
-            heat, matrix = part.heat(code), case.into_case(part.number) * [*part.handedness, 1]
-            return lambda _: heat and _patch(shown.mesh, (moved(heat[0], matrix), heat[1]))
+        def make(_: Progress) -> Piece | None:
+            found = heat and heat_patch(shown.mesh, moved(heat[0], matrix), heat[1])
+            return patch_piece(*found) if found else None
 
-        return self._made[Show.HEAT].get((code, part.state.prediction), work)
+        return self._made[Show.HEAT].get((code, part.state.prediction), make)
 
     def _pegs(self) -> list[Peg]:
         session, shown = self._session, self._shown
         assert shown and session.case and session.case.mm_per_unit
         protocol, scale = session.case.protocol, session.case.mm_per_unit
-        landmarks = session.case.landmarks(session.observer)
+        landmarks = session.visible_landmarks()
         pegs = self._made[Show.PEGS].get(
             (landmarks.positions.tobytes(), scale),
-            lambda: lambda _: find_pegs(shown.scan, landmarks, protocol, scale),
+            lambda _: find_pegs(shown.scan, landmarks, protocol, scale),
         )
         if pegs is not None:
             return pegs
@@ -308,8 +207,3 @@ class Layers(Observable):
 
 def _is_suture(landmark: Landmark) -> bool:
     return landmark.view is not None and landmark.view.guide is ViewGuide.SUTURE
-
-
-def _patch(mesh: Mesh, heat: tuple) -> Piece | None:
-    found = heat_patch(mesh, *heat)
-    return patch_piece(*found) if found else None

@@ -11,9 +11,9 @@ from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer import ghost
 from facemark_gui.viewer.example import has_example
-from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.markers import status_icon
 from facemark_gui.viewer.pointer import qpoint
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewport import Viewport
 
 _MARGIN, _PADDING, _CARD_WIDTH, _EXAMPLE = 10, 8, 270, 84

@@ -3,13 +3,14 @@
 from functools import cache
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap, QPolygonF
 
 from facemark.anatomy.landmarks import Status
 from facemark_gui.theme import STATUS_COLOURS
 
 OUTLINE = "#14171c"
+HIDDEN_OPACITY = 0.35  # of what lies behind the bone
 
 
 def _regular(corners: int, radius: float, start: float = 90, dent: float = 1) -> np.ndarray:
@@ -28,6 +29,14 @@ _SHAPES = {
     Status.ESTIMATED: _regular(8, 1.5, start=45, dent=0.4),
     Status.MISSING: np.array([(-1, -0.3), (1, -0.3), (1, 0.3), (-1, 0.3)]),
 }
+
+
+def draw_lines(painter: QPainter, segments: np.ndarray, colour: str, width: float = 2) -> None:
+    """Segments (N, 2, 2) on screen, with a dark edge that shows on any bone."""
+    lines = [QLineF(*ends) for ends in segments.reshape(-1, 4).tolist()]
+    for each, wider in ((OUTLINE, 2), (colour, 0)):
+        painter.setPen(QPen(QColor(each), width + wider, c=Qt.PenCapStyle.RoundCap))
+        painter.drawLines(lines)
 
 
 def draw_marker(painter: QPainter, status: Status, centre: QPointF, radius: float) -> None:

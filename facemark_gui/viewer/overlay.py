@@ -1,20 +1,25 @@
 """Painting over the surface: landmarks, labels, pegs and the selected measurement."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QPainter
 
 from facemark_gui import theme
 from facemark_gui.viewer import drawings, guides, legends
-from facemark_gui.viewer.layers import Show
-from facemark_gui.viewer.markers import OUTLINE, draw_crosshair, draw_marker
+from facemark_gui.viewer.markers import (
+    HIDDEN_OPACITY,
+    OUTLINE,
+    draw_crosshair,
+    draw_lines,
+    draw_marker,
+)
 from facemark_gui.viewer.pointer import qpoint
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewport import Viewport
 
 _MARKER_RADIUS = 4.0
 _CROWDED_PIXELS = 18
-_HIDDEN_OPACITY = 0.35
-_LINE, _MEASURED_PEG, _MEAN_PEG = "#ffd54a", "#a4f7c8", "#ffffff"
+_MEASURED_PEG, _MEAN_PEG = "#a4f7c8", "#ffffff"
 
 
 class Labels:
@@ -56,20 +61,20 @@ def paint(painter: QPainter, view: Viewport, *, for_print: bool = False) -> Labe
     session, landmarks = view.session, view.session.landmarks()
     assert session.case
     screens = view.camera.project(landmarks.positions)
-    placed = np.isfinite(screens).all(axis=1)
+    placed = np.isfinite(session.visible_landmarks().positions[:, 0])
     # A dragged point is in sight by construction, so the rays of the last repaint still hold.
-    seen = view.seen(session.case.landmarks(session.observer).positions).copy()
+    seen = view.seen().copy()
     chosen = landmarks.codes.index(session.selected) if session.selected else None
     if chosen is not None and session.dragging:
         seen[chosen] = True
 
     drawn_labels = drawings.paint(painter, view) + guides.paint(painter, view)
     peg_labels, value_label = _draw_pegs(painter, view), _draw_measurement(painter, view)
-    shows_far, placed = view.layers.shows(Show.FAR), placed & ~session.on_hidden_parts()
+    shows_far = view.layers.shows(Show.FAR)
     for row in sorted(np.flatnonzero(placed).tolist(), key=lambda row: bool(seen[row])):
         if not (seen[row] or shows_far or row == chosen):
             continue
-        painter.setOpacity(1 if seen[row] else 0.6 if row == chosen else _HIDDEN_OPACITY)
+        painter.setOpacity(1 if seen[row] else 0.6 if row == chosen else HIDDEN_OPACITY)
         status, centre = landmarks.statuses[row], qpoint(screens[row])
         if row == chosen:
             draw_crosshair(painter, status, centre)
@@ -101,7 +106,7 @@ def paint(painter: QPainter, view: Viewport, *, for_print: bool = False) -> Labe
     for text, screen, colour in drawn_labels:
         labels.add(text, screen, colour, gap=8)
     if value_label:
-        labels.add(*value_label, _LINE, gap=8)
+        labels.add(*value_label, theme.HIGHLIGHT, gap=8)
     painter.setFont(legends.scaled(view.font(), 0.88))
     for text, screen, colour in peg_labels or rest:
         labels.add(text, screen, colour)
@@ -114,8 +119,8 @@ def _draw_pegs(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray,
     for peg, is_seen in zip(pegs, seen, strict=True):
         foot, tip = view.camera.project(np.array([peg.foot, peg.tip]))
         colour = _MEASURED_PEG if peg.measured else _MEAN_PEG
-        painter.setOpacity(1 if is_seen else _HIDDEN_OPACITY / 2 * view.layers.shows(Show.FAR))
-        _stroke(painter, qpoint(foot), qpoint(tip), colour, 5)
+        painter.setOpacity(1 if is_seen else HIDDEN_OPACITY / 2 * view.layers.shows(Show.FAR))
+        draw_lines(painter, np.array([foot, tip]), colour, 5)
         if is_seen:
             mean = "" if peg.measured else "mean "
             labels.append((f"{peg.code} {mean}{peg.depth_mm:.1f}", tip, colour))
@@ -128,13 +133,6 @@ def _draw_measurement(painter: QPainter, view: Viewport) -> tuple[str, np.ndarra
     for reading in session.readings() if session.measured else ():
         if reading.measurement.code == session.measured and len(reading.lines):
             lines = view.camera.project(reading.lines)
-            for start, end in lines:
-                _stroke(painter, qpoint(start), qpoint(end), _LINE, 2)
+            draw_lines(painter, lines, theme.HIGHLIGHT)
             return f"{session.measured}  {reading.text}".strip(), lines[0].mean(axis=0)
     return None
-
-
-def _stroke(painter: QPainter, start: QPointF, end: QPointF, colour: str, width: float) -> None:
-    for each, wider in ((OUTLINE, 2), (colour, 0)):
-        painter.setPen(QPen(QColor(each), width + wider, c=Qt.PenCapStyle.RoundCap))
-        painter.drawLine(start, end)

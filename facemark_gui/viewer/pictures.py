@@ -8,14 +8,12 @@ from PIL import Image
 from PySide6.QtGui import QImage
 
 from facemark.app import exports
-from facemark.app.outputs import refuse_inputs
 from facemark.files import atomic_write
-from facemark.formats.landmarks.table import file_safe
 from facemark_gui.background import Background
 from facemark_gui.dialogs import ask
 from facemark_gui.dialogs.files import Files
-from facemark_gui.session import Tone
-from facemark_gui.viewer.layers import Show
+from facemark_gui.notices import Tone
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewer import Viewer
 
 _DOTS_AN_INCH = 300
@@ -41,10 +39,9 @@ class Pictures:
     def save(self) -> None:
         session, case = self._session, self._session.case
         assert case
-        name = file_safe(exports.specimen(case, session.observer))
+        name = exports.specimen(case, session.observer)
         if not (path := self._files.target("Save a picture", name, ".png")):
             return
-        refuse_inputs([path], [part.path for part in case.parts])
 
         def write(png: bytes) -> None:
             with atomic_write(path) as draft:
@@ -57,6 +54,7 @@ class Pictures:
         assert case
         shown = [words for option, words in _CAPTIONS.items() if view.layers.shows(option)]
         shown += ["The near side is cut away."] if view.cut else []
+        shown += [f"{case.part(n).title} is not shown." for n in sorted(self._session.hidden_parts)]
         start = "" if self._viewer.slices.enlarged else " ".join(shown)
         title, question = "Keep for the report", "The caption, which the report prints."
         if (caption := ask.paragraph(self._files.parent, title, question, start)) is not None:

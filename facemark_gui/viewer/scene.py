@@ -19,29 +19,15 @@ from itertools import accumulate, count, product
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
-from pyvistaqt.rwi import QVTKRenderWindowInteractor
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkFloatArray, vtkUnsignedCharArray
-from vtkmodules.vtkCommonDataModel import vtkPlane
-from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer
-from vtkmodules.vtkRenderingOpenGL2 import (
-    vtkEDLShading,
-    vtkOpenGLShaderProperty,
-    vtkRenderStepsPass,
-)
 
 from facemark.geometry.shading import is_inside_out
 from facemark_gui.mesh import PIECE, Mesh, StandIn
-from facemark_gui.viewer.body import Body, Look, Pending, Piece, Share, rgb, sample_pieces
+from facemark_gui.viewer.body import Body, Look, Pending, Piece, Share, sample_pieces
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.culling import Horizon
-from facemark_gui.viewer.lights import Lights
+from facemark_gui.viewer.canvas import Canvas
 from facemark_gui.viewer.sight import Cut
 
 _TURN_SECONDS = 0.04
-_DARKEST, _DARKEST_WHEN_CUT = 0.2, 0.7  # of a place without daylight; a cut lets the light in
-# The back of the surface, which a cut lays bare, must not pass for bone: it is a nearly flat blue.
-_CUT_FACE = "ambientColor = vec3(0.3, 0.37, 0.47); diffuseColor = vec3(0.2);"
 _SLOW_TURNS = 3  # the first take less, since the nearest pieces fill the most pixels
 _SHOWING_MS = 15  # left for Qt to put a picture on screen, before the next turn
 _LEAST_COST = PIECE // 4  # of drawing any piece, in triangles
@@ -56,34 +42,21 @@ class Scene(QObject):
         super().__init__(parent)
         self.lags = False  # the picture on screen is still that of an earlier camera
         self.saves_memory = False  # by making most pieces again for each picture
-        self.widget = QVTKRenderWindowInteractor(parent)
         self.bodies: dict[str, Body] = {}
-        self._window, self._renderer = self.widget.GetRenderWindow(), vtkRenderer()
-        self._renderer.GetActiveCamera().ParallelProjectionOn()
-        self._renderer.UseOITOff()  # it costs a pass over all pixels in every turn
-        self._lights = Lights(self._renderer)
-        self._window.SetMultiSamples(0)
-        self._window.AddRenderer(self._renderer)
-        # A point cloud has no normals to light, so its relief is shaded from depth.
-        self._relief = vtkEDLShading()
-        self._relief.SetDelegatePass(vtkRenderStepsPass())
+        self._canvas = Canvas(parent)
+        self.widget = self._canvas.widget
+
         self._camera, self._moving = Camera(), False
         self._pictured: Camera | None = None  # that of the picture on screen, if it may stay up
-        self._ball = (np.zeros(3), 1.0)  # the specimen's centre and size
         self._background = "black"
-        self._patch: Piece | None = None
-        self._cut: Cut | None = None
-        self._plane: vtkPlane | None = None
-        self._cut_shader = vtkOpenGLShaderProperty()
-        self._visible: list[vtkActor] = []
         self._drawing: Iterator[None] | None = None  # the turns that the full picture still needs
         self._printing: Iterator[None] | None = None  # likewise; these go first
         self._in_turn = self._is_finished = False
-        self._changes = 0  # counts them
+        self._changes = 0  # counted, so that a print can tell that it is out of date
         self._quota = float(PIECE)  # the triangles that this computer draws in a turn
         self._turns = QTimer(self.widget, singleShot=True, interval=1)
         self._turns.timeout.connect(self._take_turn)
-        self._observer = self._window.AddObserver("StartEvent", self._prepare_paint)
+        self._observer = self._canvas.window.AddObserver("StartEvent", self._prepare_paint)
         self.widget.resized.connect(self._redraw)
 
     @property
@@ -120,25 +93,25 @@ class Scene(QObject):
             else:
                 QTimer.singleShot(_SHOWING_MS, self, lambda: self.warm_up(cut=True))
             pieces = sample_pieces()[: 1 if cut else None]
-            self._reveal(list(map(Share, pieces)), Camera(pixel=4), erase=True)
-            self._renderer.DrawOn()
+            self._canvas.reveal(list(map(Share, pieces)), Camera(pixel=4), erase=True)
+            self._canvas.prepare(draws=True, shows=True)
             self._in_turn = True
             self.widget.grabFramebuffer()
             self._in_turn = False
-            self._remove(pieces)
+            self._canvas.remove(pieces)
             self.set_cut(None)
 
     def put(self, name: str, body: Body | None) -> None:
         if body is self.bodies.get(name):
             return
         if old := self.bodies.pop(name, None):
-            self._remove([*old.pieces, old.coarse])
+            self._canvas.remove([*old.pieces, old.coarse])
         if name == "own":
             self._pictured = None
         if body:
             self.bodies[name] = body
         has_cloud = any(each.mesh.rays.ball_radius for each in self.bodies.values())
-        self._renderer.SetPass(self._relief if has_cloud else None)  # type: ignore[arg-type]
+        self._canvas.shades_from_depth = has_cloud
         self._redraw()
 
     def set_look(self, body: Body, look: Look) -> None:
@@ -152,25 +125,20 @@ class Scene(QObject):
 
     def set_stand_in(self, body: Body, stand_in: StandIn) -> None:
         if stand_in is not body.stand_in:
-            self._remove([body.coarse])
+            self._canvas.remove([body.coarse])
             body.set_stand_in(stand_in)
 
     def put_patch(self, patch: Piece | None) -> None:
         """A coloured piece of the surface, drawn just in front of it."""
-        if patch is not self._patch:
-            self._remove([self._patch])
-            self._patch = patch
+        if patch is not self._canvas.patch:
+            self._canvas.remove([self._canvas.patch])
+            self._canvas.patch = patch
             self._redraw()
 
     def set_cut(self, cut: Cut | None) -> None:
-        self._cut = cut
-        self._plane = vtkPlane(origin=tuple(cut.origin), normal=tuple(cut.normal)) if cut else None
-        own = self.bodies.get("own")
-        self._cut_shader = vtkOpenGLShaderProperty()
-        if cut:
-            inside = "" if own and is_inside_out(own.mesh.surface, own.mesh.normals) else "!"
-            code = f"//VTK::Color::Impl\nif ({inside}gl_FrontFacing) {{ {_CUT_FACE} }}"
-            self._cut_shader.AddFragmentShaderReplacement("//VTK::Color::Impl", True, code, False)
+        mesh = own.mesh if cut and (own := self.bodies.get("own")) else None
+        inside_out = mesh is not None and is_inside_out(mesh.surface, mesh.normals)
+        self._canvas.set_cut(cut, inside_out=inside_out)
         self._redraw()
 
     def set_background(self, colour: str) -> None:
@@ -178,11 +146,11 @@ class Scene(QObject):
         self._redraw()
 
     def rake(self, bearing: float | None) -> None:
-        self._lights.rake(bearing)
+        self._canvas.lights.rake(bearing)
         self._redraw()
 
     def look(self, camera: Camera, mesh: Mesh, *, moving: bool) -> None:
-        self._ball, self._moving = (mesh.centre, mesh.size), moving
+        self._canvas.centre, self._canvas.size, self._moving = mesh.centre, mesh.size, moving
         if camera is self._camera and not (moving and self.lags):
             self._turns.start()
         else:
@@ -200,9 +168,8 @@ class Scene(QObject):
 
     def close(self) -> None:
         self._turns.stop()
-        self._window.RemoveObserver(self._observer)
-        self._relief.ReleaseGraphicsResources(self._window)
-        self.widget.close()
+        self._canvas.window.RemoveObserver(self._observer)
+        self._canvas.close()
 
     def _redraw(self) -> None:
         self._drawing, self._is_finished = None, False
@@ -216,17 +183,16 @@ class Scene(QObject):
         is_resizing = bool(self.bodies) and self.widget.size().toTuple() != self._camera.size
         is_under_way = self._printing or self._drawing
         draws = not (self._is_finished or is_resizing or is_under_way) and self._begin_picture()
-        self._renderer.SetDraw(draws)
-        self._window.SetSwapBuffers(draws or not (self._printing or self._drawing))
+        self._canvas.prepare(draws=draws, shows=draws or not (self._printing or self._drawing))
 
     def _begin_picture(self) -> bool:
         """Gives whether this paint draws anything. What it leaves is drawn in turns."""
         camera, last = self._camera, self._pictured
-        self._renderer.SetBackground(*rgb(self._background))
+        self._canvas.set_background(self._background)
         self._turns.start(_SHOWING_MS if self._pictured is None else 1)
         if self.bodies and last is None:  # the window has much else to paint for a new scan
             self._drawing, self.lags = self._draw_new(camera), True
-            self._reveal([], camera, erase=True)
+            self._canvas.reveal([], camera, erase=True)
             return True
         shares = _shares(pending := self._in_view(camera))
         # After a jump, this paint has the lists and the slices to do as well.
@@ -238,7 +204,7 @@ class Scene(QObject):
                 self.lags = last is not camera
                 return False
             shares = _shares(self._in_view(camera, coarse=True))
-        self._reveal(shares, camera, erase=True)
+        self._canvas.reveal(shares, camera, erase=True)
         self._note_picture()
         return True
 
@@ -254,11 +220,12 @@ class Scene(QObject):
 
     def _in_view(self, camera: Camera, *, coarse: bool = False) -> list[Pending]:
         bodies = sorted(self.bodies.values(), key=lambda body: -body.look.opacity)
+        cut, patch = self._canvas.cut, self._canvas.patch
         pending = [
-            Pending([body.coarse]) if coarse and body.coarse else body.in_view(camera, self._cut)
+            Pending([body.coarse]) if coarse and body.coarse else body.in_view(camera, cut)
             for body in bodies
         ]
-        return [*pending, Pending([self._patch] if self._patch else [])]
+        return [*pending, Pending([patch] if patch else [])]
 
     def _take_turn(self) -> None:
         is_due = self.widget.isVisible() and not (self._moving and self._pictured)
@@ -282,15 +249,12 @@ class Scene(QObject):
         for turn in count():
             began, waiting = time.perf_counter(), _shares(pending)
             effort = min(1, (turn + 1) / _SLOW_TURNS)
-            # A cloud's relief is shaded from the whole picture's depths.
-            most = len(waiting) if self._renderer.GetPass() else self._affordable(waiting, effort)
+            at_once = self._canvas.shades_from_depth
+            most = len(waiting) if at_once else self._affordable(waiting, effort)
             shares, self._in_turn = waiting[: most or 1], True
             is_last = len(shares) == len(waiting)
-            self._reveal(shares, camera, erase=not turn)
-            self._renderer.DrawOn()
-            self._window.SetSwapBuffers(show and is_last)
-            self._window.Render()
-            self._window.WaitForCompletion()
+            self._canvas.reveal(shares, camera, erase=not turn)
+            self._canvas.render(show=show and is_last)
             seconds, self._in_turn = time.perf_counter() - began, False
             quota = sum(map(_cost, shares)) * _TURN_SECONDS / seconds
             self._quota = (
@@ -298,24 +262,17 @@ class Scene(QObject):
             )
             if is_last:
                 break
-            horizon = self._horizon()
-            kept = self._renderer.GetActors().GetNumberOfItems()
-            if self.saves_memory and kept > _MOST_KEPT_PIECES:
-                self._remove([share.piece for share in shares])
+            horizon = self._canvas.horizon()
+            if self.saves_memory and self._canvas.kept_pieces > _MOST_KEPT_PIECES:
+                self._canvas.remove([share.piece for share in shares])
             for each in pending:
                 each.strike(shares, horizon)
             yield
         if show:
             self._note_picture()
 
-    def _horizon(self) -> Horizon:
-        (width, height), depths = self._window.GetSize(), vtkFloatArray()
-        self._window.GetZbufferData(0, 0, width - 1, height - 1, depths)
-        near, far = self._renderer.GetActiveCamera().GetClippingRange()  # the focus is halfway
-        return Horizon((0.5 - vtk_to_numpy(depths).reshape(height, width)[::-1]) * (far - near))
-
     def _print(self, tiles: int, done: Callable[[np.ndarray | None], object]) -> Iterator[None]:
-        (width, height), changes = self._window.GetSize(), self._changes
+        (width, height), changes = self._canvas.window.GetSize(), self._changes
         picture = np.empty((tiles, height, tiles, width, 3), np.uint8)
         try:
             for _ in self._draw_tiles(self._camera, picture):
@@ -328,15 +285,13 @@ class Scene(QObject):
         done(picture.reshape(tiles * height, tiles * width, 3) if is_whole else None)
 
     def _draw_tiles(self, whole: Camera, picture: np.ndarray) -> Iterator[None]:
-        tiles, height, _, width, _ = picture.shape
-        self._renderer.SetBackground(1, 1, 1)
+        tiles = len(picture)
+        self._canvas.set_background("white")
         for row, column in product(range(tiles), repeat=2):
             focus = whole.unproject((np.array([column, row]) + 0.5) / tiles * whole.size)
             camera = replace(whole, focus=focus, pixel=whole.pixel / tiles)
             yield from self._draw(self._in_view(camera), camera, show=False)
-            pixels = vtkUnsignedCharArray()
-            self._window.GetPixelData(0, 0, width - 1, height - 1, 0, pixels, 0)
-            picture[row, :, column] = vtk_to_numpy(pixels).reshape(height, width, 3)[::-1]
+            picture[row, :, column] = self._canvas.pixels()
             yield
 
     def _affordable(self, shares: Sequence[Share], effort: float = 1) -> int:
@@ -347,48 +302,6 @@ class Scene(QObject):
             size <= effort * self._quota and made <= _MOST_NEW_PIECES
             for size, made in zip(sizes, new, strict=True)
         )
-
-    def _reveal(self, shares: Sequence[Share], camera: Camera, *, erase: bool) -> None:
-        """Make the next render draw just these."""
-        self._aim(camera)
-        self._renderer.SetErase(erase)
-        while self._visible:
-            self._visible.pop().VisibilityOff()
-        for share in shares:
-            piece, is_new = share.piece, share.piece.actor is None
-            actor = piece.prepared(_DARKEST_WHEN_CUT if self._cut else _DARKEST, share.runs)
-            if is_new:
-                self._renderer.AddActor(actor)
-            actor.VisibilityOn()
-            self._visible.append(actor)
-            planes = (mapper := actor.GetMapper()).GetClippingPlanes()
-            if (planes.GetItem(0) if planes else None) is not self._plane:
-                actor.SetShaderProperty(self._cut_shader)
-                mapper.RemoveAllClippingPlanes()
-                if self._plane:
-                    mapper.AddClippingPlane(self._plane)
-            if piece is self._patch:
-                actor.SetPosition(*(5e-4 * self._ball[1] * camera.eye))
-            elif piece.dot:
-                pixels = piece.dot / camera.pixel * self.widget.devicePixelRatioF()
-                actor.GetProperty().SetPointSize(float(np.clip(pixels, 1, 40)))
-
-    def _aim(self, camera: Camera) -> None:
-        centre, size = self._ball
-        reach = 3 * size + float(np.linalg.norm(camera.focus - centre))
-        eye = self._renderer.GetActiveCamera()
-        eye.SetFocalPoint(*camera.focus)
-        eye.SetPosition(*(camera.focus + 2 * reach * camera.eye))
-        eye.SetViewUp(*camera.axes[1])
-        eye.SetParallelScale(camera.pixel * camera.size[1] / 2)
-        eye.SetClippingRange(reach, 3 * reach)
-
-    def _remove(self, pieces: Sequence[Piece | None]) -> None:
-        for piece in pieces:
-            if piece and piece.actor:
-                self._renderer.RemoveActor(piece.actor)
-                self._visible = [each for each in self._visible if each is not piece.actor]
-                piece.forget()
 
 
 def _shares(pending: Sequence[Pending]) -> list[Share]:

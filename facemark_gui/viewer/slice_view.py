@@ -16,7 +16,6 @@ from facemark_gui.commands import review
 from facemark_gui.viewer.camera import Camera
 from facemark_gui.viewer.greys import GreyWindow, image_of, slice_values
 from facemark_gui.viewer.held_click import HeldClick
-from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.legends import LETTERS, scaled
 from facemark_gui.viewer.markers import OUTLINE, draw_crosshair
 from facemark_gui.viewer.pointer import (
@@ -28,6 +27,7 @@ from facemark_gui.viewer.pointer import (
     until_moved,
     with_shift,
 )
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.slices import PLANES, SliceState
 
 _SURFACE = "#ffb02e"

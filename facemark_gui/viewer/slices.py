@@ -9,7 +9,7 @@ from facemark.anatomy.volume import Volume
 from facemark_gui.background import Background
 from facemark_gui.observable import Observable, Observed
 from facemark_gui.viewer.greys import AUTOMATIC, GreyScale, GreyWindow
-from facemark_gui.viewer.layers import Show
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewport import Viewport
 
 PLANES = {"Axial": "Below", "Coronal": "Front", "Sagittal": "Left"}  # as radiologists view them

@@ -14,8 +14,8 @@ from facemark_gui import widgets
 from facemark_gui.session import Session
 from facemark_gui.viewer import overlay
 from facemark_gui.viewer.greys import image_of
-from facemark_gui.viewer.layers import Show
 from facemark_gui.viewer.scene import Scene
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.sight import Cut
 from facemark_gui.viewer.slice_view import SliceView
 from facemark_gui.viewer.slices import PLANES, SliceState
@@ -50,7 +50,6 @@ class Viewer(QSplitter):
         self.setChildrenCollapsible(False)
         self.setHandleWidth(3)
         self.setStretchFactor(0, 1)
-        self.setSizes([480, 170])
         self._cut_side, self._observer = NO_CUT, session.observer
         session.changed.connect(self._refresh)
         self.slices.changed.connect(self._arrange)
@@ -67,6 +66,9 @@ class Viewer(QSplitter):
             return 0.5
         heights = cut.heights(self.view.sight.mesh.outline)
         return float(-heights.min() / np.ptp(heights))
+
+    def reset_layout(self) -> None:
+        self.setSizes([480, 170])
 
     def cut_away(self, side: str) -> None:
         """Cut just in front of the selected point, or else through the middle."""

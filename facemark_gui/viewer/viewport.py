@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from facemark.anatomy.flips import LPS_RAS_FLIP
+from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.space import Frame
 from facemark.anatomy.views import LandmarkView, ViewGuide
 from facemark.geometry.orientation import VIEWS, orientation
@@ -15,10 +16,11 @@ from facemark.geometry.sampling import unit
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer.camera import Camera
-from facemark_gui.viewer.layers import Layers, Show
+from facemark_gui.viewer.layers import Layers
 from facemark_gui.viewer.pointer import GRAB_PIXELS, GestureWidget, screen_of
 from facemark_gui.viewer.profile import Profile
 from facemark_gui.viewer.scene import Scene
+from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.sight import Cut, Sight
 
 _CLOSE_UP = 0.26  # the view's height in a review, as a share of the specimen's size
@@ -75,9 +77,10 @@ class Viewport(GestureWidget):
         session, wanted = self.session, self._deciding_view()
         if not (wanted and wanted.guide.is_profile and session.shown and session.case):
             return None
-        head, landmarks = self.head_axes()[0], session.case.landmarks(session.observer)
+        head = self.head_axes()[0]
         if np.linalg.norm(np.cross(self.camera.eye, wanted.eye @ head)) > 0.01:
             return None
+        landmarks = self._guiding_points(wanted)
         basis = (session.shown, session.selected, landmarks.positions.tobytes())
         if basis != self._profile[0]:
             (point,) = landmarks.observed((session.selected or "",))
@@ -104,11 +107,12 @@ class Viewport(GestureWidget):
             return np.diag(LPS_RAS_FLIP) if frame is Frame.RAS else np.eye(3), "Scanner axes"
         return _UNKNOWN_AXES, ""
 
-    def seen(self, positions: np.ndarray) -> np.ndarray:
-        """`Sight.sees` for the protocol's landmarks, kept between repaints."""
+    def seen(self) -> np.ndarray:
+        """(L,) `Sight.sees` for the protocol's landmarks, kept between repaints."""
+        positions = self.session.visible_landmarks().positions
         basis = (self.session.shown, self.camera, self.cut, self.profile, positions.tobytes())
         if basis != self._seen[0]:
-            self._seen = basis, self.sight.sees(positions) & ~self.session.on_hidden_parts()
+            self._seen = basis, self.sight.sees(positions)
         return self._seen[1]
 
     def landmark_at(self, screen: np.ndarray) -> str | None:
@@ -117,7 +121,7 @@ class Viewport(GestureWidget):
         if not landmarks or not self.session.shown or self.lags:
             return None
         gaps = np.linalg.norm(self.camera.project(landmarks.positions) - screen, axis=1)
-        near = np.flatnonzero(self.seen(landmarks.positions) & (gaps <= GRAB_PIXELS))
+        near = np.flatnonzero(self.seen() & (gaps <= GRAB_PIXELS))
         codes = [landmarks.codes[row] for row in near[np.argsort(gaps[near])]]
         if self.session.selected in codes:
             return self.session.selected
@@ -219,10 +223,19 @@ class Viewport(GestureWidget):
         view = session.landmark.view if session.landmark else None
         if not (view and view.guide is not ViewGuide.SUTURE and session.case and session.shown):
             return None
-        is_on_bone = session.position is not None and session.keeps_to_surface
-        return (
-            view if is_on_bone and self.head_axes()[1] == session.case.protocol.plane.name else None
-        )
+        if self.head_axes()[1] != session.case.protocol.plane.name or not session.keeps_to_surface:
+            return None
+        point = self._guiding_points(view).observed((session.selected or "",))
+        return view if np.isfinite(point).all() else None
+
+    def _guiding_points(self, view: LandmarkView) -> LandmarkSet:
+        """The selected landmark and those of its view, unless a loose part takes them away."""
+        case, code = self.session.case, self.session.selected
+        assert case and code
+        plane = case.protocol.plane
+        codes = dict.fromkeys([plane.left, plane.right, *plane.front, code, *view.points])
+        points = self.session.sheet.landmarks(tuple(codes))
+        return replace(points, fits=case.fits).assembled()
 
     def _approach(self, view: LandmarkView | None) -> None:
         if not self.session.viewing or (point := self.session.position) is None:
@@ -241,7 +254,7 @@ class Viewport(GestureWidget):
         if is_face_on and self.hemmed_in and not self.cut:
             self.set_cut(sight.cut_in_front(point, eye, passing=True))
         if view and view.guide is ViewGuide.BREADTH:
-            others = _placed(self.session.landmarks().observed(view.points))
+            others = _placed(self._guiding_points(view).observed(view.points))
             opening = np.linalg.norm(others - point, axis=1).max(initial=0)
             point = np.mean([point, *others], axis=0)
             pixel = max(pixel, _JAWS_MARGIN * opening / camera.size[0])

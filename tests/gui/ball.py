@@ -14,6 +14,8 @@ BALL = Protocol(
     measurements=(Measurement("DIA", ("front", "back"), mean_mm=80, sd_mm=2),),
 )
 POSITIONS = np.array(list(SPOTS.values()), float)
+LARGE = ball(50, detail=4)
+SMALL = Surface(ball(20, detail=4).vertices + np.array([90, 0, 0]), LARGE.triangles)
 
 
 def hollow_ball(hole=0.0):

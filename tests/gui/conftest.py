@@ -3,9 +3,10 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, Qt
 
 from facemark.formats.scans.table import write_surface
+from facemark.geometry.joining import joined
 from facemark_gui.preferences import Preferences
 from facemark_gui.window import Window
-from tests.gui.ball import BALL, POSITIONS, hollow_ball
+from tests.gui.ball import BALL, LARGE, POSITIONS, SMALL, hollow_ball
 from tests.gui.user import User
 from tests.shapes import ball
 from tests.study.studies import predict
@@ -54,3 +55,14 @@ def placed(bare):
     heat = np.exp(-((np.linalg.norm(cloud[:, None] - POSITIONS, axis=2) / 12) ** 2))
     predict(bare.session.case, POSITIONS, doubtful=["side"], heat=(cloud, heat))
     return bare
+
+
+@pytest.fixture
+def two(user, tmp_path):
+    """A scan of two balls, which the user has split."""
+    write_surface(joined([LARGE, SMALL]), tmp_path / "balls.ply")
+    user.window.opening.open_scan(tmp_path / "balls.ply", setup=(BALL, "none"))
+    user.settle()
+    user.session.case.first_part.set_scale(1)
+    user.choose("split_loose")
+    return user

@@ -21,7 +21,7 @@ def test_a_point_and_a_curve_are_marked_once_and_carried(placed, tmp_path):
     predict(second, POSITIONS * 1.1)
     for case in (first, second):
         case.first_part.set_scale(1)
-    assert not user.window.tabs.isTabVisible(user.window.tabs.indexOf(user.window.curve_list))
+    assert not user.window.tabs.isTabVisible(user.window.tabs.indexOf(user.window.tabs.curves))
 
     with user.answering("mine"):
         user.choose("add_landmark")
@@ -30,7 +30,7 @@ def test_a_point_and_a_curve_are_marked_once_and_carried(placed, tmp_path):
         user.choose("add_curve")
     user.click(screen(on_ball(20, -10)))
     user.press("Space")
-    assert cells_of(user.window.curve_list.list) == [["arc", "10", "manual"]]
+    assert cells_of(user.window.tabs.curves.list) == [["arc", "10", "manual"]]
     user.drag(*screen(np.array([on_ball(20, -10), on_ball(20, -20)])))
     codes = first.protocol.point_codes[4:]
     drawn = first.sheet().landmarks(codes).positions
@@ -44,4 +44,4 @@ def test_a_point_and_a_curve_are_marked_once_and_carried(placed, tmp_path):
     assert set(carried.statuses) <= {Status.PREDICTED, Status.DOUBTFUL}
     user.press("PgDown")
     user.push("Confirm")
-    assert cells_of(user.window.curve_list.list) == [["arc", "10", "confirmed"]]
+    assert cells_of(user.window.tabs.curves.list) == [["arc", "10", "confirmed"]]

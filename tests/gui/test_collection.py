@@ -90,7 +90,10 @@ def test_a_swapped_pair_is_named_and_a_click_goes_to_it(user, tmp_path):
     assert (session.case.name, session.selected) == ("case-003", "po_L")
     for code in ("po_L", "po_R"):
         session.sheet.place(code, SKULLS[2].observed((code,))[0])
-    user.press("F7")
+    user.press("F7", settle=False)
+    assert not user.window.actions_by_name["save_shapes"].isEnabled()  # it is out of date
+    user.settle()
+    assert user.window.actions_by_name["save_shapes"].isEnabled()
     assert page.summary.text().endswith("None stands out.")
     user.click(page.scatter.on_screen()[7], on=page.scatter)
     assert session.case.name == "case-008"

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from facemark.formats.scans.table import write_surface
+from facemark_gui.notices import Tone
 from facemark_gui.panels import messages
-from facemark_gui.session import Tone
 from tests.gui.ball import POSITIONS
 from tests.gui.user import cells_of
 from tests.shapes import ball, random_motion
@@ -24,7 +24,7 @@ def test_space_runs_worst_first_across_all_cases(placed, tmp_path):
     add(user, tmp_path / "b.ply", session.case.setup, POSITIONS)
     add(user, tmp_path / "c.ply", session.case.setup, POSITIONS, doubtful=["front", "back"])
     user.choose("route_study")
-    to_do = [row[::2] for row in cells_of(user.window.case_list.list)]
+    to_do = [row[::2] for row in cells_of(user.window.docks.cases.list)]
     assert to_do == [["case-003", "2 doubtful"], ["case-001", "1 doubtful"], ["case-002", "4 left"]]
     stops = []
     for _ in range(4):
@@ -39,9 +39,9 @@ def test_one_landmark_goes_through_every_case_in_the_same_view(bare, tmp_path):
     for seed in range(2):
         posed = random_motion(np.random.default_rng(seed)).turn(studies.POSITIONS) / 2
         case = add(user, tmp_path / f"{seed}.ply", setup, posed)
-    user.pick_row(user.window.case_list.list, "case-002")
+    user.pick_row(user.window.docks.cases.list, "case-002")
     user.choose("route_landmark")
-    user.pick_row(user.window.landmarks.list, "n")
+    user.pick_row(user.window.tabs.landmarks.list, "n")
     user.drag((300, 400), (340, 420))
     seen = user.view.camera.project(session.landmarks().positions) - user.screen("n")
     user.press("Space")
@@ -63,7 +63,7 @@ def test_a_second_observers_points_are_drawn_beside_the_firsts_but_never_while_b
 
 
 def test_the_list_is_searched_without_setting_off_any_key(placed):
-    panel = placed.window.landmarks
+    panel = placed.window.tabs.landmarks
     placed.click((20, 8), on=panel.search)
     QTest.keyClicks(panel.search, "the up")
     assert [row[0] for row in cells_of(panel.list)] == ["upper"]

@@ -105,7 +105,7 @@ def test_a_slice_is_enlarged_windowed_read_and_printed_and_no_point_moves(ct, tm
     value = float(ct.session.shown.scan.volume.sample(FRONT + flesh))
     assert float(axial.reading.removesuffix(" HU")) == pytest.approx(value, abs=2)
     ct.press("W", "W", "W")
-    assert ct.window.display.grey_window.currentText() == "Soft tissue"
+    assert ct.window.docks.display.grey_window.currentText() == "Soft tissue"
     assert grey(flesh) == pytest.approx(255 * (0.5 + (value - 40) / 400), abs=3)
     ct.drag((100, 100), (100, 140), button=RIGHT, on=axial)
     assert grey(flesh) == pytest.approx(255 * (0.5 + (value - 120) / 400), abs=3)
@@ -185,14 +185,14 @@ def test_a_double_click_is_one_action_and_a_point_off_the_bone_says_so(ct, tmp_p
     ct.click(screen, on=axial)  # however slow the second click, the pixel is the same place
     assert ct.session.position == pytest.approx(aim, abs=axial.camera.pixel)
 
-    assert cells_of(ct.window.landmarks.list)[0][2] == "off the surface"
+    assert cells_of(ct.window.tabs.landmarks.list)[0][2] == "off the surface"
     with ct.answering(None, str(tmp_path / "out.pdf")):
         ct.press("Ctrl+P")
     gap = re.search(r"front: ([\d.]+) mm off the surface", text_in(tmp_path / "out.pdf"))
     assert float(gap[1]) == pytest.approx(3, abs=0.6)
     while ct.session.off_surface():
         ct.press("Ctrl+Z")
-    assert cells_of(ct.window.landmarks.list)[0][2] == "manual"
+    assert cells_of(ct.window.tabs.landmarks.list)[0][2] == "manual"
 
 
 def test_a_bare_volume_gets_its_voxel_size_and_can_be_mirrored(user, tmp_path):

@@ -95,11 +95,11 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     )
 
     user.press("T")
-    user.pick_row(user.window.landmarks.list, "g")
+    user.pick_row(user.window.tabs.landmarks.list, "g")
     user.press("Up", "Shift+Up")
-    user.pick_row(user.window.landmarks.list, "zy_R")
+    user.pick_row(user.window.tabs.landmarks.list, "zy_R")
     user.press("M")
-    user.pick_row(user.window.landmarks.list, "zy_R")
+    user.pick_row(user.window.tabs.landmarks.list, "zy_R")
     user.press("E")
     assert sheet.position("zy_R") == pytest.approx(
         session.case.first_part.prediction.points["zy_R"].position, abs=6

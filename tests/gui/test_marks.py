@@ -31,14 +31,14 @@ def test_a_defect_is_measured_outlined_and_described(placed):
     draw(user, "Ctrl+2", (0, 10))
     user.press("Esc")
 
-    ruler, outline, note = cells_of(user.window.mark_list.list)
+    ruler, outline, note = cells_of(user.window.tabs.marks.list)
     assert float(ruler[1].split()[0]) == pytest.approx(np.hypot(30, 10), abs=0.4)
     assert float(outline[1].split()[4]) == pytest.approx(275, abs=10)
     assert (note, sheet.points) == (["Note 1", "<b> bevel"], points)
 
     user.drag(*user.view.camera.project(np.array([on_ball(0, -30), on_ball(0, -40)])))
     assert float(described_marks(case)[0][1].split()[0]) == pytest.approx(np.hypot(40, 20), abs=0.6)
-    user.pick_row(user.window.mark_list.list, "Outline 1")
+    user.pick_row(user.window.tabs.marks.list, "Outline 1")
     user.push("Erase")
     user.press("Ctrl+Z")
     assert [edit.title for edit in sheet.log.edits[-3:]] == [

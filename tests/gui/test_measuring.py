@@ -17,7 +17,7 @@ def set_unit(user, unit="Millimetres"):
 
 
 def test_the_table_follows_scale_review_and_drag(placed, tmp_path):
-    user, table = placed, placed.window.measurements.list
+    user, table = placed, placed.window.tabs.measurements.list
     user.press("Ctrl+T")
     assert cells(table)["DIA"] == ["", "?"]  # no unit yet
     set_unit(user)
@@ -96,4 +96,4 @@ def test_imported_points_are_fitted_and_left_to_review(bare, tmp_path):
     assert landmarks.positions[[0, 1, 3]] == pytest.approx(POSITIONS[[0, 1, 3]])
     assert landmarks.statuses == ("imported", "imported", "doubtful", "imported")
     assert bare.session.order[0] == "side"
-    assert bare.window.landmarks.count.text() == "0 of 4 reviewed"
+    assert bare.window.tabs.landmarks.count.text() == "0 of 4 reviewed"

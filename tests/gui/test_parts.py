@@ -4,38 +4,17 @@ from msgspec import structs
 
 from facemark.anatomy.assembly import Assembly, Join, Seat
 from facemark.anatomy.motions import as_rows
-from facemark.anatomy.surface import Surface
 from facemark.formats.scans.table import write_surface
-from facemark.geometry.joining import joined
 from facemark.reports.colouring import part_colour
 from facemark.study.arranging import take_assembly
-from tests.gui.ball import BALL
+from tests.gui.ball import LARGE, SMALL
 from tests.gui.user import cells_of
-from tests.shapes import ball
-
-LARGE = ball(50, detail=4)
-SMALL = Surface(ball(20, detail=4).vertices + np.array([90, 0, 0]), LARGE.triangles)
-
-
-def at(user, *position):
-    return user.view.camera.project(np.array(position, float))
 
 
 def shows_part(user, number, *position):
-    x, y = at(user, *position).astype(int)
+    x, y = user.at(*position).astype(int)
     seen, wanted = user.picture()[y, x], np.array(list(bytes.fromhex(part_colour(number)[1:])))
     return np.allclose(seen / seen.sum(), wanted / wanted.sum(), atol=0.01)
-
-
-@pytest.fixture
-def two(user, tmp_path):
-    """A scan of two balls, which the user has split."""
-    write_surface(joined([LARGE, SMALL]), tmp_path / "balls.ply")
-    user.window.opening.open_scan(tmp_path / "balls.ply", setup=(BALL, "none"))
-    user.settle()
-    user.session.case.first_part.set_scale(1)
-    user.choose("split_loose")
-    return user
 
 
 def test_a_part_is_marked_moved_seated_hidden_and_joined_again(two):
@@ -43,42 +22,42 @@ def test_a_part_is_marked_moved_seated_hidden_and_joined_again(two):
     assert (shows_part(user, 0, 0, 0, 50), shows_part(user, 1, 90, 0, 20)) == (True, True)
     for code, place in (("front", (0, 0, 50)), ("back", (90, 0, 20))):
         session.select(code)
-        user.click(at(user, *place))
+        user.click(user.at(*place))
     assert (case.points()["back"].part, session.readings()[0].text) == (1, "")
 
     user.push("Move")
-    user.drag(at(user, 90, 0, 0), at(user, 80, 30, 0))
+    user.drag(user.at(90, 0, 0), user.at(80, 30, 0))
     assert session.sheet.position("back") == pytest.approx([80, 30, 20], abs=1)
     assert (shows_part(user, 1, 80, 40, 17), session.readings()[0].text) == (True, "")
-    middle = at(user, 80, 30, 0)
+    middle = user.at(80, 30, 0)
     user.drag(*middle + np.array([(90, 0), (0, -90)]))
     assert case.into_case(1)[:3, 0] == pytest.approx([0, 1, 0], abs=0.05)
     user.press("Ctrl+Z", "Space")
     assert session.readings()[0].value == pytest.approx(np.linalg.norm([80, 30, 30]), abs=1)
     assert session.readings()[0].reconstructed
-    assert cells_of(user.window.part_list.list)[1][3] == "seated by hand"
+    assert cells_of(user.window.tabs.parts.list)[1][3] == "seated by hand"
 
     user.choose("part_alone")
-    assert user.view.sight.pick(at(user, 0, 0, 50)) is None
+    assert user.view.sight.pick(user.at(0, 0, 50)) is None
     assert user.view.landmark_at(user.screen("front")) is None
     session.select("front")
-    assert user.view.sight.pick(at(user, 0, 0, 50)) is not None
+    assert user.view.sight.pick(user.at(0, 0, 50)) is not None
     user.press(*["Ctrl+Z"] * 5)
     assert (len(case.parts), len(session.shown.parts), session.shown.mesh.tints) == (1, 1, None)
 
 
 def test_a_part_is_cut_off_along_a_line_and_put_back_by_three_points(two):
     user, case = two, two.session.case
-    user.pick_row(user.window.part_list.list, "1")
+    user.pick_row(user.window.tabs.parts.list, "1")
     user.choose("split_line")
     for corner in ((-55, 20), (55, 20), (55, 55), (-55, 55)):
-        user.click(at(user, *corner, 0))
+        user.click(user.at(*corner, 0))
     user.press("Space")
     assert (len(case.parts), shows_part(user, 2, 0, 30, 40)) == (3, True)
     user.push("Match points")
     for x, y in ((-25, 25), (25, 25), (0, 42)):
-        user.click(at(user, x, y, 0))
-        user.click(at(user, -x, -y, 0))
+        user.click(user.at(x, y, 0))
+        user.click(user.at(-x, -y, 0))
     assert case.into_case(2)[:3, :3] == pytest.approx(np.diag([-1, -1, 1]), abs=0.06)
     assert case.log.edits[-1].title.startswith("seat part 3 by 3 points")
 
@@ -93,7 +72,7 @@ def test_dropped_scans_become_one_case_whose_jaw_opens_and_whose_lost_parts_are_
     case, other = user.session.study.cases
     other.first_part.set_scale(1)
     user.push("They are parts of one specimen")
-    panel = user.window.part_list
+    panel = user.window.tabs.parts
     assert [part.state.scale for part in case.parts] == [None, 1]
     seat = Seat(as_rows(np.eye(4)))
     jaw = structs.replace(seat, uncertainty_mm=1.0, hinge=(0, 0, 1, 0, 0, -1))
@@ -115,4 +94,4 @@ def test_dropped_scans_become_one_case_whose_jaw_opens_and_whose_lost_parts_are_
         with user.answering(str(tmp_path / path.stem / "scan.ply")):
             user.choose("find_scan")
     user.open_tab("Parts")
-    assert (len(user.session.shown.parts), user.window.part_list.opening.value()) == (2, 40)
+    assert (len(user.session.shown.parts), user.window.tabs.parts.opening.value()) == (2, 40)

@@ -58,7 +58,7 @@ def test_a_new_protocol_is_placed_point_after_point_without_a_model(start, tmp_p
 
 def test_a_changed_protocol_drops_no_point(placed, tmp_path):
     user, case = placed, placed.session.case
-    user.pick_row(user.window.landmarks.list, "side")
+    user.pick_row(user.window.tabs.landmarks.list, "side")
     user.press("Space")
     before = dict(case.sheet().points)
     user.press("F6", "M", "Space", "Ctrl+Z")
@@ -91,7 +91,7 @@ def test_a_changed_protocol_drops_no_point(placed, tmp_path):
 def test_a_point_whose_definition_changes_is_no_longer_reviewed(placed):
     user, case = placed, placed.session.case
     for code in ("front", "upper"):
-        user.pick_row(user.window.landmarks.list, code)
+        user.pick_row(user.window.tabs.landmarks.list, code)
         user.press("Space")
     assert case.reviewed_count() == 2
 

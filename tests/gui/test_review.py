@@ -32,7 +32,7 @@ def test_a_review_by_keyboard(placed):
     user.press("M", "Return", "Space")
     assert list(statuses(user).values()) == ["confirmed", "confirmed", "manual", "missing"]
     assert session.selected is None
-    assert user.window.landmarks.count.text() == "4 of 4 reviewed"
+    assert user.window.tabs.landmarks.count.text() == "4 of 4 reviewed"
     user.press("Ctrl+Z")
     assert (session.selected, statuses(user)["front"]) == ("front", "predicted")
     user.press("Ctrl+Shift+Z")
@@ -116,7 +116,7 @@ def test_a_stray_click_moves_nothing_and_a_hidden_point_cannot_be_grabbed(placed
 
 def test_a_cut_opens_what_lies_behind(placed):
     user, whole = placed, placed.picture()
-    user.pick_row(user.window.landmarks.list, "back")
+    user.pick_row(user.window.tabs.landmarks.list, "back")
     user.press("1", "C")
     assert user.view.sight.sees(POSITIONS[[3, 0]]).tolist() == [True, False]
     assert (user.picture() != whole).any(axis=2).mean() > 0.2
@@ -158,7 +158,7 @@ def test_dragging_does_not_draw_the_surface_again(placed):
 
 
 def test_a_point_on_the_profile_is_seen_but_not_nudged_round_the_side(placed):
-    placed.pick_row(placed.window.landmarks.list, "front")
+    placed.pick_row(placed.window.tabs.landmarks.list, "front")
     placed.press("2")
     assert placed.view.sight.sees(np.array([(-3, 0, 49.9), (-20, 0, 45.8)])).tolist() == [1, 0]
     placed.press("Right", "Left")
@@ -168,7 +168,7 @@ def test_a_point_on_the_profile_is_seen_but_not_nudged_round_the_side(placed):
 
 def test_a_nudged_or_dragged_estimate_stays_one_and_stays_off_the_bone(placed):
     placed.session.sheet.estimate("front", np.array([0, 0, 60.0]))
-    placed.pick_row(placed.window.landmarks.list, "front")
+    placed.pick_row(placed.window.tabs.landmarks.list, "front")
     placed.press("Right")
     placed.drag(placed.screen("front"), placed.screen("front") + np.array([20, 0]))
     assert len(placed.session.sheet.log.edits) == 4

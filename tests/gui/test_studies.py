@@ -83,7 +83,7 @@ def test_a_study_of_several_cases(placed, tmp_path):
         "=SK 12",
     ]
     assert "Doe" not in (tmp_path / "all.csv").read_text()
-    assert cells_of(user.window.case_list.list)[3][2] == "3 left"
+    assert cells_of(user.window.docks.cases.list)[3][2] == "3 left"
 
     with user.answering(str(tmp_path / "new")):
         user.press("Ctrl+N")
@@ -156,8 +156,8 @@ def test_names_stay_text(placed):
     name = "<b>x & y"
     with placed.answering(name):
         placed.press("F2")
-    assert cells_of(placed.window.case_list.list)[0][0] == name
-    assert "<b>" not in placed.window.case_list.list.model().index(0, 0).data(
+    assert cells_of(placed.window.docks.cases.list)[0][0] == name
+    assert "<b>" not in placed.window.docks.cases.list.model().index(0, 0).data(
         Qt.ItemDataRole.ToolTipRole
     )
 
@@ -181,7 +181,7 @@ def test_another_model_makes_another_case_and_removing_loses_nothing(placed, tmp
     with user.answering(None):
         user.choose("name_after_files")
     assert [case.name for case in session.study.cases] == ["ball", "ball-2"]
-    user.pick_row(user.window.case_list.list, "ball")
+    user.pick_row(user.window.docks.cases.list, "ball")
     user.press("N")
     with user.answering(None):
         user.choose("remove")
@@ -228,7 +228,7 @@ def test_details_and_the_removal_of_a_case_are_edits_like_any_other(placed):
     with user.answering(None):
         user.choose("remove")
     user.press("Ctrl+Z")
-    user.pick_row(user.window.case_list.list, "case-001")
+    user.pick_row(user.window.docks.cases.list, "case-001")
     assert case.fields == {"sex": "female", "agency number": "27/114"}
     user.press("Ctrl+Z")
     assert case.fields == {}

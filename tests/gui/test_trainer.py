@@ -39,7 +39,7 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     user.settle()
 
     # The lab's own protocol: the skull's, and one more landmark, 8 mm above glabella.
-    sizes = window.size(), window.case_list.size(), window.tabs.size()
+    sizes = window.size(), window.docks.cases.size(), window.tabs.size()
     assert window.width() == 1366
     user.open_tab("Trainer")
     with user.answering(lambda editor: editor.landmarks.append(Landmark("brow"))):
@@ -66,7 +66,7 @@ def test_from_a_small_study_to_an_adopted_model(start, tmp_path):
     user.pick_row(window.trainer_tab.data.list, "case-002")
     user.push("Show it in the workbench")
     assert (user.session.case, user.session.selected) == (cases[1], "g")
-    assert (window.size(), window.case_list.size(), window.tabs.size()) == sizes
+    assert (window.size(), window.docks.cases.size(), window.tabs.size()) == sizes
     user.press("Ctrl+Z", "F6")
     user.open_tab("Train")
     assert window.trainer_tab.run.form.base.currentText() == "The model skull"

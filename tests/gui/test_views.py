@@ -16,7 +16,7 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import write_surface
 from facemark_gui.viewer import overlay
 from facemark_gui.viewer.example import example_picture, has_example
-from facemark_gui.viewer.layers import Show
+from facemark_gui.viewer.shows import Show
 from tests.gui.user import RIGHT, SHIFT
 from tests.shapes import ball
 from tests.study.studies import predict
@@ -68,6 +68,22 @@ def test_each_landmark_gets_its_view_and_a_profile_holds_it_in_its_plane(user, t
     go_to("g")
     go_to("b")
     assert view.layers.shows(Show.RELIEF)
+
+
+def test_no_tangent_or_caliper_rests_on_a_loose_part(two):
+    session, view = two.session, two.view
+    session.case.use((PROTOCOL, "none"))
+    for code, (place, _) in PLACES.items():
+        session.move(code, np.array(place, float))
+
+    def profile_of(code):
+        session.select(code, follow=True)
+        two.settle()
+        return view.profile
+
+    assert profile_of("g")
+    session.move("g", np.array([90.0, -20, 0]))
+    assert profile_of("g") is None
 
 
 def test_the_example_shows_the_skulls_own_landmarks_only(qapp):

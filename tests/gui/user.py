@@ -142,6 +142,9 @@ class User:
         QTest.wheelEvent(self.window.windowHandle(), where, QPoint(0, 120 * notches))
         self.settle()
 
+    def at(self, *position):
+        return self.view.camera.project(np.array(position, float))
+
     def screen(self, code):
         return self.view.camera.project(self.session.sheet.position(code)).round()
 

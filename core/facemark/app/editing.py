@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from facemark.anatomy.names import partner
 from facemark.app.curves import following_curves
 from facemark.app.parts.specimen import Specimen
 from facemark.geometry.calipers import take_contacts
 from facemark.geometry.construction import follow
 from facemark.geometry.curves.tracing import Tracer
+from facemark.geometry.mirror_estimate import mirrored
 from facemark.study.annotations import AUTOMATIC
 from facemark.study.case import Case
 from facemark.study.edits import Edit
@@ -50,3 +52,10 @@ def move_point(
             contacts=contacts,
             curves=curves,
         )
+
+
+def estimate_from_partner(case: Case, code: str, observer: str = MAIN) -> Edit | None:
+    """It has no bone of its own, so it moves with its partner's part."""
+    landmarks = case.landmarks(observer)
+    part = landmarks.parts.get(partner(code) or "", 0)
+    return case.sheet(observer).estimate(code, mirrored(landmarks, code), part)

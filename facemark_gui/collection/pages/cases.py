@@ -57,7 +57,6 @@ class CasesPage(Panel):
         foot = widgets.row(widgets.label(_KEY, "quiet"), *buttons)
         foot.setStretch(0, 1)
         self.setLayout(widgets.column(table, foot, margin=10))
-        listing.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         study, rows = self._session.study, self._listing.rows

@@ -60,7 +60,6 @@ class ProfilePage(Panel):
         scrolled.setFrameShape(QFrame.Shape.NoFrame)
         scrolled.setWidget(sheet)
         self.setLayout(widgets.row(self.list, widgets.column(top, scrolled), margin=10))
-        listing.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         row, table = self._listing.current, self._reference.table

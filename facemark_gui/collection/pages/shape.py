@@ -42,7 +42,6 @@ class ShapePage(Panel):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         halves.setSpacing(16)
         self.setLayout(halves)
-        listing.changed.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         shapes = self._shapes

@@ -1,7 +1,7 @@
 """A 3D view of a mean shape or an overlay. Nothing in it is picked or edited."""
 
 import numpy as np
-from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 from pyvistaqt.rwi import QVTKRenderWindowInteractor
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
@@ -45,7 +45,7 @@ class ShapeView(QWidget):
             self.setLayout(widgets.column(self.canvas))
 
     def show_surfaces(self, surfaces: MeanShape | Overlay | None) -> None:
-        self._renderer.SetBackground(*_rgb(theme.current().viewport))
+        self._renderer.SetBackground(*theme.rgb(theme.current().viewport))
         if surfaces is not self._shown:
             self._shown = surfaces
             self._renderer.RemoveAllViewProps()
@@ -100,7 +100,7 @@ class ShapeView(QWidget):
 
     def _add(self, mapper: vtkPolyDataMapper, colour: str) -> vtkActor:
         actor = vtkActor(mapper=mapper)
-        actor.GetProperty().SetColor(*_rgb(colour))
+        actor.GetProperty().SetColor(*theme.rgb(colour))
         self._renderer.AddActor(actor)
         return actor
 
@@ -116,8 +116,3 @@ def _cells(rows: np.ndarray) -> vtkCellArray:
     cells = vtkCellArray()
     cells.SetData(rows.shape[1], numpy_to_vtkIdTypeArray(rows.astype(np.int64).ravel(), deep=True))
     return cells
-
-
-def _rgb(colour: str) -> tuple[float, float, float]:
-    parsed = QColor(colour)
-    return parsed.redF(), parsed.greenF(), parsed.blueF()
