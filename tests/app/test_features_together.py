@@ -10,20 +10,27 @@ import facemark
 from facemark.anatomy.contacts import Contacts
 from facemark.anatomy.curves import CurveDefinition
 from facemark.anatomy.landmarks import LandmarkSet, Status
+from facemark.anatomy.parts import PartFit, PartStatus
 from facemark.anatomy.protocol import Kind, Measurement, ReferencePlane
+from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.app import collection
 from facemark.app.observers import compare
+from facemark.app.parts.specimen import PartScan, Specimen
 from facemark.app.record import describe_edit
 from facemark.app.training.gathering import gather
 from facemark.cli.main import app
 from facemark.errors import FacemarkError
 from facemark.formats.scans.table import write_surface
+from facemark.geometry.joining import moved_surface, moved_volume
 from facemark.study.setups import Setup
 from facemark.study.sheet import Tracing
 from facemark.study.source import ScanFacts
 from facemark.training.checks import check_labels, scarcity
 from facemark.training.split import held_out
+from tests.broken import pose
+from tests.placing.made_sutures import fork, in_ct, on_cap
+from tests.placing.test_sutures import AT, read
 from tests.shapes import ball
 from tests.study.studies import CODES, POSITIONS, PROTOCOL, place_all, predict
 
@@ -127,3 +134,19 @@ def test_the_parts_of_a_case_are_one_specimen_to_the_trainer(is_one_scan, study,
     for seed in range(5):
         out = held_out(dataset.examples, 3, seed)
         assert (len(out), len({name[:8] for name in out})) == (6, 3)
+
+
+@pytest.mark.parametrize(("join_mm", "is_read"), [(60, True), (15, False)])
+def test_a_moved_ct_piece_gives_its_sutures_unless_a_join_is_near(join_mm, is_read):
+    cap = replace(in_ct([]), volume=in_ct(fork(AT)).volume)  # so that only its voxels show them
+    away, seated = pose(1), PartFit(PartStatus.ASSEMBLED)
+    cap = replace(
+        cap, surface=moved_surface(cap.surface, away), volume=moved_volume(cap.volume, away)
+    )
+    other = Scan(
+        "other", replace(chip := ball(), vertices=chip.vertices + np.array([join_mm, 0, 0]))
+    )
+    parts = PartScan(0, other, np.eye(4), seated), PartScan(1, cap, np.linalg.inv(away), seated)
+    reading = read(Specimen(parts).for_placing())
+    assert (reading.reason == "") is is_read
+    assert not is_read or reading.position == pytest.approx(on_cap(AT), abs=1)

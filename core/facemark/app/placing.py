@@ -92,7 +92,7 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
     model, facts, scale = prepare(name), ScanFacts.of(scan, source), request.scale or 1
     if scale != 1:
         surface = replace(scan.surface, vertices=scan.surface.vertices * scale)
-        scan = replace(scan, surface=surface, volume=None)
+        scan = replace(scan, surface=surface, volume=None, volume_within=None)
     placement = place(replace(scan, unit=Unit.MM) if request.scale else scan, model)
     into_file = (MIRROR_X if source.mirrored else 1) / scale
     landmarks = replace(

@@ -63,7 +63,7 @@ def predict_parts(
         first = layout[bone.parts[0].number]
         as_read = PlacingRequest(Source(first.source.path), request.model, first.scale)
         try:
-            found |= _shared_out(predict(as_read, read=bone.scan), bone, layout)
+            found |= _shared_out(predict(as_read, read=bone.for_placing()), bone, layout)
         except UnfamiliarScanError:
             if not found and done == len(bones) - 1:
                 raise

@@ -101,7 +101,7 @@ def assemble_scans(
 def _placed(bone: Specimen, model: "Model", method: Method, unit: Unit | None) -> LandmarkSet:
     """In the whole specimen's coordinates."""
     own, first = bone.in_own_coordinates(), bone.parts[0]
-    found = own.shared_out(place_on(own.scan, model, method, unit))
+    found = own.shared_out(place_on(own.for_placing(), model, method, unit))
     size = (found.mm_per_unit or 1) / first.factor
     unit = next((each for each in Unit if np.isclose(each.millimetres, size)), found.unit)
     return replace(found, positions=moved(found.positions, first.matrix), unit=unit)

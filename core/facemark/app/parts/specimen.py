@@ -11,8 +11,9 @@ import numpy as np
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.anatomy.motions import as_matrix, as_rows, moved
 from facemark.anatomy.parts import PartFit, PartStatus
-from facemark.anatomy.scan import Scan
+from facemark.anatomy.scan import SLICES_MISSING, Scan
 from facemark.anatomy.surface import Surface
+from facemark.anatomy.volume import Volume
 from facemark.app.scan_cache import ScanCache
 from facemark.geometry.joining import joined, moved_surface, moved_volume
 from facemark.geometry.rays import RayCaster
@@ -85,6 +86,12 @@ class PartScan:
         is_unmoved = np.array_equal(self.matrix, np.eye(4))
         return self.scan.surface if is_unmoved else moved_surface(self.scan.surface, self.matrix)
 
+    @property
+    def volume(self) -> Volume | None:
+        """Where it lies. Voxels are in millimetres, so a part at another scale has none."""
+        volume = self.scan.volume
+        return moved_volume(volume, self.matrix) if volume and np.isclose(self.factor, 1) else None
+
     @cached_property
     def rays(self) -> RayCaster:
         return self.caster or RayCaster.of(self.scan.surface)
@@ -109,13 +116,14 @@ class Specimen:
     def scan(self) -> Scan:
         """The joined surface. It has a CT's voxels only while they lie as its pieces do."""
         first, *others = self.parts
-        scan, volume = first.scan, first.scan.volume
+        scan = first.scan
         if not others and first.surface is scan.surface:
             return scan
-        has_voxels = np.isclose(first.factor, 1) and all(
-            each.scan.volume is volume and np.allclose(each.matrix, first.matrix) for each in others
+        has_voxels = all(
+            each.scan.volume is scan.volume and np.allclose(each.matrix, first.matrix)
+            for each in others
         )
-        volume = moved_volume(volume, first.matrix) if volume and has_voxels else None
+        volume = first.volume if has_voxels else None
         return replace(
             scan,
             surface=joined([each.surface for each in self.parts]),
@@ -127,13 +135,27 @@ class Specimen:
             from_voxels=all(each.scan.from_voxels for each in self.parts),
         )
 
+    def for_placing(self) -> Scan:
+        """The joined surface, with each CT piece's own voxels for the sutures that lie on it."""
+        if self.scan.volume or not any(each.scan.volume for each in self.parts):
+            return self.scan
+        return replace(self.scan, volume_within=self._volume_within)
+
+    def _volume_within(self, centre: np.ndarray, radius: float) -> Volume | None:
+        """None across a join, where the break would show as plainly as a suture."""
+        near = list(compress(self.parts, self._gaps(centre[None])[:, 0] < radius))
+        return near[0].volume if len(near) == 1 else None
+
+    def _gaps(self, points: np.ndarray) -> np.ndarray:
+        """(P, N) from each part's surface to the points (N, 3)."""
+        return np.array([each.factor * each.rays.gaps(each.own(points)) for each in self.parts])
+
     def parts_at(self, points: np.ndarray) -> np.ndarray:
         """The number (N,) of the part whose surface is nearest to each point (N, 3)."""
         numbers = np.array([each.number for each in self.parts])
         if len(numbers) == 1 or not len(points):
             return numbers[:1].repeat(len(points))
-        gaps = [each.factor * each.rays.gaps(each.own(points)) for each in self.parts]
-        return numbers[np.argmin(gaps, axis=0)]
+        return numbers[self._gaps(points).argmin(axis=0)]
 
     def part_at(self, point: np.ndarray) -> PartScan:
         (number,) = self.parts_at(point[None])
@@ -172,7 +194,7 @@ class Specimen:
             own = list(compress(codes, numbers == part.number))
             if volume := part.scan.volume:
                 unseen = volume.at_missing_slices(part.own(points[numbers == part.number]))
-                reasons = dict.fromkeys(compress(own, unseen), "slices are missing here")
+                reasons = dict.fromkeys(compress(own, unseen), SLICES_MISSING)
                 landmarks = landmarks.doubting(reasons)
             if part.fit.status is PartStatus.DOUBTFUL and not part.is_jaw:
                 landmarks = landmarks.doubting(dict.fromkeys(own, _IN_DOUBT))

@@ -68,7 +68,8 @@ def read_sutures(
 
     def read(point: SuturePoint) -> tuple[str, SutureReading]:
         window = window_on(point, estimates[point.code], upright, mm_per_unit)
-        return point.code, _read(scan, grid, point, window, upright)
+        near = scan.around(window.centre, window.half_width_mm / mm_per_unit)
+        return point.code, _read(near, grid, point, window, upright)
 
     return dict(in_parallel(read, points))
 
