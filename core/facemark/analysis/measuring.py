@@ -1,6 +1,6 @@
 """Measuring a file's specimen, whose names and unit are not yet known to be right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import isnan
@@ -12,10 +12,12 @@ from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Layer
 from facemark.errors import FacemarkError
 from facemark.geometry.measurements import Reading, measure_all, size_against_reference
+from facemark.threads import blocks
 
 PLAUSIBLE_SIZES = (0.35, 2.0)  # as a share of the reference means
 # Faces share codes with skulls (g, n, zy), but a chord on the skin is no cranial measurement.
 SKIN_ONLY = {"prn", "pronasale", "sto", "stomion", "ch", "cheilion", "en", "ex", "cph", "ls", "li"}
+_SPECIMENS_AT_ONCE = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +62,12 @@ def measure_specimen(
     return readings, specimen.checked_notes(readings)
 
 
-def readings_of(specimens: Sequence[ReadySpecimen]) -> list[list[Reading]]:
-    return measure_all(
-        [(s.landmarks, s.measurements, s.landmarks.mm_per_unit or 1) for s in specimens]
-    )
+def readings_of(specimens: Sequence[ReadySpecimen]) -> Iterator[list[Reading]]:
+    """Each specimen's, taken a few at a time so that a collection's need not all be held."""
+    for some in blocks(len(specimens), _SPECIMENS_AT_ONCE):
+        yield from measure_all(
+            [(s.landmarks, s.measurements, s.landmarks.mm_per_unit or 1) for s in specimens[some]]
+        )
 
 
 def made_ready(

@@ -1,5 +1,7 @@
 """`facemark measure`"""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +41,11 @@ def measure(
     from facemark.analysis.measuring import made_ready, readings_of
     from facemark.anatomy.protocol import Kind, user_measurement
     from facemark.cli.landmark_inputs import landmark_files, read_all
-    from facemark.formats.measurement_table import write_measurements, write_wide_measurements
+    from facemark.formats.measurement_table import (
+        MeasuredSpecimen,
+        write_measurements,
+        write_wide_measurements,
+    )
     from facemark.formats.protocols import shipped_protocol
     from facemark.formats.spreadsheet import check_table_ending
 
@@ -64,13 +70,15 @@ def measure(
             ready.append(
                 (path, made_ready(each, known or standard, wanted, units, by_order=by_order))
             )
-    table = []
-    for (path, one), readings in zip(ready, readings_of([one for _, one in ready]), strict=True):
-        with failures.of(path.name):
-            name, notes = one.landmarks.specimen, one.checked_notes(readings)
-            table.append((name, readings, notes))
-            for note in notes:
-                say(f"{name}: {note}")
-    if table:
-        (write_wide_measurements if wide else write_measurements)(table, output)
+
+    def measured() -> Iterator[MeasuredSpecimen]:
+        for (path, one), readings in zip(ready, readings_of([r for _, r in ready]), strict=True):
+            with failures.of(path.name):
+                name, notes = one.landmarks.specimen, one.checked_notes(readings)
+                for note in notes:
+                    say(f"{name}: {note}")
+                yield name, readings, notes
+
+    if first := next(table := measured(), None):
+        (write_wide_measurements if wide else write_measurements)(chain([first], table), output)
     failures.finish()

@@ -24,6 +24,7 @@ _STALE = 0.002  # of the spread of a measurement's points: 0.1 mm on a jaw, well
 _BATCH = 250  # specimens; their arrays then stay in the processor's cache
 _NOT_TAKEN = "it was not taken on the scan's surface"
 _MOVED = "a point has moved since it was taken on the surface"
+_NO_LINES = np.empty((0, 2, 3))
 _WEAKEST_FIRST = (
     Status.DOUBTFUL,
     Status.PREDICTED,
@@ -189,7 +190,7 @@ class _Stack:
 
 
 def _missing(measurement: Measurement, reason: str = "") -> Reading:
-    return Reading(measurement, nan, Status.MISSING, np.empty((0, 2, 3)), reason=reason)
+    return Reading(measurement, nan, Status.MISSING, _NO_LINES, reason=reason)
 
 
 def _across(
