@@ -59,11 +59,14 @@ class StandIn:
     rows: np.ndarray  # for each of its vertices, a near one of the full mesh, for its colour
 
 
-def stand_in_of(surface: Surface, centre: np.ndarray, size: float, _: Progress) -> StandIn:
-    """A task for a worker."""
+def stand_in_of(
+    surface: Surface, order: np.ndarray, centre: np.ndarray, size: float, _: Progress
+) -> StandIn:
+    """A task for a worker. `order` is that of its ray caster."""
     from scipy.spatial import KDTree
 
-    coarse, stride = decimated(surface, _STAND_IN_TRIANGLES), 1 + len(surface.vertices) // 300_000
+    coarse = decimated(surface, _STAND_IN_TRIANGLES, order)
+    stride = 1 + len(surface.vertices) // 300_000
     nearest = KDTree(surface.vertices[::stride], balanced_tree=False).query(coarse.vertices)[1]
     normals = vertex_normals(coarse)
     return StandIn(coarse, normals, daylight(coarse, normals, centre, size), nearest * stride)

@@ -15,6 +15,7 @@ from facemark.app.parts.specimen import read_pieces
 from facemark.app.scan_cache import CachedScan, ScanCache
 from facemark.formats.scans.table import load_ct_libraries, with_layer
 from facemark.geometry.rays import RayCaster
+from facemark.processes import release_memory
 from facemark.progress import Progress, stage
 from facemark.study.source import Source
 from facemark_gui.loaded import LoadedScan
@@ -56,6 +57,7 @@ class Scans:
             scan, known = source.read(stage(progress, 0, 0.8))
             progress(0.8, "Preparing the view")
             early(scan, known)
+            release_memory()
             entry = CachedScan(known, scan, Mesh.of(scan.surface))
             progress(1, "Preparing the view")  # a scan that was cancelled is not kept
             self._change(partial(self._keep, entry, began))
@@ -118,6 +120,7 @@ class Scans:
             self._has_time.set()
 
     def _keep(self, entry: CachedScan, began: float) -> None:
+        release_memory()
         self._has_time.wait(_LONGEST_WAIT_SECONDS)
         if self.keeps:
             self.cache.keep(entry, began)

@@ -1,4 +1,4 @@
-"""How Facemark starts a second process of its own."""
+"""How Facemark sets up its processes, and starts a second one."""
 
 import os
 import sys
@@ -13,6 +13,14 @@ def rest_idle_threads() -> None:
     OpenBLAS's threads would spin for a while after each product, on cores that have other work.
     """
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the least, in 2**n cycles
+
+
+def release_memory() -> None:
+    """After large work. Linux's allocator would keep hundreds of freed megabytes for itself."""
+    if sys.platform == "linux":
+        from ctypes import CDLL
+
+        CDLL(None).malloc_trim(0)
 
 
 def module_command(module: str) -> list[str]:

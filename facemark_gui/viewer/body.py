@@ -90,13 +90,13 @@ class Body:
         self.mesh, self._boxes = mesh, None
         self.is_textured = shows_textures(mesh, look)
         self.stand_in: StandIn | None = None
-        cells, dot = mesh.rays.cells, 2 * mesh.rays.ball_radius
+        order, dot = mesh.rays.order, 2 * mesh.rays.ball_radius
         if dot:
-            self.pieces = [Piece(len(cells), partial(_part, mesh, cells[:, 0], None), dot)]
+            self.pieces = [Piece(len(order), partial(_part, mesh, order, None), dot)]
         elif self.is_textured:
             self.pieces = list(_textured(mesh))
         else:
-            self.pieces = list(_plain(mesh, cells))
+            self.pieces = list(_plain(mesh, order))
             self._boxes = mesh.rays.boxes(_RUN)
         self.coarse = _dots(mesh) if mesh.is_large else None
         self.set_look(look)
@@ -205,12 +205,14 @@ def _dots(mesh: Mesh) -> Piece:
     return Piece(_DOTS, stipple)
 
 
-def _plain(mesh: Mesh, triangles: np.ndarray) -> Iterator[Piece]:
-    def make(chosen: np.ndarray) -> tuple[vtkActor, Tint]:
-        return _part(mesh, *compacted(chosen, len(mesh.normals)))
+def _plain(mesh: Mesh, rows: np.ndarray) -> Iterator[Piece]:
+    """Of those rows of its triangles."""
 
-    for start in range(0, len(triangles), PIECE):
-        chosen = triangles[start : start + PIECE]
+    def make(chosen: np.ndarray) -> tuple[vtkActor, Tint]:
+        return _part(mesh, *compacted(mesh.surface.triangles.take(chosen, 0), len(mesh.normals)))
+
+    for start in range(0, len(rows), PIECE):
+        chosen = rows[start : start + PIECE]
         yield Piece(len(chosen), partial(make, chosen))
 
 
@@ -237,7 +239,7 @@ def _textured(mesh: Mesh) -> Iterator[Piece]:
         for start in range(0, len(texture.triangles), PIECE):
             chosen = slice(start, start + PIECE)
             yield Piece(len(texture.triangles[chosen]), partial(make, number, chosen))
-    yield from _plain(mesh, surface.triangles[bare])
+    yield from _plain(mesh, np.flatnonzero(bare))
 
 
 def _part(mesh: Mesh, rows: np.ndarray, triangles: np.ndarray | None) -> tuple[vtkActor, Tint]:

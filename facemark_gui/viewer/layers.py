@@ -9,6 +9,7 @@ from facemark.anatomy.motions import moved
 from facemark.anatomy.protocol import Landmark
 from facemark.anatomy.surface import Layer
 from facemark.anatomy.views import ViewGuide
+from facemark.anatomy.voxels import WHOLE_BODY_VOXELS
 from facemark.app.pegs import Peg, find_pegs
 from facemark.formats.scans.table import with_layer
 from facemark.progress import Progress
@@ -32,7 +33,6 @@ from facemark_gui.viewer.paints import Paint, density_paint, heat_patch, relief_
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.shows import Show, is_available
 
-_WHOLE_BODY_BYTES = 2**30  # of voxels: 2,000 slices
 _PEG_KEY = "Green pegs are measured to this scan's skin; white ones are published means."
 
 
@@ -93,9 +93,10 @@ class Layers(Observable):
         if shown is not self._shown:
             self._shown, self.pegs, self._fitted = shown, [], (None, None)
             volume = shown.scan.volume if shown else None
-            scene.saves_memory = bool(volume and volume.values.nbytes > _WHOLE_BODY_BYTES)
+            scene.saves_memory = bool(volume and volume.values.size > WHOLE_BODY_VOXELS)
             for made in self._made.values():
                 made.forget()
+        scene.gives_way = self._session.is_waiting
         if self.declined not in (None, self._session.selected):
             self.declined = None
         if (own := scene.bodies.get("own")) and own.mesh is not (shown and shown.mesh):

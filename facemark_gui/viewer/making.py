@@ -54,6 +54,8 @@ class StandIns:
         for body in bodies:
             if made := self._made.get(body.mesh):
                 self._scene.set_stand_in(body, made)
+        if self._under_way and self.background.busy and self._session.is_waiting:
+            self._made.pop(self._under_way, None)  # placing needs its core and its memory more
         if self._under_way and self._under_way not in self._made:
             self._under_way = None
             self.background.stop()
@@ -62,8 +64,9 @@ class StandIns:
         if waiting and not self._under_way and has_time:
             mesh = self._under_way = waiting[0]
             self._made[mesh] = None  # so that a failure is not tried again
-            surface = Surface(mesh.surface.vertices, mesh.rays.cells)
-            self.background.call(partial(stand_in_of, surface, mesh.centre, mesh.size), self._keep)
+            bare = Surface(mesh.surface.vertices, mesh.surface.triangles)
+            task = partial(stand_in_of, bare, mesh.rays.order, mesh.centre, mesh.size)
+            self.background.call(task, self._keep)
 
     def _keep(self, made: StandIn) -> None:
         assert self._under_way

@@ -32,7 +32,8 @@ _SLOW_TURNS = 3  # the first take less, since the nearest pieces fill the most p
 _SHOWING_MS = 15  # left for Qt to put a picture on screen, before the next turn
 _LEAST_COST = PIECE // 4  # of drawing any piece, in triangles
 _MOST_NEW_PIECES = 5  # in one turn; making one is slow even where drawing it is not
-_MOST_KEPT_PIECES = 48  # where memory is short; each takes 2.5 MB
+_MOST_KEPT_PIECES = 24  # where memory is short; each takes 2.5 MB
+_GIVING_WAY_SECONDS = 2  # in which a head is placed; after that, the surface matters more
 
 
 class Scene(QObject):
@@ -42,6 +43,7 @@ class Scene(QObject):
         super().__init__(parent)
         self.lags = False  # the picture on screen is still that of an earlier camera
         self.saves_memory = False  # by making most pieces again for each picture
+        self.gives_way = False  # to placing, which will turn a new scan and need it drawn again
         self.bodies: dict[str, Body] = {}
         self._canvas = Canvas(parent)
         self.widget = self._canvas.widget
@@ -49,6 +51,7 @@ class Scene(QObject):
         self._camera, self._moving = Camera(), False
         self._pictured: Camera | None = None  # that of the picture on screen, if it may stay up
         self._background = "black"
+        self._new_until = 0.0  # by the monotonic clock
         self._drawing: Iterator[None] | None = None  # the turns that the full picture still needs
         self._printing: Iterator[None] | None = None  # likewise; these go first
         self._in_turn = self._is_finished = False
@@ -107,7 +110,7 @@ class Scene(QObject):
         if old := self.bodies.pop(name, None):
             self._canvas.remove([*old.pieces, old.coarse])
         if name == "own":
-            self._pictured = None
+            self._pictured, self._new_until = None, time.monotonic() + _GIVING_WAY_SECONDS
         if body:
             self.bodies[name] = body
         has_cloud = any(each.mesh.rays.ball_radius for each in self.bodies.values())
@@ -229,7 +232,10 @@ class Scene(QObject):
 
     def _take_turn(self) -> None:
         is_due = self.widget.isVisible() and not (self._moving and self._pictured)
-        if turns := self._printing or (self._drawing if is_due else None):
+        can_wait = self._pictured and not (self.lags or self._printing or self.is_quick)
+        if can_wait and self.gives_way and time.monotonic() < self._new_until:
+            self._turns.start(_SHOWING_MS)
+        elif turns := self._printing or (self._drawing if is_due else None):
             before = self._pictured
             next(turns, None)
             self._turns.start(1 if self._pictured is before else _SHOWING_MS)

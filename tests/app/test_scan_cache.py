@@ -9,9 +9,11 @@ import pytest
 from cryptography.exceptions import InvalidTag
 from PIL import Image
 
+from facemark.anatomy.surface import Layer
+from facemark.anatomy.voxels import PackedVoxels
 from facemark.app.encryption import read_encrypted
 from facemark.app.scan_cache import MOST_DAYS, CachedScan, ScanCache
-from facemark.formats.scans.table import write_surface
+from facemark.formats.scans.table import read_scan, with_layer, write_surface
 from facemark.study.source import Source
 from tests.formats.scans.phantoms import datasets, save, scan_of
 from tests.shapes import ball
@@ -41,6 +43,18 @@ def assert_same(one, other):
             assert_same(getattr(one, each.name), getattr(other, each.name))
     else:
         np.testing.assert_array_equal(one, other, strict=isinstance(one, np.ndarray))
+
+
+def test_a_whole_body_is_packed_and_gives_the_same_surfaces(cache, tmp_path, monkeypatch):
+    folder = save(datasets(scan_of(travel=(0, 0.2, 1))), tmp_path / "body")
+    monkeypatch.setattr("facemark.formats.scans.dicom.reader.WHOLE_BODY_VOXELS", 0)
+    plain, (_, source) = read_scan(folder), keep(cache, folder)
+    packed = cache.recall(source).scan
+    assert isinstance(plain.volume.values, np.ndarray)
+    assert isinstance(packed.volume.values, PackedVoxels)
+    assert np.array_equal(packed.volume.values, plain.volume.values)
+    assert_same(packed.surface, plain.surface)
+    assert_same(*(with_layer(each, Layer.SKIN).surface for each in (packed, plain)))
 
 
 def test_a_ct_comes_back_whole_from_a_private_entry_without_names(cache, tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PySide6.QtTest import QTest
 
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.surface import Layer, Surface, Texture
@@ -141,6 +142,24 @@ def test_the_picture_is_the_same_when_memory_is_saved(large, monkeypatch):
         kept.append(sum(piece.actor is not None for piece in scene.bodies["own"].pieces))
     assert np.array_equal(*pictures)
     assert kept[1] < kept[0]
+
+
+def test_a_new_surface_waits_for_its_landmarks_but_not_for_ever(large, monkeypatch):
+    session, scene = large.session, large.window.viewer.scene
+    monkeypatch.setattr("facemark_gui.viewer.scene.Scene.is_quick", False)
+    shown = session.shown
+    for seconds in (1000, 0):
+        monkeypatch.setattr("facemark_gui.viewer.scene._GIVING_WAY_SECONDS", seconds)
+        session.show(session.case)
+        session.being_placed = (session.case,)
+        session.show(session.case, shown)
+        large.wait_until(lambda: scene.has_picture)
+        if seconds:
+            QTest.qWait(100)
+            assert not any(piece.actor for piece in scene.bodies["own"].pieces)
+            session.being_placed = ()
+        large.wait_until(lambda: not scene.busy)
+    session.being_placed = ()
 
 
 def test_nothing_is_decided_on_a_stand_in(large):

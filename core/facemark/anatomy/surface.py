@@ -6,6 +6,9 @@ from enum import StrEnum
 import numpy as np
 
 from facemark.anatomy.flips import MIRROR_X
+from facemark.threads import blocks
+
+_TRIANGLES_AT_ONCE = 2**15
 
 
 class Layer(StrEnum):
@@ -48,14 +51,16 @@ class Surface:
         used = np.zeros(len(self.vertices), bool)
         used[triangles] = True
         vertex_rows = np.cumsum(used, dtype=triangles.dtype) - 1
+        for rows in blocks(len(triangles), _TRIANGLES_AT_ONCE):  # in place, to spare a large copy
+            triangles[rows] = vertex_rows.take(triangles[rows])
         textures = []
         for texture in self.textures:
             kept = chosen[texture.triangles]
-            rows = (np.cumsum(chosen) - 1)[texture.triangles[kept]]
-            textures.append(Texture(texture.image, rows, texture.uv[kept]))
+            covered = (np.cumsum(chosen) - 1)[texture.triangles[kept]]
+            textures.append(Texture(texture.image, covered, texture.uv[kept]))
         return Surface(
             self.vertices.compress(used, axis=0),
-            vertex_rows[triangles],
+            triangles,
             None if self.colours is None else self.colours[used],
             tuple(texture for texture in textures if len(texture.triangles)),
         )

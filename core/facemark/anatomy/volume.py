@@ -8,11 +8,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facemark.anatomy.flips import MIRROR_X
+from facemark.anatomy.voxels import Voxels, interpolated
+from facemark.threads import blocks
 
 AIR_HU = -1000.0
 _WIDE = 1.4  # times the usual distance between slices: one at least is missing
 _HARMLESS_GAP_MM = 2.0  # as between the slices of an ordinary CT
 _NEIGHBOURS = 4  # on either side; a series may change its spacing for good
+_POINTS_AT_ONCE = 2**18  # bounds the memory, and holds all of a slice's picture
 
 
 class Content(StrEnum):
@@ -29,7 +32,7 @@ class Volume:
     order along their normal, either way. An index is (slice, row, column), and may be fractional.
     """
 
-    values: np.ndarray  # (K, R, C); K is at least 2
+    values: Voxels  # (K, R, C); K is at least 2
     origins: np.ndarray  # (K, 3) centre of each slice's first voxel
     row_step: np.ndarray  # (3,) from one row to the next
     column_step: np.ndarray  # (3,) from one column to the next
@@ -114,12 +117,13 @@ class Volume:
 
     def sample(self, points: np.ndarray, outside: float = AIR_HU) -> np.ndarray:
         """Interpolated values (...) float32 at positions (..., 3); `outside` beyond the voxels."""
-        from scipy.ndimage import map_coordinates  # slow to import, and the window starts without
-
-        indices = self.to_index(np.asarray(points, float).reshape(-1, 3)).T
-        values = map_coordinates(self.values, indices, np.float32, order=1, mode="nearest")
-        for index, size in zip(indices, self.values.shape, strict=True):
-            values[~((index >= -0.5) & (index <= size - 0.5))] = outside
+        flat = np.asarray(points, float).reshape(-1, 3)
+        values = np.empty(len(flat), np.float32)
+        for rows in blocks(len(flat), _POINTS_AT_ONCE):
+            indices = self.to_index(flat[rows]).T
+            values[rows] = interpolated(self.values, indices)
+            for index, size in zip(indices, self.values.shape, strict=True):
+                values[rows][~((index >= -0.5) & (index <= size - 0.5))] = outside
         return values.reshape(np.shape(points)[:-1])
 
     @cached_property

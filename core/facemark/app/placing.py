@@ -107,12 +107,12 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
         model.checksum,
         build_name(),
         {c: structs.replace(p, definition=keys[c]) for c, p in points_of(landmarks).items()},
-        notes=tuple(note for note in placement.notes if note not in facts.notes),
-        unit=None if request.scale else landmarks.unit,
-        card=model.card.text(),
-        unit_guessed=landmarks.unit_guessed,
-        mirrored=source.mirrored,
-        contacts=landmarks.contacts,
+        tuple(note for note in placement.notes if note not in facts.notes),
+        None if request.scale else landmarks.unit,
+        model.card.text(),
+        landmarks.unit_guessed,
+        source.mirrored,
+        landmarks.contacts,
     )
     heat = pack_heat(placement.heat_points / scale, placement.heat)
     return PlacingResult(request, name, facts, prediction, heat)
@@ -179,6 +179,7 @@ def prepare(name_or_path: str) -> "Model":
     """All that can be done before the scan is known."""
     import facemark.placing.pipeline  # noqa: F401
 
+    build_name()  # it reads all of Facemark, once
     return _model(name_or_path, describe_model(name_or_path).checksum)
 
 

@@ -25,6 +25,7 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Layer, Surface
 from facemark.anatomy.volume import Content, Volume
+from facemark.anatomy.voxels import PackedVoxels
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write, remove_file
 from facemark.formats.scans.table import specimen_name
@@ -34,7 +35,7 @@ from facemark.study.source import Source, changed_since, checksum
 MOST_BYTES = 4 * 2**30
 MOST_DAYS = 30  # since an entry was last used
 _SPARE_BYTES = 2**30  # of the disk, which studies need more
-_KINDS = (Scan, Surface, Volume, Frame, Unit, Layer, Content)
+_KINDS = (Scan, Surface, Volume, PackedVoxels, Frame, Unit, Layer, Content)
 _ENDING, _PLAIN_ENDING = ".encrypted", ".npz"  # earlier releases did not encrypt
 # Before the bytes and not after: what follows could be hashed on from the public checksum.
 _KEY_PREFIX = b"The key of an entry in Facemark's scan cache\0"

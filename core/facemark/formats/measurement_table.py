@@ -25,9 +25,10 @@ def write_measurements(specimens: Iterable[MeasuredSpecimen], path: Path) -> Non
 
 
 def write_wide_measurements(
-    specimens: Sequence[MeasuredSpecimen], path: Path, fields: Sequence[Mapping[str, str]] = ()
+    specimens: Iterable[MeasuredSpecimen], path: Path, fields: Sequence[Mapping[str, str]] = ()
 ) -> None:
     """A row a specimen, and a column a code. `fields` are each specimen's, and come first."""
+    specimens = list(specimens)
     codes = dict.fromkeys(
         each.measurement.code for _, readings, _ in specimens for each in readings
     )

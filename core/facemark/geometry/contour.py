@@ -34,7 +34,7 @@ def contour_mask(volume: Volume, progress: Progress = silent) -> Surface:
 
     def smooth_slices(first: int, last: int) -> np.ndarray:
         reach = np.arange(first - _BLUR_REACH, last + _BLUR_REACH)
-        return _blur(volume.values.take(reach, axis=0, mode="clip") != 0)
+        return _blur(np.take(volume.values, reach, axis=0, mode="clip") != 0)
 
     return _by_slabs(volume, smooth_slices, _BLUR_FULL / 2 - 0.5, progress)
 

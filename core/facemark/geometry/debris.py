@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from facemark.anatomy.surface import Surface
-from facemark.anatomy.volume import Volume
+from facemark.anatomy.volume import AIR_HU, Volume
 from facemark.geometry.pieces import Pieces
 from facemark.geometry.scanner_map import LONG_MM, ScannerMap
 from facemark.geometry.thresholds import Thresholds
@@ -37,7 +37,9 @@ def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.
         table &= joined[whole.of_triangle]
     pieces = Pieces.of(surface, ~table) if table.any() else whole
     depth = min(0.8, 2 * volume.spacing.min())
-    within = volume.sample(pieces.centres - depth * pieces.normals, outside=thresholds.skin)
+    probes = pieces.centres[:, None] + pieces.normals[:, None] * [[-depth], [3]]
+    within, around = volume.sample(probes, outside=np.nan).T  # at once, as voxels may be packed
+    within[np.isnan(within)], around[np.isnan(around)] = thresholds.skin, AIR_HU
     main = pieces.areas.argmax()
     # Young, burnt or buried bone is less dense throughout, so the main piece sets the standard.
     standard = (thresholds.bone + np.quantile(within[pieces.of_sample == main], 0.9)) / 2
@@ -45,7 +47,6 @@ def bone_debris(surface: Surface, volume: Volume, thresholds: Thresholds) -> np.
     lengths = pieces.lengths()
     debris = ~dense & _specks(pieces, volume) | (_share_of_table(pieces, scanner, columns) > 0.7)
     if thresholds.fleshed:
-        around = volume.sample(pieces.centres + 3 * pieces.normals)
         bare = pieces.mean(around < thresholds.skin) > 0.3  # bone is wrapped in flesh
         apart = pieces.mean(scanner.holds(scanner.body, pieces.centres)) < 0.5
         tube = (lengths > LONG_MM / 3) & (pieces.areas < TUBE_GIRTH_MM * lengths)

@@ -9,8 +9,8 @@ _FIRST_SHARE = 1 / 4
 _MOST_AFTER_BLOCKS = 750_000  # triangles; the last step takes about 400 bytes for each
 
 
-def decimated(surface: Surface, count: int) -> Surface:
-    """About `count` triangles. It is quickest if neighbours lie near each other in their list.
+def decimated(surface: Surface, count: int, order: np.ndarray | None = None) -> Surface:
+    """About `count` triangles. It is quickest with an `order` (T,) that keeps neighbours together.
 
     The library keeps every other thread waiting, so a window calls this in a child process.
     """
@@ -24,8 +24,9 @@ def decimated(surface: Surface, count: int) -> Surface:
         vertices = (vertices - origin) * scale
     else:
         blocks: list[tuple[np.ndarray, np.ndarray]] = []
-        for block in np.array_split(triangles, 1 + len(triangles) // _BLOCK):
-            rows, local = compacted(block, len(vertices))
+        order = np.arange(len(triangles)) if order is None else order
+        for block in np.array_split(order, 1 + len(order) // _BLOCK):
+            rows, local = compacted(triangles.take(block, axis=0), len(vertices))
             points = (vertices[rows] - origin) * scale
             points, faces = simplify(points, local, 1 - share, preserve_border=True)
             blocks.append((points, faces + sum(len(each) for each, _ in blocks)))

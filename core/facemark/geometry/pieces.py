@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facemark.anatomy.surface import Surface
+from facemark.threads import blocks
 
 _SAMPLED_TRIANGLES = 4000  # of each piece, or one in fifty if that is more
 _CHUNK = 2**18
@@ -27,11 +28,15 @@ class Pieces:
         triangles = surface.triangles
         links = triangles if joining is None else triangles.compress(joining, axis=0)
         count, of_vertex = _connect(links, len(surface.vertices))
-        of_triangle = of_vertex.take(triangles[:, 0])
+        of_triangle = of_vertex[triangles[:, 0]]
 
-        shares = _SAMPLED_TRIANGLES / np.bincount(of_triangle, minlength=count).clip(min=1)
-        shares = shares.clip(0.02, 1).astype(np.float32)
-        chosen = np.random.default_rng(0).random(len(triangles), np.float32) < shares[of_triangle]
+        chunks, rng = blocks(len(triangles), _CHUNK), np.random.default_rng(0)
+        sizes = sum(np.bincount(of_triangle[rows], minlength=count) for rows in chunks)
+        shares = (_SAMPLED_TRIANGLES / np.maximum(sizes, 1)).clip(0.02, 1).astype(np.float32)
+        chosen = np.empty(len(triangles), bool)
+        for rows in chunks:
+            limits = shares.take(of_triangle[rows])
+            chosen[rows] = rng.random(len(limits), np.float32) < limits
         pieces = of_triangle[chosen]
         a, b, c = surface.vertices[triangles[chosen].T].astype(float)
         centres, normals = (a + b + c) / 3, np.cross(b - a, c - a) / 2

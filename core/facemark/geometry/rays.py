@@ -12,6 +12,7 @@ import numpy as np
 from facemark.anatomy.surface import Surface
 from facemark.geometry.projection import closest_to_origin
 from facemark.geometry.sampling import unit
+from facemark.threads import blocks
 
 _FAN = 8  # children of a box
 _TOP = 256  # the most boxes at the root
@@ -23,27 +24,31 @@ class RayCaster:
     """Casts rays at a mesh, or at a point cloud taken as small balls that touch."""
 
     vertices: np.ndarray  # (V, 3)
-    cells: np.ndarray  # (T, 3) triangles or (V, 1) points, with neighbours near each other
+    cells: np.ndarray  # the surface's own (T, 3) triangles, or (V, 1) points
+    order: np.ndarray  # (T,) rows of those, with neighbours near each other
     levels: tuple[np.ndarray, ...]  # from the root down, each (2, 3, N): low and high corners
     ball_radius: float  # 0 for a mesh
 
     @classmethod
     def of(cls, surface: Surface) -> Self:
-        columns, is_cloud = np.ascontiguousarray(surface.vertices.T), not len(surface.triangles)
-        cells = np.arange(len(surface.vertices))[:, None] if is_cloud else surface.triangles
-        cells = cells.take(np.argsort(_z_codes(columns).take(cells[:, 0])), axis=0)
-        size = float(np.linalg.norm(np.ptp(columns, axis=1)))
+        vertices, is_cloud = np.ascontiguousarray(surface.vertices), not len(surface.triangles)
+        cells = np.arange(len(vertices))[:, None] if is_cloud else surface.triangles
+        low, high = np.array([(axis.min(), axis.max()) for axis in vertices.T], float).T
+        order = _z_order(vertices, low, high, cells[:, 0])
+        size = float(np.linalg.norm(high - low))
         radius = 1.5 * size / len(cells) ** 0.5 if is_cloud else 0.0
 
-        leaves = []
-        for start in range(0, len(cells), _CHUNK):
-            corners = columns.take(cells[start : start + _CHUNK].T, axis=1)
-            leaves.append(_merge(corners.min(axis=1), corners.max(axis=1)))
-        margin = (radius + 1e-6 * size) * np.array([-1, 1])[:, None, None]
-        levels = [np.concatenate(leaves, axis=2) + margin]
+        leaves = np.empty((2, 3, -(-len(cells) // _FAN)), np.result_type(vertices, np.float32))
+        for some in blocks(leaves.shape[2], _CHUNK // _FAN):
+            rows = order.take(np.arange(_FAN * some.start, _FAN * some.stop), mode="clip")
+            corners = vertices.take(cells.take(rows, 0).reshape(len(rows) // _FAN, -1).T, 0)
+            leaves[..., some] = corners.min(axis=0).T, corners.max(axis=0).T
+        margin = radius + 1e-6 * max(size, *-low, *high)  # which float32 does not round away
+        leaves += np.array([-margin, margin])[:, None, None]
+        levels = [leaves]
         while levels[0].shape[2] > _TOP:
             levels.insert(0, _merge(*levels[0]))
-        return cls(np.ascontiguousarray(surface.vertices), cells, tuple(levels), radius)
+        return cls(vertices, cells, order, tuple(levels), radius)
 
     @property
     def diagonal(self) -> float:
@@ -52,8 +57,9 @@ class RayCaster:
 
     def boxes(self, count: int) -> np.ndarray:
         """The low and high corners (2, N, 3) of each run of `count` cells, a multiple of 8."""
-        low, high = self.levels[-1]
-        return _merge(low, high, count // _FAN).swapaxes(1, 2)
+        depth = max(n for n in range(1, len(self.levels) + 1) if not count % _FAN**n)
+        low, high = self.levels[-depth]
+        return _merge(low, high, count // _FAN**depth).swapaxes(1, 2)
 
     def distances(
         self,
@@ -78,8 +84,8 @@ class RayCaster:
             crossed = np.maximum(enter, near[rays]) <= np.minimum(leave, far[rays])
             rays, nodes, fan = rays[crossed], nodes[crossed], _FAN
 
-        rays, cells = _children(rays, nodes, _FAN, len(self.cells))
-        corners = self.vertices.take(self.cells[cells].T, 0).swapaxes(1, 2).astype(float, "C")
+        rays, cells = _children(rays, nodes, _FAN, len(self.order))
+        corners = self.vertices.take(self._cells(cells).T, 0).swapaxes(1, 2).astype(float, "C")
         corners -= starts.take(rays, 1)
         if self.ball_radius:
             found = _ball_distances(corners[0], aims.take(rays, 1), self.ball_radius)
@@ -101,7 +107,7 @@ class RayCaster:
             gaps = np.abs(axes @ ((low + high) / 2 - centre[:, None])) - limits
             nodes, fan = nodes[(gaps <= np.abs(axes) @ (high - low) / 2).all(axis=0)], _FAN
 
-        starts = self.vertices[self.cells[_children(nodes, nodes, _FAN, len(self.cells))[1]]]
+        starts = self.vertices[self._cells(_children(nodes, nodes, _FAN, len(self.order))[1])]
         heights = (starts - centre) @ axes[2]
         ends, end_heights = np.roll(starts, 1, axis=1), np.roll(heights, 1, axis=1)
         crossing = (heights > 0) != (end_heights > 0)  # two edges of a triangle, or none
@@ -120,22 +126,37 @@ class RayCaster:
             close = _dot(nearest, nearest) <= least[rows]
             rows, nodes, fan = rows[close], nodes[close], _FAN
 
-        rows, cells = _children(rows, nodes, _FAN, len(self.cells))
-        offsets = self.vertices[self.cells[cells]] - points[rows, None]
+        # A corner in each box bounds the distance far more tightly, which spares most triangles.
+        corners = self.vertices[self._cells(nodes * _FAN)[:, 0]] - points[rows]
+        np.minimum.at(least, rows, _dot(corners.T, corners.T))
+        close = _dot(nearest, nearest)[close] <= least[rows]
+        rows, nodes = rows[close], nodes[close]
+        rows, cells = _children(rows, nodes, _FAN, len(self.order))
+        offsets = self.vertices[self._cells(cells)] - points[rows, None]
         if not self.ball_radius:
             normals = unit(np.cross(*np.diff(offsets, axis=1).swapaxes(0, 1)))
             offsets = closest_to_origin(offsets, normals)
         np.minimum.at(least, rows, np.nanmin((offsets**2).sum(axis=2), axis=1))
         return (np.sqrt(least) - self.ball_radius).clip(0)
 
+    def _cells(self, rows: np.ndarray) -> np.ndarray:
+        """(N, 3) triangles or (N, 1) points, counted in the tree's order."""
+        return self.cells.take(self.order[rows], axis=0)
 
-def _z_codes(points: np.ndarray) -> np.ndarray:
-    """Numbers (N,) for (3, N) points, which tend to be close for neighbours in space."""
+
+def _z_order(points: np.ndarray, low: np.ndarray, high: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The rows (N,) int32 of `used`, so that their points (V, 3) follow Morton's curve."""
     steps = np.arange(1024, dtype=np.uint32)
     spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(10))
-    shifted = points - points.min(axis=1, keepdims=True)
-    x, y, z = np.take(spread, (shifted / (shifted.max() or 1) * 1023).astype(np.int16))
-    return x | y << 1 | z << 2
+    codes, scale = np.empty(len(points), np.uint32), 1023 / ((high - low).max() or 1)
+    for rows in blocks(len(points), _CHUNK):
+        x, y, z = np.take(spread, ((points[rows].T.copy() - low[:, None]) * scale).astype(np.intp))
+        codes[rows] = x | y << 1 | z << 2
+    keys = np.arange(len(used))  # with the code above the row; sorting is quicker than `argsort`
+    for rows in blocks(len(used), _CHUNK):
+        keys[rows] |= codes.take(used[rows]).astype(np.int64) << 32
+    keys.sort()
+    return keys.astype(np.int32)
 
 
 def _merge(low: np.ndarray, high: np.ndarray, count: int = _FAN) -> np.ndarray:

@@ -72,15 +72,22 @@ class ScannerMap:
 
 def _nearest_values(volume: Volume, axes: list[np.ndarray]) -> np.ndarray:
     """The voxels (X, Y, Z) nearest to a grid of points; NaN outside the volume."""
-    values = np.empty([len(axis) for axis in axes], np.float32)
-    points = np.stack(np.meshgrid(0.0, *axes[1:], indexing="ij"), axis=-1).reshape(-1, 3)
-    for plane, x in zip(values, axes[0], strict=True):
-        points[:, 0] = x
-        indices = volume.to_index(points).round().astype(np.intp).T
-        held = [index.clip(0, n - 1) for index, n in zip(indices, volume.values.shape, strict=True)]
-        inside = (indices == held).all(axis=0)
-        plane.flat = np.where(inside, volume.values[tuple(held)], np.nan)
-    return values
+
+    def indices(*lines: np.ndarray) -> np.ndarray:
+        points = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
+        return np.moveaxis(volume.to_index(points).round().astype(np.intp), -1, 0)
+
+    def voxels(*along: np.ndarray) -> np.ndarray:
+        held = [each.clip(0, n - 1) for each, n in zip(along, volume.values.shape, strict=True)]
+        inside = (along[0] == held[0]) & (along[1] == held[1]) & (along[2] == held[2])
+        return np.where(inside, volume.values[tuple(held)], np.float32("nan")).astype(np.float32)
+
+    x, y, z = axes
+    if volume.column_step[1:].any() or volume.row_step[0] or np.ptp(volume.origins[:, 0]):
+        return np.concatenate([voxels(*indices(plane, y, z)) for plane in x[:, None]])
+    # As in nearly every CT, tilted or not, the column goes by x alone. This is ten times as fast.
+    slices, rows, _ = indices(x[:1], y, z)
+    return voxels(slices.T, rows.T, indices(x, y[:1], z[:1])[2].T).T.copy()
 
 
 def _cells(

@@ -1,11 +1,14 @@
 """What a surface is shaded by, for each vertex: its normal, its share of daylight, its relief."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from facemark.anatomy.surface import Surface
-from facemark.geometry.sampling import Sampler, unit
+from facemark.geometry.sampling import Sampler, area_vectors, corners_of, unit
+from facemark.threads import blocks
 
-_TRIANGLES_AT_ONCE, _POINTS_AT_ONCE = 2**15, 2**11  # which stay in the processor's cache
+_TRIANGLES_AT_ONCE, _POINTS_AT_ONCE = 2**15, 2**14  # which stay in the processor's cache
 _SKY_AXES = 20  # daylight comes along each from both ends
 _SKY_PIXELS = (90, 200)  # across the specimen, for the coarsest and the finest meshes
 _SAMPLE_SPACING = 0.8  # in those pixels; the few that stay empty are closed afterwards
@@ -18,10 +21,9 @@ def vertex_normals(surface: Surface) -> np.ndarray:
     """(V, 3) float32, by the winding of the triangles; zero for a point cloud."""
     vertices, triangles = surface.vertices, surface.triangles
     normals = np.zeros((3, len(vertices)), np.float32)
-    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
-        corners = triangles[start : start + _TRIANGLES_AT_ONCE].T.astype(np.intp, order="C")
-        first, second, third = vertices.take(corners, axis=0)
-        faces = np.cross(second - first, third - first).T.astype(np.float32, order="C")
+    for rows in blocks(len(triangles), _TRIANGLES_AT_ONCE):
+        corners = triangles[rows].T.astype(np.intp, order="C")
+        faces = area_vectors(corners_of(vertices, corners.T)).astype(np.float32, copy=False)
         for corner in corners:
             for sums, values in zip(normals, faces, strict=True):
                 np.add.at(sums, corner, values)
@@ -48,7 +50,9 @@ def daylight(surface: Surface, normals: np.ndarray, centre: np.ndarray, size: fl
     spacing = max(_SAMPLE_SPACING * size / pixels, (sampler.area / _MOST_SAMPLES) ** 0.5)
     middle, scale = (centre - sampler.origin).astype(np.float32), np.float32(pixels / size)
     sky.fill((sampler.sample(spacing).points - middle) * scale)
-    front, back = sky.light((sampler.vertices - middle) * scale, normals)
+    front, back = sides = np.empty((2, len(normals)), np.float32)
+    for rows in blocks(len(normals), _POINTS_AT_ONCE):
+        sides[:, rows] = sky.light((sampler.vertices[rows] - middle) * scale, normals[rows])
     if back.sum() > front.sum():
         front, back = back, front
     return np.maximum(front, _FROM_BEHIND * back).clip(0, 1).astype(np.float16)
@@ -66,8 +70,7 @@ def relief(surface: Surface, normals: np.ndarray, smoothings: int = 1) -> np.nda
 
     # Along an edge of a ball the normal turns by the edge's length over the radius.
     turns, lengths = np.zeros((2, len(triangles)), np.float32)
-    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
-        some = slice(start, start + _TRIANGLES_AT_ONCE)
+    for some in blocks(len(triangles), _TRIANGLES_AT_ONCE):
         points, facing = (each.take(triangles[some].T, 0) for each in (surface.vertices, normals))
         edges, changes = points - points[[1, 2, 0]], facing - facing[[1, 2, 0]]
         turns[some] = np.einsum("ctx,ctx->t", edges, changes)
@@ -91,40 +94,43 @@ class _Sky:
     def __init__(self, pixels: int) -> None:
         eyes = spread_directions(2 * _SKY_AXES)[:_SKY_AXES]
         across = unit(np.cross(eyes, (0.1, 1, 0)))
-        self._axes = np.array([across, np.cross(eyes, across), eyes], np.float32)  # (3, A, 3)
-        self._side = pixels + 2
-        self._starts = np.arange(_SKY_AXES, dtype=np.float32)[:, None] * self._side**2
-        self._tops = np.full((2, _SKY_AXES * self._side**2), -pixels, np.float32)  # from each end
+        self._radius, self._side = pixels / 2, pixels + 2
+        # (A, 3, 4): for each axis, from a homogeneous point to its column, row and height.
+        self._views = np.zeros((_SKY_AXES, 3, 4), np.float32)
+        self._views[..., :3] = np.stack([across, np.cross(eyes, across), eyes], axis=1)
+        self._views[:, :2, 3] = self._side / 2
+        self._tops = np.full((_SKY_AXES, 2, self._side**2), -pixels, np.float32)  # from each end
 
     def fill(self, points: np.ndarray) -> None:
-        for start in range(0, len(points), _POINTS_AT_ONCE):
-            cells, heights = map(np.ravel, self._project(points[start : start + _POINTS_AT_ONCE]))
-            np.maximum.at(self._tops[0], cells, heights)
-            np.maximum.at(self._tops[1], cells, -heights)
+        for rows in blocks(len(points), _POINTS_AT_ONCE):
+            for (upper, lower), cells, heights in self._projections(points[rows]):
+                np.maximum.at(upper, cells, heights)
+                np.maximum.at(lower, cells, -heights)
         for step in (1, self._side):  # a pixel is no lower than both of its neighbours
-            between = np.minimum(self._tops[:, : -2 * step], self._tops[:, 2 * step :])
-            np.maximum(self._tops[:, step:-step], between, out=self._tops[:, step:-step])
+            between = np.minimum(self._tops[..., : -2 * step], self._tops[..., 2 * step :])
+            np.maximum(self._tops[..., step:-step], between, out=self._tops[..., step:-step])
 
     def light(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """(2, N) on the front of each point and on its back."""
-        sides = np.empty((2, len(points)), np.float32)
-        for start in range(0, len(points), _POINTS_AT_ONCE):
-            some = slice(start, start + _POINTS_AT_ONCE)
-            cells, heights = self._project(points[some])
-            cosines = self._axes[2] @ normals[some].T
+        all_cosines = self._views[:, 2, :3] @ normals.T
+        total, both, excess = np.zeros((3, len(points)), np.float32)
+        for cosines, ((upper, lower), cells, heights) in zip(
+            all_cosines, self._projections(points), strict=True
+        ):
             weights = np.abs(cosines)
             # Within a pixel of a point's own tangent plane, a top is the point's own surface.
-            above, below = (
-                (2 - (tops.take(cells) - end * heights) * weights).clip(0, 1)
-                for tops, end in zip(self._tops, (1, -1), strict=True)
-            )
-            both = np.einsum("an,an->n", above + below, weights)
-            excess = np.einsum("an,an->n", above - below, cosines)
-            sides[:, some] = np.array([both + excess, both - excess]) / (2 * weights.sum(0) + 1e-9)
-        return sides
+            above = ((upper.take(cells, mode="clip") - heights) * weights).clip(1, 2)
+            below = ((lower.take(cells, mode="clip") + heights) * weights).clip(1, 2)
+            total += weights
+            both += (4 - above - below) * weights
+            excess += (below - above) * cosines
+        return np.array([both + excess, both - excess]) / (2 * total + 1e-9)
 
-    def _project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each axis the cells (A, N) of the points, and their heights."""
-        seen = (self._axes.reshape(-1, 3) @ points.T).reshape(3, _SKY_AXES, -1)
-        column, row = np.floor(seen[:2] + np.float32(self._side / 2)).clip(0, self._side - 1)
-        return (row * self._side + column + self._starts).astype(np.intp), seen[2]
+    def _projections(self, points: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each axis its tops (2, P), and the cells (N,) and the heights (N,) of the points."""
+        lifted = np.ones((4, len(points)), np.float32)
+        radii = np.sqrt(np.einsum("ni,ni->n", points, points))
+        np.multiply(points.T, self._radius / np.maximum(radii, self._radius), out=lifted[:3])
+        for tops, view in zip(self._tops, self._views, strict=True):
+            column, row, heights = view @ lifted
+            yield tops, (np.floor(row) * self._side + np.floor(column)).astype(np.intp), heights

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from facemark.anatomy.volume import AIR_HU
+from facemark.anatomy.voxels import Voxels
 
 BONE_HU = 300.0
 SKIN_HU = -500.0
@@ -26,7 +27,7 @@ class Thresholds:
 _TRUE_CT = Thresholds(SKIN_HU, BONE_HU, DENSE_HU, hounsfield=True, fleshed=True)
 
 
-def find_thresholds(values: np.ndarray) -> Thresholds:
+def find_thresholds(values: Voxels) -> Thresholds:
     """Fixed thresholds for a true CT; otherwise the same, rescaled to this scan's air and flesh."""
     stride = max(1, round((values.size / _SAMPLES) ** (1 / 3)))
     grid = values[:: min(stride, 1 + len(values) // 16), ::stride, ::stride].astype(float)

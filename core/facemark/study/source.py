@@ -85,6 +85,7 @@ class Source:
             series=choose,
             voxel_size=self.voxel_size,
             progress=stage(progress, 0.1, 0.9),
+            compact=True,
         )
         self._uid(choices)  # what is no longer DICOM was not asked
         if not self.checksum:

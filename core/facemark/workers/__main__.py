@@ -6,14 +6,17 @@ import pickle
 import signal
 import sys
 import threading
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from facemark.errors import FacemarkError
 from facemark.faults import WorkerError, cause_of, trace_of
+from facemark.processes import release_memory
 from facemark.workers.messages import Channel, Raised, Request, Returned, send
 
 _NICENESS = 10
+_IDLE_SECONDS = 0.3  # within a batch the next task comes sooner, and needs the same memory
 _BELOW_NORMAL_PRIORITY_CLASS = 0x4000
 
 
@@ -29,8 +32,15 @@ def serve() -> None:
     threading.Thread(target=_receive, args=(inbox, received), daemon=True).start()
     gc.disable()  # collecting between tasks is enough, and makes imports a sixth faster
     while True:
-        _do(received.get(), Channel(outbox, received))
+        _do(_next_request(received), Channel(outbox, received))
         gc.freeze()  # what is left is the libraries' own, and need not be searched again
+
+
+def _next_request(received: SimpleQueue[Any]) -> Request:
+    with suppress(Empty):
+        return received.get(timeout=_IDLE_SECONDS)
+    release_memory()
+    return received.get()
 
 
 def _do(request: Request, channel: Channel) -> None:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from facemark.anatomy.volume import Volume
+from facemark.anatomy.voxels import Voxels
 from facemark.errors import FacemarkError
 from facemark.formats.scans.faults import UnsizedError
 
@@ -63,7 +64,7 @@ class Grid:
             raise UnsizedError
         return replace(self, steps=steps, origin=origin, mm_per_unit=1.0, notes=notes)
 
-    def volume(self, values: np.ndarray) -> Volume:
+    def volume(self, values: Voxels) -> Volume:
         columns, rows, slices = self.steps
         origins = self.origin + np.arange(len(values))[:, None] * slices
         notes = (*self.notes, sides_note(self.unoriented)) if self.unoriented else self.notes

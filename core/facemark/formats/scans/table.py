@@ -73,11 +73,13 @@ def read_scan(
     series: "SeriesChoice" = None,
     voxel_size: float | Sequence[float] | None = None,
     progress: Progress | None = None,
+    compact: bool = False,
 ) -> Scan:
     """Read a mesh, point cloud, volume or DICOM. The options concern volumes only.
 
     `voxel_size` is in millimetres: one length, or those between columns, rows and slices. It is
-    for a scan that states none.
+    for a scan that states none. With `compact`, a whole body's DICOM is held as `PackedVoxels`,
+    which takes longer.
     """
     path, progress = Path(path), progress or silent
     name, ending = specimen_name(path), _ending(path)
@@ -95,7 +97,7 @@ def read_scan(
         elif ending or path.is_dir() or _is_dicom_file(path):
             from facemark.formats.scans.dicom.reader import read_dicom
 
-            volume = read_dicom(path, series, stage(progress, 0, 0.5), size)
+            volume = read_dicom(path, series, stage(progress, 0, 0.5), size, compact=compact)
         else:
             raise UnreadableError("is not a kind of scan that Facemark reads")
         from facemark.geometry.extraction import extract

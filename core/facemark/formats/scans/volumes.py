@@ -30,9 +30,9 @@ def read_volume(
 
         volume = itk.read(path, voxel_size)
     check_geometry(volume)
-    if not _is_mask(volume.values):
+    if not _is_mask(values := np.asarray(volume.values)):
         return volume
-    sample = _some_slices(volume.values)
+    sample = _some_slices(values)
     if (sample[sample != 0] != sample.max()).any():
         volume = replace(volume, notes=(*volume.notes, "The mask's labels were joined into one."))
     return replace(volume, content=Content.MASK)

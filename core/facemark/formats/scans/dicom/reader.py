@@ -4,11 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from facemark.anatomy.volume import Content, Volume
+from facemark.anatomy.voxels import WHOLE_BODY_VOXELS
 from facemark.formats.scans.dicom.files import Opener, files_in, is_dicom_file, opener
 from facemark.formats.scans.dicom.headers import DamagedFileError, Slice, read_slices
 from facemark.formats.scans.dicom.pixels import DAMAGED_SLICE, read_planes
@@ -22,7 +24,7 @@ from facemark.formats.scans.dicom.series import (
 )
 from facemark.formats.scans.faults import UnreadableError, check_geometry
 from facemark.formats.scans.grid import NO_ORIENTATION, Grid, VoxelSize
-from facemark.formats.scans.planes import gather
+from facemark.formats.scans.planes import gather, gather_packed
 from facemark.progress import Progress, silent, stage
 
 # pydicom logs header values, which may identify the patient, to any handler that a script set up.
@@ -59,7 +61,12 @@ def files_of_series(path: Path) -> list[Path]:
 
 
 def read_dicom(
-    path: Path, series: SeriesChoice, progress: Progress, voxel_size: VoxelSize | None = None
+    path: Path,
+    series: SeriesChoice,
+    progress: Progress,
+    voxel_size: VoxelSize | None = None,
+    *,
+    compact: bool = False,
 ) -> Volume:
     with _survey(path, stage(progress, 0, 0.4)) as survey:
         wanted = series([each.series for each in survey.stacks]) if callable(series) else series
@@ -70,7 +77,8 @@ def read_dicom(
         stated = _grid(stack)
         grid = stated.in_millimetres(voxel_size)
         shape = (len(stack.slices), *first.image.shape)
-        values = gather(shape, read_planes(stack.slices), stage(progress, 0.4, 1))
+        collect = gather_packed if compact and prod(shape) > WHOLE_BODY_VOXELS else gather
+        values = collect(shape, read_planes(stack.slices), stage(progress, 0.4, 1))
     volume = grid.volume(values)
     if np.array_equal(grid.steps, stated.steps):  # each slice keeps its own place, even or not
         origins = np.array([found.origin for found in stack.slices])
