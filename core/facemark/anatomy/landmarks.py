@@ -25,6 +25,9 @@ class Status(StrEnum):
     MISSING = "missing"  # not on this scan
 
 
+UNOBSERVED = frozenset({Status.MISSING, Status.ESTIMATED})
+
+
 @dataclass(frozen=True, eq=False)
 class LandmarkSet:
     """L landmarks in protocol order, in the coordinates of their scan."""
@@ -51,6 +54,12 @@ class LandmarkSet:
     def mm_per_unit(self) -> float | None:
         return self.scale or (self.unit.millimetres if self.unit else None)
 
+    @property
+    def observed_codes(self) -> set[str]:
+        """Of the points that are neither missing nor only estimated."""
+        pairs = zip(self.codes, self.statuses, strict=True)
+        return {code for code, status in pairs if status not in UNOBSERVED}
+
     def observed(self, codes: tuple[str, ...]) -> np.ndarray:
         """Positions (len(codes), 3) by name; NaN where absent, missing or only estimated."""
         known = {
@@ -58,7 +67,7 @@ class LandmarkSet:
             for code, position, status in zip(
                 self.codes, self.positions, self.statuses, strict=True
             )
-            if status not in (Status.MISSING, Status.ESTIMATED)
+            if status not in UNOBSERVED
         }
         return np.array([known.get(code, np.full(3, np.nan)) for code in codes]).reshape(-1, 3)
 
@@ -115,8 +124,7 @@ class LandmarkSet:
 
     def doubting(self, reasons: Mapping[str, str]) -> Self:
         """With these points doubtful, whoever placed them. A gap or an estimate stays as it is."""
-        pairs = list(zip(self.codes, self.statuses, strict=True))
-        placed = {code for code, each in pairs if each not in (Status.MISSING, Status.ESTIMATED)}
+        placed, pairs = self.observed_codes, zip(self.codes, self.statuses, strict=True)
         doubts = {code: reason for code, reason in reasons.items() if code in placed}
         statuses = tuple(Status.DOUBTFUL if code in doubts else each for code, each in pairs)
         return replace(self, statuses=statuses, reasons=self.reasons | doubts)

@@ -110,8 +110,9 @@ def carry_cases(study: Study, case: Case) -> list[str]:
         except FacemarkError as error:
             failures.append(f"{each.name}: {error}")
 
-    for each in set(waiting_cases(study)).intersection(cases.values()):
-        attempt(each)
+    for each in waiting_cases(study):
+        if each.key in cases:
+            attempt(each)
     plan = plan_carrying(list(cases.values()), list(cases.values()))
     run_plan(plan, silent, lambda result: attempt(cases[result.of.case_key], result))
     return failures

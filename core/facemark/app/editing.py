@@ -45,7 +45,8 @@ def move_point(
         curves = following_curves(case, code, position, Tracer(scan.surface, scan.volume), observer)
     with case.locating(specimen.parts_at):
         return sheet.place(
-            *(code, position),
+            code,
+            position,
             part=landmarks.parts.get(code),
             nudged=nudged,
             following=following,

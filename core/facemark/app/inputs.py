@@ -38,8 +38,12 @@ def read_specimens(path: Path) -> list[SpecimenInput]:
             raise FacemarkError(f"{path.name} has no case with landmarks.")
         return [
             SpecimenInput(
-                *(exported(case), case.protocol, tuple(case.own_measurements)),
-                *(dict(case.fields), case.model, case.first_part.state.mirrored),
+                exported(case),
+                case.protocol,
+                tuple(case.own_measurements),
+                dict(case.fields),
+                case.model,
+                mirrored=case.first_part.state.mirrored,
             )
             for case in cases
         ]

@@ -10,8 +10,7 @@ import numpy as np
 from facemark.analysis.agreement import intraclass_correlation, technical_error
 from facemark.anatomy.parts import loose_parts
 from facemark.errors import FacemarkError
-from facemark.files import atomic_write
-from facemark.formats.spreadsheet import csv_text
+from facemark.formats.spreadsheet import Cell, write_table
 from facemark.geometry.measurements import measure
 from facemark.study.case import Case
 from facemark.study.log import MAIN
@@ -72,14 +71,15 @@ def write_comparison(rows: Sequence[Agreement], path: Path) -> None:
     cases = list(dict.fromkeys(name for row in rows for name in row.differences))
     header = ["kind", "code", "unit", "cases", "tem", "relative_tem_percent"]
     header += ["icc", "published_tem", *cases]
-    table = [
-        [row.kind, row.code, row.unit, len(row.differences), row.tem, row.relative_tem]
-        + [row.icc, row.published_tem]
-        + [row.differences.get(name, nan) for name in cases]
+    table: list[list[Cell]] = [
+        [
+            *(row.kind, row.code, row.unit, len(row.differences), row.tem, row.relative_tem),
+            *(row.icc, row.published_tem),
+            *(row.differences.get(name, nan) for name in cases),
+        ]
         for row in rows
     ]
-    with atomic_write(path) as draft:
-        draft.write_bytes(csv_text([header, *table]).encode())  # type: ignore[list-item]
+    write_table([header, *table], path, "Observers")
 
 
 def _differences(case: Case, observer: str) -> Iterator[tuple[tuple[str, str, str], float, float]]:

@@ -107,12 +107,12 @@ def _place(request: PlacingRequest, name: str, scan: Scan, source: Source) -> Pl
         model.checksum,
         build_name(),
         {c: structs.replace(p, definition=keys[c]) for c, p in points_of(landmarks).items()},
-        tuple(note for note in placement.notes if note not in facts.notes),
-        None if request.scale else landmarks.unit,
-        model.card.text(),
-        landmarks.unit_guessed,
-        source.mirrored,
-        landmarks.contacts,
+        notes=tuple(note for note in placement.notes if note not in facts.notes),
+        unit=None if request.scale else landmarks.unit,
+        card=model.card.text(),
+        unit_guessed=landmarks.unit_guessed,
+        mirrored=source.mirrored,
+        contacts=landmarks.contacts,
     )
     heat = pack_heat(placement.heat_points / scale, placement.heat)
     return PlacingResult(request, name, facts, prediction, heat)

@@ -32,8 +32,12 @@ def measurement_set(
 ) -> MeasurementSet:
     values = {
         each.measurement.code: Measured(
-            *(round(each.value, 3), each.status, round(each.uncertainty, 2)),  # as in the table
-            *(each.measurement.points, each.measurement.definition, each.reconstructed),
+            round(each.value, 3),  # as in the table, so that both give one profile
+            each.status,
+            round(each.uncertainty, 2),
+            each.measurement.points,
+            each.measurement.definition,
+            each.reconstructed,
         )
         for each in readings
     }

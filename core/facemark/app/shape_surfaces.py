@@ -17,6 +17,7 @@ from facemark.app.parts.specimen import PartSource, grouped, layout_of, read_lay
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import (
     Similarity,
+    fit_rigidly,
     fit_similarity,
     fixes_a_frame,
     principal_frame,
@@ -131,10 +132,8 @@ def overlay(
     if not same_size and not all(scales):
         raise FacemarkError(f"{names} must both have a unit, or be brought to the same size.")
     first_mm, second_mm = (scale or 1.0 for scale in scales)
-    fit = fit_similarity(other[shared], own[shared])
-    if not same_size:
-        turn = Similarity.of(fit.rotation, second_mm / first_mm)
-        fit = replace(turn, shift=own[shared].mean(0) - turn(other[shared]).mean(0))
+    pairs = other[shared], own[shared]
+    fit = fit_similarity(*pairs) if same_size else fit_rigidly(*pairs, scale=second_mm / first_mm)
     upright = Similarity.of(_upright(first.landmarks, first.plane).rotation, first_mm)
 
     one = _thinned(first.read(stage(progress, 0, 0.4)), own[shared])

@@ -17,20 +17,6 @@ class Gaps(Enum):
     ESTIMATE = "Estimate them, and mark them as estimated"
 
 
-def _shared_codes(sets: Sequence[LandmarkSet]) -> set[str]:
-    """Of the points that were observed on every one."""
-    absent = (Status.MISSING, Status.ESTIMATED)
-    had = [
-        {
-            code
-            for code, status in zip(each.codes, each.statuses, strict=True)
-            if status not in absent
-        }
-        for each in sets
-    ]
-    return set.intersection(*had) if had else set()
-
-
 def write_subset(
     sets: Sequence[LandmarkSet],
     gaps: Gaps,
@@ -47,11 +33,11 @@ def write_subset(
         from facemark.app import estimating  # slow to import
 
         sets = estimating.with_estimates(sets, estimating.installed(models))
-    had = _shared_codes([each.assembled() for each in sets]) if gaps is Gaps.DROP else None
-    sets = [
-        each.select([c for c in each.codes if c not in unwanted and (had is None or c in had)])
-        for each in sets
-    ]
+    unwanted = set(unwanted)
+    if gaps is Gaps.DROP:
+        had = [each.assembled().observed_codes for each in sets]
+        unwanted |= {code for each in sets for code in each.codes} - set.intersection(*had)
+    sets = [each.select([code for code in each.codes if code not in unwanted]) for each in sets]
     if not any(each.codes for each in sets):
         raise FacemarkError("These cases have none of the chosen landmarks in common.")
     if gaps is Gaps.ESTIMATE:

@@ -33,7 +33,7 @@ def surface_writer(case: Case, scan: Scan, observer: str = MAIN) -> Callable[[Pa
     """
     pose, scale = np.eye(4), case.mm_per_unit
     if motion := orientation(case.plane_landmarks(observer), case.protocol.plane):
-        pose[:3] = _GLTF_AXES @ np.column_stack([motion.rotation, motion.shift])
+        pose[:3] = _GLTF_AXES @ motion.matrix[:3]
     elif scan.frame:
         pose[:3, :3] = _GLTF_AXES * (LPS_RAS_FLIP if scan.frame is Frame.RAS else 1)
     pose[:3] *= scale / 1000 if scale else 1

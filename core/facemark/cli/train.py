@@ -54,8 +54,18 @@ def train(
     from facemark.app.training.job import TrainingJob
 
     training = TrainingJob(
-        *(folder, output, minutes, base, protocol, units, voxel_size_in(voxel_size)),
-        *(seed, hold_out, keep_all, device, resume),
+        folder,
+        output,
+        minutes=minutes,
+        base=base,
+        protocol=protocol,
+        unit=units,
+        voxel_size=voxel_size_in(voxel_size),
+        seed=seed,
+        held_out=hold_out,
+        keep_all=keep_all,
+        device=device,
+        resume=resume,
     )
     prepare_outputs(training.outputs, folder, training.models)
     failures = Failures()

@@ -12,9 +12,8 @@ from facemark.formats.headed_table import (
     heading_key,
     parse_table,
     read_table,
-    reading,
 )
-from facemark.formats.landmarks.points import MalformedError, quoted
+from facemark.formats.landmarks.points import MalformedError, quoted, reading
 from facemark.formats.spreadsheet import plain_text
 
 _USUAL_FIELDS = ("sex", "age", "group", "population", "agencynumber", "notes")

@@ -2,13 +2,11 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from facemark.errors import FacemarkError
 from facemark.formats.landmarks.points import MalformedError, quoted
 from facemark.formats.landmarks.sheets import workbook_rows
 from facemark.formats.spreadsheet import SEPARATORS, Row, csv_rows, decoded
@@ -38,17 +36,6 @@ class HeadedTable:
 def heading_key(heading: str) -> str:
     """What `Case ID`, `case_id` and `# CaseID` have in common."""
     return re.sub(r"[\W_]+", "", heading[:200].casefold())
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """What proves malformed in the block is the fault of the table of that name."""
-    try:
-        yield
-    except OSError as error:
-        raise FacemarkError(f"{name} could not be read: {error.strerror}.") from error
-    except MalformedError as error:
-        raise FacemarkError(f"{name} could not be read: {error}.") from error
 
 
 def read_table(path: Path, is_header: HeaderTest, lacking: str) -> HeadedTable:

@@ -15,9 +15,15 @@ from facemark.formats.headed_table import (
     HeadedTable,
     heading_key,
     read_table,
+)
+from facemark.formats.landmarks.points import (
+    BLANKS,
+    MISSING_CODES,
+    MalformedError,
+    number,
+    quoted,
     reading,
 )
-from facemark.formats.landmarks.points import BLANKS, MISSING_CODES, MalformedError, number, quoted
 from facemark.formats.measurement_table import HEADER, RECONSTRUCTED, WIDE_REMARKS
 
 _CODE_HEADINGS = ("measurement", "code", "variable")

@@ -10,6 +10,7 @@ from facemark.anatomy.curves import CurveDefinition
 from facemark.anatomy.protocol import Landmark, Protocol, decode_protocol, usual_span
 from facemark.errors import FacemarkError
 from facemark.files import atomic_write
+from facemark.formats.landmarks.points import MalformedError, reading
 from facemark.formats.spreadsheet import decoded
 from facemark_resources import FOLDER
 
@@ -43,17 +44,18 @@ def write_protocol(protocol: Protocol, path: Path) -> None:
 
 
 def read_protocol(path: Path) -> Protocol:
-    try:
+    with reading(path.name):
         if path.stat().st_size > _LARGEST_FILE:
-            raise FacemarkError(f"{path.name} is too large to be a protocol.")
-        protocol = decode_protocol(decoded(path.read_bytes()))
+            raise MalformedError("it is too large to be a protocol")
+        text = decoded(path.read_bytes())
+    try:
+        protocol = decode_protocol(text)
         protocol.check()
-    except OSError as error:
-        raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
-    except msgspec.DecodeError as error:  # it says which value is wrong
-        raise FacemarkError(f"{path.name} is damaged, or is not a protocol: {error}.") from error
-    except (ValueError, RecursionError) as error:
-        raise FacemarkError(f"{path.name} is damaged, or is not a protocol.") from error
+    except FacemarkError as error:
+        raise FacemarkError(f"{path.name} cannot be used. {error}") from error
+    except (ValueError, RecursionError) as error:  # msgspec says which value is wrong
+        cause = f": {error}" * isinstance(error, msgspec.DecodeError)
+        raise FacemarkError(f"{path.name} is damaged, or is not a protocol{cause}.") from error
     return protocol
 
 

@@ -31,6 +31,11 @@ class Similarity:
     def __getitem__(self, index: int | np.ndarray) -> "Similarity":
         return Similarity(self.rotation[index], np.asarray(self.scale[index]), self.shift[index])
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """(4, 4), for one that is no batch."""
+        return np.block([[self.scale * self.rotation, self.shift[:, None]], [np.eye(1, 4, 3)]])
+
     def turn(self, directions: np.ndarray) -> np.ndarray:
         return directions @ self.rotation.mT
 
@@ -66,6 +71,14 @@ def fit_similarity(
     scale = np.asarray(np.sqrt((shares * b**2).sum((-2, -1)) / spread))
     shift = target_centre - scale[..., None] * (rotation @ source_centre[..., None])[..., 0]
     return Similarity(rotation, scale, shift)
+
+
+def fit_rigidly(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray | None = None, scale: float = 1.0
+) -> Similarity:
+    """Like `fit_similarity` on (N, 3), but at a known scale."""
+    turn = Similarity.of(fit_similarity(source, target, weights).rotation, scale)
+    return Similarity.of(turn.rotation, scale, np.average(target - turn(source), 0, weights))
 
 
 def fit_robustly(

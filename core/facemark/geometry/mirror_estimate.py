@@ -52,9 +52,8 @@ def midplane(landmarks: LandmarkSet) -> Midplane:
             for _ in range(_REWEIGHINGS):
                 misses = np.linalg.norm(plane.reflected(own) - opposite, axis=1)
                 typical = max(np.median(misses), _USUAL_ASYMMETRY * rms_radius(own))
-                plane = plane_between(own, opposite, 1 / (1 + (misses / (2 * typical)) ** 2) ** 2)[
-                    0
-                ]
+                weights = 1 / (1 + (misses / (2 * typical)) ** 2) ** 2
+                plane = plane_between(own, opposite, weights)[0]
             return plane
     raise FacemarkError("Too few midline points and pairs are placed to find the midplane.")
 

@@ -209,9 +209,9 @@ def _draw_scale_bar(diagram: Diagram, width_mm: float) -> None:
 def _legend(frame: str, statuses: Sequence[Status], colours: Mapping[int, str]) -> str:
     diagram = Diagram(2 * PIXELS, 26 * (1 + ceil(len(colours) / _KEYS_A_ROW)))
     for place, (number, colour) in enumerate(colours.items()):
-        x, y = 10 + 125 * (place % _KEYS_A_ROW), 39 + 26 * (place // _KEYS_A_ROW)
-        diagram.box((x, y - 8, x + 16, y + 8), colour, 1)
-        diagram.text(x + 22, y, f"Part {number + 1}", 18)
+        left, y = 10 + 125 * (place % _KEYS_A_ROW), 39 + 26 * (place // _KEYS_A_ROW)
+        diagram.box((left, y - 8, left + 16, y + 8), colour, 1)
+        diagram.text(left + 22, y, f"Part {number + 1}", 18)
     diagram.text(10, 13, f"{frame}, parallel projection", 18)
     used = [status for status in MARKERS if status in statuses]
     for place, status in enumerate(used, -len(used)):

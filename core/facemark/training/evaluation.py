@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from facemark.anatomy.scan import Scan
 from facemark.errors import FacemarkError
 from facemark.geometry.alignment import Similarity
+from facemark.geometry.joining import moved_volume
 from facemark.placing.model import Model
 from facemark.placing.options import Method
 from facemark.placing.pipeline import place
@@ -43,11 +44,6 @@ def refused(example: Example, model: Model) -> Outcome:
 
 def _moved(scan: Scan, motion: Similarity) -> Scan:
     """With its voxels, which placing may look at."""
-    volume = scan.volume and replace(
-        scan.volume,
-        origins=motion(scan.volume.origins),
-        row_step=motion.turn(scan.volume.row_step),
-        column_step=motion.turn(scan.volume.column_step),
-    )
+    volume = scan.volume and moved_volume(scan.volume, motion.matrix)
     surface = replace(scan.surface, vertices=motion(scan.surface.vertices))
     return replace(scan, surface=surface, volume=volume, debris=None)

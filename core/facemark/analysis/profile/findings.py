@@ -129,10 +129,8 @@ class CranialProfile:
             )
         if not self.used:
             return ""
-        nearest, typical = (
-            self.likenesses[0],
-            sum(e.typicality >= ATYPICAL for e in self.likenesses),
-        )
+        nearest = self.likenesses[0]
+        typical = sum(each.typicality >= ATYPICAL for each in self.likenesses)
         return (
             f"It is not unusual for {typical} of the {len(self.likenesses)} groups. The nearest is "
             f"{nearest.group}, with a typicality of {nearest.typicality:.2f}. Likeness to a sample "
@@ -174,10 +172,14 @@ def profile_of(cranium: MeasurementSet, reference: Reference) -> CranialProfile:
         for row in np.argsort(squares)
     )
     return CranialProfile(
-        *(cranium.specimen, reference, left_out),
+        cranium.specimen,
+        reference,
+        left_out,
         0.5 if is_doubted else float(function.probability_male(values[None], noise)[0]),
-        tuple(Ranked(code, each, *shares) for code, each, shares in used),
-        *(tuple(likenesses), accuracy, is_doubted),
+        used=tuple(Ranked(code, each, *shares) for code, each, shares in used),
+        likenesses=tuple(likenesses),
+        accuracy=accuracy,
+        may_be_immature=is_doubted,
     )
 
 

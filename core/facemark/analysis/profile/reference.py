@@ -76,11 +76,15 @@ def simulate(summary: Summary) -> Reference:
     deviations = draws @ np.linalg.solve(drawn.T, np.linalg.cholesky(summary.covariance).T)
     names = tuple(dict.fromkeys(each.population for each in groups))
     return Reference(
-        *(summary.name, summary.description, summary.codes),
-        np.array([each.means for each in groups])[owners] + deviations,
-        np.array([each.male for each in groups])[owners],
-        np.array([names.index(each.population) for each in groups])[owners],
-        *(names, summary.points, True),
+        summary.name,
+        summary.description,
+        summary.codes,
+        values=np.array([each.means for each in groups])[owners] + deviations,
+        males=np.array([each.male for each in groups])[owners],
+        populations=np.array([names.index(each.population) for each in groups])[owners],
+        population_names=names,
+        points=summary.points,
+        simulated=True,
     )
 
 

@@ -104,9 +104,18 @@ def analyse_shapes(sets: Sequence[LandmarkSet], *, estimate: bool = True) -> Sha
     aligned = superimposed(shapes)
     mean = aligned.mean(0)
     return ShapeAnalysis(
-        *(tuple(each.specimen for each in sets), codes, aligned, mean, sizes, in_mm),
-        *(norms(aligned - mean), principal_components(aligned), ~observed, tuple(outliers)),
-        *(left_out, (*notes, *_caveats(sets, observed, in_mm))),
+        specimens=tuple(each.specimen for each in sets),
+        codes=codes,
+        aligned=aligned,
+        mean=mean,
+        centroid_sizes=sizes,
+        in_mm=in_mm,
+        distances=norms(aligned - mean),
+        components=principal_components(aligned),
+        estimated=~observed,
+        outliers=tuple(outliers),
+        left_out=left_out,
+        notes=(*notes, *_caveats(sets, observed, in_mm)),
     )
 
 

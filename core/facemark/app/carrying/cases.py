@@ -212,13 +212,11 @@ def _part_points(case: Case, group: Group, marks: Collection[str] = ()) -> PartP
     protocol, own = case.protocol, _own_codes(case)
 
     def on_part(codes: list[str]) -> LandmarkSet:
-        own = case.landmarks(codes=codes).on_parts({part.number for part in group})
-        return replace(own, unit=None, scale=case.mm_per_unit)
+        found = case.landmarks(codes=codes).on_parts({part.number for part in group})
+        return replace(found, unit=None, scale=case.mm_per_unit)
 
     anchors = on_part([c for c in protocol.codes if c not in own or case.sheet().is_settled(c)])
     ends = {c for each in protocol.curves if each.points.codes[0] in marks for c in each.anchors}
     marked = [code for code in protocol.point_codes if code in marks or code in ends]
-    return PartPoints(
-        *(case.key, case.name, group, protocol, anchors, frozenset(own)),
-        on_part(marked) if marks else None,
-    )
+    points = on_part(marked) if marks else None
+    return PartPoints(case.key, case.name, group, protocol, anchors, frozenset(own), points)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from facemark.anatomy.motions import moved
 from facemark.anatomy.scan import Scan
 from facemark.app.parts.specimen import Specimen
 from facemark.errors import FacemarkError
-from facemark.geometry.alignment import fit_similarity, fixes_a_frame
+from facemark.geometry.alignment import fit_rigidly, fixes_a_frame
 from facemark.geometry.cropping import Crop, cropped
 from facemark.geometry.rays import RayCaster
 from facemark.geometry.splitting import Split, by_connection
@@ -99,10 +98,8 @@ def match_points(case: Case, part: Part, own: np.ndarray, there: np.ndarray) -> 
         raise FacemarkError("Give as many points on the part as places for them.")
     if not (fixes_a_frame(own) and fixes_a_frame(there)):
         raise FacemarkError("The points lie nearly in one line. Choose three that make a triangle.")
-    motion = np.eye(4)
-    motion[:3, :3] = fit_similarity(own, there).rotation
-    motion[:3, 3] = there.mean(axis=0) - moved(own, motion).mean(axis=0)
-    miss = np.linalg.norm(moved(own, motion) - there, axis=1).max()
+    motion = fit_rigidly(own, there)
+    miss = np.linalg.norm(motion(own) - there, axis=1).max()
     within = f"{miss * case.mm_per_unit:.1f} mm" if case.mm_per_unit else f"{miss:.3g} units"
     how = f"by {len(own)} points, which meet within {within}"
-    return move_part(case, part, motion, seated=True, how=how)
+    return move_part(case, part, motion.matrix, seated=True, how=how)

@@ -14,7 +14,7 @@ from facemark.anatomy.space import Unit
 from facemark.app.library import LibraryModel, key_of, suited_model
 from facemark.app.training.folder import noting_faults, read_labels
 from facemark.app.training.inspection import Inspection, inspect_case, inspect_pair
-from facemark.placing.library import describe_model, model_path, reading_model
+from facemark.placing.library import describe_model, model_path, read_shape
 from facemark.progress import Progress, silent
 from facemark.study.source import Source, VoxelSize
 from facemark.training.checks import check_labels, scarcity
@@ -135,7 +135,10 @@ def check_together(
 
 
 def mean_shape_mm(model: str | Path) -> Labels:
-    codes = describe_model(model).protocol.codes
-    with reading_model(model_path(model)) as header:
-        mean = np.reshape(header["shape"]["mean"], (len(codes), 3)) * header["shape"]["size_mm"]
-    return {code: (x, y, z) for code, (x, y, z) in zip(codes, mean.tolist(), strict=True)}
+    codes, (mean, _, _, size_mm) = (
+        describe_model(model).protocol.codes,
+        read_shape(model_path(model)),
+    )
+    return {
+        code: (x, y, z) for code, (x, y, z) in zip(codes, (size_mm * mean).tolist(), strict=True)
+    }

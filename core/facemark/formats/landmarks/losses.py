@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import is_numbered
 from facemark.anatomy.space import Frame, Unit
@@ -20,14 +18,7 @@ def without_estimates(sets: Sequence[LandmarkSet]) -> Prepared:
     if not estimates:
         return list(sets), []
     note = f"The format cannot mark estimates, so {estimates} are written as missing."
-    return [_observed(each) for each in sets], [note]
-
-
-def _observed(landmarks: LandmarkSet) -> LandmarkSet:
-    positions = landmarks.observed(landmarks.codes)
-    statuses = (Status.MISSING if each is Status.ESTIMATED else each for each in landmarks.statuses)
-    radii = np.where(np.isnan(positions[:, 0]), np.nan, landmarks.uncertainties_mm)
-    return replace(landmarks, positions=positions, statuses=tuple(statuses), uncertainties_mm=radii)
+    return [each.without(set(each.codes) - each.observed_codes) for each in sets], [note]
 
 
 def doubting_loose_parts(sets: Sequence[LandmarkSet]) -> Prepared:

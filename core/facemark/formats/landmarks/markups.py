@@ -142,10 +142,8 @@ def write(sets: Sequence[LandmarkSet]) -> str:
         _markup(landmarks.select(run.codes), kinds[run.form], name) for name, run in drawn.items()
     ]
     recorded = slicer_record(landmarks)
-    recorded.curves, recorded.specimen = (
-        landmarks.curves,
-        "" if listed.codes else landmarks.specimen,
-    )
+    recorded.curves = landmarks.curves
+    recorded.specimen = "" if listed.codes else landmarks.specimen
     markups[0]["facemark"] = msgspec.to_builtins(recorded)
     return json.dumps({"@schema": SCHEMA, "markups": markups}, indent=1) + "\n"
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from math import isnan, nan
 from unicodedata import normalize
@@ -11,6 +12,7 @@ import numpy as np
 
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.space import Frame, Unit, millimetres_in, unit_of
+from facemark.errors import FacemarkError
 
 Point = tuple[float, ...]
 Line = tuple[int, str]  # number, counted from 1, and text
@@ -25,7 +27,18 @@ PLAIN_NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*")
 
 
 class MalformedError(Exception):
-    """Why a file cannot be read, as a clause. `table` adds the file's name."""
+    """Why a file cannot be read, as a clause. `reading` adds the file's name."""
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """What proves malformed in the block is the fault of the file of that name."""
+    try:
+        yield
+    except OSError as error:
+        raise FacemarkError(f"{name} could not be read: {error.strerror}.") from error
+    except MalformedError as error:
+        raise FacemarkError(f"{name} could not be read: {error}.") from error
 
 
 def quoted(text: object) -> str:

@@ -37,12 +37,11 @@ def remarks(landmarks: LandmarkSet) -> Iterator[str]:
 
     They also state the scale, because they are all that Slicer keeps when it saves the file again.
     """
-    size = (
-        f"; the unit {landmarks.unit} is a guess"
-        if landmarks.unit_guessed and landmarks.unit
-        else ""
-    )
-    size = f"; 1 unit is {digits(landmarks.scale)} mm" if landmarks.scale else size
+    size = ""
+    if landmarks.scale:
+        size = f"; 1 unit is {digits(landmarks.scale)} mm"
+    elif landmarks.unit_guessed and landmarks.unit:
+        size = f"; the unit {landmarks.unit} is a guess"
     rows = zip(landmarks.statuses, landmarks.uncertainties_mm, rows_of(landmarks), strict=True)
     for status, radius, position in rows:
         within = f" within {radius:.4f} mm" if isfinite(radius) else ""
@@ -61,11 +60,9 @@ def slicer_set(
     found = [REMARK.fullmatch(text.strip()[:300]) for text in descriptions]
     unmoved = list(map(_is_unmoved, found, points))
     # A person moves single points. Where all have moved, a program has, and settled no doubt.
-    lasting = (
-        {Status.ESTIMATED}
-        if any(unmoved)
-        else {Status.ESTIMATED, Status.DOUBTFUL, Status.PREDICTED}
-    )
+    lasting = {Status.ESTIMATED}
+    if not any(unmoved):
+        lasting |= {Status.DOUBTFUL, Status.PREDICTED}
     statuses = [
         (Status(remark["status"]), float(remark["radius"] or nan))
         if remark and (holds or remark["status"] in lasting)
@@ -80,17 +77,9 @@ def slicer_set(
     for remark in filter(None, found):
         if remark["guess"]:
             return replace(landmarks, unit=Unit(remark["guess"]), unit_guessed=True)
-        if (
-            remark["scale"]
-            and NUMBER.fullmatch(remark["scale"])
-            and 0 < float(remark["scale"]) < inf
-        ):
-            landmarks = replace(landmarks, scale=float(remark["scale"]))
-            return (
-                landmarks
-                if any(unmoved)
-                else replace(landmarks.in_unit(Unit.MM), unit_guessed=True)
-            )
+        if NUMBER.fullmatch(scale := remark["scale"] or "") and 0 < float(scale) < inf:
+            scaled = replace(landmarks, scale=float(scale))
+            return scaled if any(unmoved) else replace(scaled.in_unit(Unit.MM), unit_guessed=True)
     return landmarks
 
 

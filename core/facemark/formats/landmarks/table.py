@@ -27,7 +27,7 @@ from facemark.formats.landmarks import (
     sliders,
     tps,
 )
-from facemark.formats.landmarks.points import MAX_BYTES, MalformedError
+from facemark.formats.landmarks.points import MAX_BYTES, MalformedError, reading
 from facemark.formats.spreadsheet import decoded
 
 Reader = Callable[[bytes, str], list[LandmarkSet]]  # from a file's content and its bare name
@@ -139,7 +139,7 @@ def bare_name(path: Path) -> str:
 def read_landmarks(path: Path) -> list[LandmarkSet]:
     """Every specimen in the file: at least one, each with a name of its own."""
     chosen = _format(path, FORMATS, "reads landmarks from")
-    try:
+    with reading(path.name):
         if path.stat().st_size > MAX_BYTES:
             raise MalformedError(f"it is larger than the limit of {MAX_BYTES // 2**30} GB")
         if not (data := path.read_bytes()):
@@ -148,10 +148,6 @@ def read_landmarks(path: Path) -> list[LandmarkSet]:
             raise MalformedError("it holds no landmarks")
         if chosen.record_beside and (beside := _record_file(path)).is_file():
             sets = record.restore_all(sets, record.in_json(beside.read_bytes()))
-    except OSError as error:
-        raise FacemarkError(f"{path.name} could not be read: {error.strerror}.") from error
-    except MalformedError as error:
-        raise FacemarkError(f"{path.name} could not be read: {error}.") from error
     return _named_apart(sets)
 
 

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from facemark.anatomy.assembly import Seat
 from facemark.anatomy.motions import as_matrix, as_rows
+from facemark.geometry.alignment import Similarity
 
 WIDEST_DEGREES = 20.0  # about 30 mm at the incisors; a living jaw glides forward to open further
 
@@ -15,5 +16,5 @@ def opened(seat: Seat, degrees: float) -> Seat:
     left, right = np.reshape(seat.hinge, (2, 3))
     axis = (left - right) / np.linalg.norm(left - right)
     rotation = Rotation.from_rotvec(axis * degrees, degrees=True).as_matrix()
-    turn = as_matrix(as_rows(np.column_stack([rotation, left - rotation @ left])))
+    turn = Similarity.of(rotation, shift=left - rotation @ left).matrix
     return replace(seat, transform=as_rows(as_matrix(seat.transform) @ turn))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from facemark.geometry.alignment import Similarity, fit_similarity
+from facemark.geometry.alignment import Similarity, fit_rigidly
 from facemark.geometry.jaw.bite import LOWER, UPPER, Bite, bite_of
 from facemark.geometry.jaw.bones import JointedBone
 from facemark.geometry.jaw.joint import Joint, joint_of
@@ -61,7 +61,7 @@ def close_jaw(cranium: JointedBone, jaw: JointedBone) -> Occlusion:
     is_seen[:2] = [f"cs_{side}" in jaw.seen and f"po_{side}" in cranium.seen for side in "LR"]
     targets = cranium[_ON_CRANIUM] + _OFFSETS
     spreads = _SPREADS * np.where(is_seen, 1, _UNSEEN)[:, None]
-    rough = _fit_rigidly(jaw[_ON_JAW], targets, 1 / spreads[:, 1] ** 2)
+    rough = fit_rigidly(jaw[_ON_JAW], targets, 1 / spreads[:, 1] ** 2)
     jaw = jaw.moved(rough)
     joints = {side: joint for side in "LR" if (joint := joint_of(cranium, jaw, side))}
 
@@ -150,11 +150,6 @@ def _upright(cranium: JointedBone) -> Similarity:
     left, right, *orbits = cranium[("po_L", "po_R", "or_L", "or_R")]
     level = orientation_of(left, right, np.mean(orbits, 0))
     return level.then(Similarity.of(shift=[0, 0, HINGE_DEPTH] - level(cranium[CONDYLES]).mean(0)))
-
-
-def _fit_rigidly(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Similarity:
-    rotation = fit_similarity(source, target, weights).rotation
-    return Similarity.of(rotation, shift=np.average(target - source @ rotation.T, 0, weights))
 
 
 def _shrinkage(cranium: JointedBone, jaw: JointedBone) -> float:

@@ -35,8 +35,7 @@ def seat_jaw(cranium: JointedBone, jaw: JointedBone) -> tuple[Seat, float, float
     tops = jaw[CONDYLES]
     hinge = tops - HINGE_DEPTH * unit(tops.mean(0) - jaw[("go_L", "go_R")].mean(0))
     doubt = "; ".join(words for _, words in doubts)
-    rows = as_rows(np.column_stack([closure.motion.rotation, closure.motion.shift]))
-    seat = Seat(rows, radius, doubt, tuple(hinge.ravel().tolist()))
+    seat = Seat(as_rows(closure.motion.matrix), radius, doubt, tuple(hinge.ravel().tolist()))
     spaces = list(closure.joint_spaces.values())
     gap = max(float(np.median(np.concatenate(spaces))), 0) if spaces else np.nan
     return seat, gap, _CONDYLE_WIDTH * len(spaces)

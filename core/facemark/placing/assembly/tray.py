@@ -9,7 +9,7 @@ import numpy as np
 
 from facemark.anatomy.motions import scaling
 from facemark.anatomy.surface import Surface
-from facemark.geometry.alignment import Similarity, fit_similarity
+from facemark.geometry.alignment import Similarity, fit_rigidly
 from facemark.geometry.fragments.fragment import Fragment
 from facemark.geometry.fragments.seam import Poses, moved_group
 from facemark.geometry.joining import joined, moved_surface
@@ -39,7 +39,7 @@ class Tray:
     def in_millimetres(self, number: int, pose: Similarity) -> np.ndarray:
         """(4, 4) from a scan's millimetres to those of the frame in which it has that pose."""
         motion = self._as_fragment(number).then(pose).then(Similarity.of(scale=self.mm))
-        return np.block([[motion.rotation, motion.shift[:, None]], [np.eye(1, 4, 3)]])
+        return Similarity.of(motion.rotation, shift=motion.shift).matrix
 
     def as_one(self, groups: Sequence[Poses]) -> list[Group]:
         new = [group for group in groups if frozenset(group) not in self._groups]
@@ -56,8 +56,7 @@ class Tray:
         for there in fixed.poses[:1]:
             for here in moving.poses:
                 target = there.inverse()(here(points * self.mm)) / self.mm
-                turn = fit_similarity(points, target).rotation
-                motions.append(Similarity.of(turn, shift=(target - points @ turn.T).mean(0)))
+                motions.append(fit_rigidly(points, target))
         return [moved_group(group, motion) for motion in motions]
 
     def _as_fragment(self, number: int) -> Similarity:
