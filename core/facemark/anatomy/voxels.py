@@ -17,8 +17,7 @@ _SIDE, _TILE = 131, (132, 132)
 _MOST_TILE_BYTES = 2 * prod(_TILE) + 16  # what cannot be compressed only gains Blosc's header
 _TILES_AT_ONCE = 256  # 8 MB
 # Zstandard would leave 36% of a CT where this leaves 44%, but takes over twice as long.
-_CODEC: dict[str, Any] = {"compressor": "lz4", "level": 5, "numthreads": 1}
-_CODEC |= {"shuffle": 2, "typesize": 2}  # each of the 16 bits goes with its like
+_CODEC: dict[str, Any] = {"compressor": "lz4", "level": 5, "shuffle": 2, "numthreads": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class PackedVoxels:
         beyond = np.multiply(self.spans.shape[1:3], _SIDE) + 1 - plane.shape
         padded = np.pad(plane.astype(self.dtype, copy=False), [(0, n) for n in beyond], "edge")
         tiles = sliding_window_view(padded, _TILE)[::_SIDE, ::_SIDE].reshape(-1, *_TILE)
-        packed = [blosc_encode(each.tobytes(), **_CODEC) for each in tiles]
+        packed = [blosc_encode(each, **_CODEC) for each in tiles]  # type: ignore[arg-type]
         ends = self.spans.max() + np.cumsum([0, *map(len, packed)])
         self.data[ends[0] : ends[-1]] = np.frombuffer(b"".join(packed), np.uint8)
         self.spans[place].flat = list(pairwise(ends))
