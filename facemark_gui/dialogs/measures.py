@@ -54,7 +54,11 @@ def ask_scale(parent: QWidget, case: Case) -> tuple[float, str] | None:
     positions = dict(zip(case.protocol.codes, points, strict=True))
     placed = [each for each in case.protocol.landmarks if np.isfinite(positions[each.code]).all()]
     how.addItems([*_UNITS, _KNOWN_DISTANCE])
-    start, end = _landmark_box(placed, 0), _landmark_box(placed, 1)
+    # A standard length such as GOL, since neighbours in the list are too close to set a scale.
+    rows = {each.code: row for row, each in enumerate(placed)}
+    lengths = (each.points for each in case.protocol.measurements if len(each.points) == 2)
+    ends = next(([rows[a], rows[b]] for a, b in lengths if a in rows and b in rows), [0, 1])
+    start, end = (_landmark_box(placed, row) for row in ends)
     length = QLineEdit(placeholderText="as measured on the specimen")
     # Either decimal mark, and no thousands mark that could be mistaken for one.
     length.setValidator(QRegularExpressionValidator(QRegularExpression(r"\d{0,4}([.,]\d{0,4})?")))

@@ -22,7 +22,7 @@ def test_the_table_follows_scale_review_and_drag(placed, tmp_path):
     assert cells(table)["DIA"] == ["", "?"]  # no unit yet
     set_unit(user)
     assert cells(table)["DIA"] == ["100.0 mm", "!?"]
-    with user.answering({"Unit": "Scale", "From": "front", "To": "back", "Length in mm": "80,5"}):
+    with user.answering({"Unit": "Scale", "Length in mm": "80,5"}):  # DIA is offered
         user.push("Set scale…")
     user.press("Ctrl+Return")
     assert cells(table)["DIA"] == ["80.5 mm", ""]
