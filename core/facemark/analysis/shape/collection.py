@@ -22,6 +22,7 @@ from facemark.anatomy.curves import CurvePoints
 from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.names import is_numbered
 from facemark.errors import FacemarkError
+from facemark.words import counted
 
 _LEAST_SHARE = 0.5  # of the specimens for a landmark, and of the landmarks for a specimen
 
@@ -194,14 +195,15 @@ def _curves(sets: Sequence[LandmarkSet], codes: Sequence[str]) -> dict[str, Curv
 def _caveats(sets: Sequence[LandmarkSet], observed: np.ndarray, in_mm: np.ndarray) -> list[str]:
     doubtful = sum(each.statuses.count(Status.DOUBTFUL) for each in sets)
     joined = sum(bool(each.parts) for each in sets)
+    estimated, incomplete = int((~observed).sum()), int((~observed).any(1).sum())
     sentences = {
-        f"{(~observed).sum():,} points of {(~observed).any(1).sum():,} specimens are estimates, "
-        "which lie nearer to the mean than real points would.": not observed.all(),
-        f"{doubtful:,} points are doubtful, and were used as they are.": doubtful,
-        f"{joined:,} specimens are reconstructed from parts.": joined,
-        f"{(~in_mm).sum():,} specimens state no unit, so their centroid size is in their own.": (
-            not in_mm.all()
-        ),
+        f"The analysis has {counted(estimated, 'estimated point')}, in "
+        f"{counted(incomplete, 'specimen')}. Estimates lie nearer to the mean than "
+        "real points would.": not observed.all(),
+        f"The analysis used {counted(doubtful, 'doubtful point')} like any other.": doubtful,
+        f"The analysis includes {counted(joined, 'specimen')} reconstructed from parts.": joined,
+        f"The unit of {counted(int((~in_mm).sum()), 'specimen')} is unknown, so not every centroid "
+        "size is in millimetres.": not in_mm.all(),
         f"It takes {FEWEST_SPECIMENS} specimens to tell which stand out.": (
             len(sets) < FEWEST_SPECIMENS
         ),
