@@ -14,9 +14,12 @@ import numpy as np
 from PIL import Image
 from PySide6.QtWidgets import QApplication, QWidget
 
+import facemark
+from facemark.anatomy.surface import Surface
+from facemark.formats.scans.table import write_surface
 from facemark_gui.preferences import Preferences
 from facemark_gui.window import Window
-from tests.broken import write_parts
+from tests.broken import SKULL, write_parts
 from tests.gui.user import User
 
 IMAGES = Path(__file__).parents[1] / "images"
@@ -77,6 +80,38 @@ def review_a_ct(user: User, scan: Path) -> None:
     take(user, user.window, "ct-review")
 
 
+def draw_a_curve(user: User) -> None:
+    user.press("F7", "1")
+    with user.answering({"Name": "brow", "Starts at": "fmt_R", "Ends at": "fmt_L"}):
+        user.choose("add_curve")
+    for code, rise in (("mso_R", 12), ("g", 6), ("mso_L", 12)):
+        user.click(user.screen(code) - np.array([0, rise]))
+    user.press("Space")
+    take(user, user.window, "curve")
+
+
+def make_a_collection(folder: Path) -> Path:
+    """Twelve stretched copies of the example. The third has two landmarks exchanged."""
+    rng, path = np.random.default_rng(0), folder / "collection.facemark"
+    with facemark.open_study(path, create=True) as study:
+        for number in range(12):
+            stretched = SKULL.vertices * rng.normal(1, 0.025, 3)
+            write_surface(Surface(stretched, SKULL.triangles), folder / f"{number}.ply")
+            facemark.auto_place(facemark.add_scan(study, folder / f"{number}.ply"))
+        case = study.cases[2]
+        left, right = (case.sheet().position(code) for code in ("ft_L", "ft_R"))
+        facemark.move_point(case, "ft_L", right)
+        facemark.move_point(case, "ft_R", left)
+    return path
+
+
+def check_a_collection(user: User, study: Path) -> None:
+    user.drop(study)
+    user.press("F7")
+    user.open_tab("Shape")
+    take(user, user.window, "shapes")
+
+
 def main() -> None:
     application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
@@ -88,6 +123,8 @@ def main() -> None:
         mark_a_defect(user)
         review_a_ct(user, Path(sys.argv[1]).absolute())
         assemble_a_broken_skull(user, Path(folder))
+        check_a_collection(user, make_a_collection(Path(folder)))
+        draw_a_curve(user)
         window.close()
     application.quit()
 
