@@ -15,8 +15,8 @@ from facemark.geometry.orientation import orientation_of
 from facemark.geometry.pieces import Pieces
 from facemark.geometry.sampling import Sampler
 from facemark.placing.assembly.mandible import seat_mandible
+from facemark.placing.located import Located
 from facemark.placing.pipeline import recognise
-from facemark.placing.separation import Located
 from tests.disturbances import moved
 
 

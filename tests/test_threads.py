@@ -18,6 +18,35 @@ def test_results_keep_their_order_and_an_error_is_passed_on(monkeypatch, share):
         together(int, meanwhile(lambda: 1 / 0))
 
 
+def test_a_caller_does_its_own_jobs_while_the_helper_is_busy(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    begun, freed = threading.Event(), threading.Event()
+    busy = meanwhile(lambda: begun.set() or freed.wait(60))
+    assert begun.wait(60)
+    threads = in_parallel(lambda _: meanwhile(threading.get_ident)(), "abc")
+    freed.set()
+    assert busy() and threads == [threading.get_ident()] * 3
+
+
+def test_a_job_that_many_threads_ask_for_is_done_once(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    result = meanwhile(lambda: np.sort(np.random.default_rng(0).random(100_000)))
+    assert len(set(map(id, in_parallel(lambda _: result(), range(8))))) == 1
+
+
+def test_no_job_runs_on_after_an_error(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    begun, ended = threading.Event(), []
+
+    def slow():
+        begun.set()
+        ended.append(np.sort(np.random.default_rng(0).random(1_000_000)))
+
+    with pytest.raises(ZeroDivisionError):
+        together(lambda: begun.wait(60) / 0, slow)
+    assert ended
+
+
 def test_a_process_with_one_core_starts_no_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     here = threading.get_ident()

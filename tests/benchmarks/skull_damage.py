@@ -51,7 +51,7 @@ SHELLS = {
 def outer_triangles(surface):
     """Those whose first corner lies on the surface that is in view from outside."""
     sampled = SampledScan(Sampler(surface), 70)
-    tree, vertices = sampled.pyramid.trees[0], sampled.from_scan(surface.vertices)
+    tree, vertices = sampled.pyramid.tree(0), sampled.from_scan(surface.vertices)
     near = np.isfinite(tree.query(vertices, distance_upper_bound=1.2 / 70)[0])
     return surface.triangles[near[surface.triangles[:, 0]]]
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facemark.anatomy.surface import Surface
-from facemark.geometry.pyramid import Pyramid
+from facemark.geometry.pyramid import THINNING, Pyramid
 from facemark.geometry.sampling import Sampler, unit
 from facemark.placing.sampled_scan import SampledScan
 from tests.shapes import ball
@@ -31,6 +31,25 @@ def test_samples_follow_area_and_face_outward(detail, winding):
     assert len(cloud) == pytest.approx(4 * np.pi * 100 / 0.25, rel=0.03)
     assert (cloud.points[:, 2] > 5).mean() == pytest.approx(0.25, abs=0.02)
     assert outwardness(cloud).min() > 0.95
+
+
+def test_each_triangle_of_a_large_uneven_mesh_gets_its_share_of_samples():
+    rng, count = np.random.default_rng(0), 150_000
+    sides = rng.choice([0, 0.02, 0.3, 3], count, p=[0.1, 0.7, 0.19, 0.01])
+    vertices = rng.normal(5000, 50, (count, 1, 3)) + sides[:, None, None] * np.eye(3, k=-1)
+    sampler = Sampler(Surface(vertices.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3)))
+    counts = np.bincount(sampler.elements(0.25), minlength=count)
+    assert not counts[sides == 0].any()
+    np.testing.assert_allclose(counts.cumsum(), np.cumsum(sides**2 / 2) / 0.25**2, atol=2)
+
+
+@pytest.mark.parametrize("turn", [0, 1, 7])
+def test_the_coarser_levels_are_even(turn):
+    pyramid = Pyramid(Sampler(ball(10)).sample(0.2), 0.2).rethinned(turn)
+    for level in (1, 2):
+        gaps = pyramid.tree(level).query(pyramid.levels[0].points)[0]
+        # Random points would leave gaps of half their spacing.
+        assert gaps.mean() < 0.45 * 0.2 * THINNING ** (level / 2)
 
 
 def test_a_point_cloud_is_sampled_like_its_mesh():

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facemark.geometry.sampling import farthest_points
+from facemark.geometry.neighbours import farthest_points
 from facemark.networks import decoder, losses
 from facemark.networks.configuration import Configuration
 from facemark.networks.heatmap import HeatmapConfig, HeatmapNetwork, gaussian_heatmaps

@@ -13,7 +13,8 @@ from scipy.spatial import KDTree
 
 import facemark
 from facemark.geometry.alignment import Similarity
-from facemark.geometry.sampling import Sampler, farthest_points
+from facemark.geometry.neighbours import farthest_points
+from facemark.geometry.sampling import Sampler
 from facemark.networks.layers import nearest_neighbours, neighbours_at_once
 from facemark.placing.card import Card
 from facemark.placing.coarse import find_heat, regress

@@ -15,11 +15,12 @@ from facemark.errors import FacemarkError
 from facemark.formats.scans.table import read_scan
 from facemark.geometry.measurements import measure
 from facemark.geometry.orientation import orientation
+from facemark.placing.finishing import on_surface
 from facemark.placing.judgement import DOUBTFUL_RADIUS, HIDDEN, judge
+from facemark.placing.located import Located
 from facemark.placing.model_file import load_model
 from facemark.placing.options import Method
-from facemark.placing.pipeline import _finished, place, recognise
-from facemark.placing.separation import Located
+from facemark.placing.pipeline import place, recognise
 from facemark_resources import EXAMPLE
 from tests.shapes import ball, knobbly, random_motion
 
@@ -155,8 +156,8 @@ def test_a_point_that_the_projection_moves_far_is_doubtful():
     scan, model = facemark.read_scan(facemark.EXAMPLE), facemark.load_model()
     located = Located(*recognise(scan, model, Unit.MM)[1:], model)
     verdict, row = judge(located.estimate, model), model.protocol.codes.index("g")
-    assert _finished(scan, located, verdict).reasons[row] == ""
+    assert on_surface(scan, located, verdict).reasons[row] == ""
     outward = located.sampled.pyramid.levels[0].normals
-    nearest = located.sampled.pyramid.trees[0].query(verdict.positions[row])[1]
+    nearest = located.sampled.pyramid.tree(0).query(verdict.positions[row])[1]
     verdict.positions[row] += 1.2 * DOUBTFUL_RADIUS * outward[nearest]
-    assert _finished(scan, located, verdict).reasons[row] == HIDDEN
+    assert on_surface(scan, located, verdict).reasons[row] == HIDDEN

@@ -4,13 +4,17 @@ Skulls differ smoothly. What the bent atlas cannot follow is a hole, a step or a
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from facemark.geometry.alignment import fit_robustly
+from facemark.geometry.neighbours import pairs_within, z_order
 from facemark.geometry.sampling import Cloud, unit
 from facemark.threads import blocks, in_parallel
 
@@ -21,13 +25,13 @@ _NEIGHBOURS = 2.1 * SPACING
 _VARIATION = {30.0: 3.0, 90.0: 5.0}
 _SHARP_ERROR, _VAGUE_ERROR = 1.5, 6.0  # of a landmark that was seen, and one that was guessed
 _BEND_WIDTH = 15.0  # far wider than a crack, so that the atlas cannot bend into one
-_POINTS_PER_BEND, _POINTS_PER_PULL = 70, 8
+_POINTS_PER_BEND, _POINTS_PER_PULL = 70, 8  # with fewer pulls, intact skulls show more cracks
 _STIFFNESS = 0.025
 _TOLERANCES = (6.0, 3.0, 1.5)  # in each round of bending, a point this far off pulls a quarter
 _LIFTS = (0.5, 4.0)  # of a probe whose nearest sample faces away; a vault is 4 to 8 mm thick
 _SUNK = 0.8  # a sample this far below its probe may be on an inner sheet
 _SAME_WAY, _SAME_SIDE = 0.65, 0.3  # cosines between normals
-_QUERY_CELL, _QUERIES_AT_ONCE = 8.0, 1500
+_QUERIES_AT_ONCE = 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ class Samples:
         """For points (N, 3), the distance (N,) to the nearest sample, or inf, and its row (N,)."""
         scale = self.mm_per_unit
         # Neighbours are asked one after the other, so that the cache still holds their branch.
-        order = np.argsort(np.floor(points / _QUERY_CELL) @ [1, 2**12, 2**24])
+        order = z_order(points, SPACING)
         distances, rows = np.empty(len(points)), np.empty(len(points), np.intp)
 
         def search(block: slice) -> None:
@@ -85,7 +89,12 @@ class Atlas:
 
     def prepare(self) -> None:
         """Work out now what every fit needs, which the first would otherwise wait for."""
-        _ = self._following, self._bends, self._neighbours
+        _ = self._following, self._bends, self._neighbours, self.landmark_rows
+
+    @cached_property
+    def landmark_rows(self) -> np.ndarray:
+        """The surface's nearest point (L,) to each landmark."""
+        return cdist(self.landmarks, self.surface.points, "sqeuclidean").argmin(1)
 
     def fitted(self, marks: np.ndarray, sharp: np.ndarray, bone: Samples) -> Cloud:
         """The surface on a specimen's landmarks (L, 3), bent onto its samples.
@@ -113,9 +122,11 @@ class Atlas:
             trust = (1 / (1 + (heights[rows, None] / tolerance) ** 2)).astype(np.float32)
             weighted = bends.take(rows, 0) * trust
             wanted = trust * heights[rows, None] * nearest.normals[rows]
-            normal = weighted.T @ weighted + _STIFFNESS * np.eye(len(amounts))
-            amounts += np.linalg.solve(normal, weighted.T @ wanted)
-        return Cloud(warped.points + self._bends @ amounts, warped.normals)
+            normal = weighted.T @ weighted
+            normal[np.diag_indices_from(normal)] += _STIFFNESS
+            amounts += cho_solve(cho_factor(normal.T), weighted.T @ wanted)
+        moves = [self._bends @ each for each in amounts.T.copy()]  # quicker than one thin product
+        return Cloud(warped.points + np.stack(moves, 1), warped.normals)
 
     def departures(self, fitted: Cloud, bone: Samples) -> Departures:
         nearest, matched, distances = _facing_match(fitted, bone, _SAME_SIDE)
@@ -152,7 +163,7 @@ class Atlas:
     @cached_property
     def _pairs(self) -> np.ndarray:
         """(2, P): neighbours on the same face of the bone."""
-        pairs = KDTree(self.surface.points).query_pairs(_NEIGHBOURS, output_type="ndarray").T
+        pairs = pairs_within(self.surface.points, _NEIGHBOURS)
         return pairs.compress(_dot(*self.surface.normals.take(pairs, 0)) > _SAME_WAY, axis=1)
 
     @cached_property
@@ -195,8 +206,7 @@ def _heights_and_gaps(points: np.ndarray, nearest: Cloud) -> tuple[np.ndarray, n
 
 
 def _covariances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    terms = [sd**2 * _bumps(points, others, width) for width, sd in _VARIATION.items()]
-    return np.sum(terms, 0)
+    return reduce(iadd, (sd**2 * _bumps(points, others, w) for w, sd in _VARIATION.items()))
 
 
 def _bumps(points: np.ndarray, centres: np.ndarray, width: float) -> np.ndarray:

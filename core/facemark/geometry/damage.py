@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from facemark.geometry.atlas import FURTHEST, SPACING, Atlas, Departures
+from facemark.geometry.neighbours import pairs_within, within
 from facemark.geometry.sampling import unit
 
 STEADY = 2.6  # where intact bone strays further than this, as teeth do, nothing can be told
@@ -88,8 +88,9 @@ def _cut_or_ring(
     points: np.ndarray, watched: np.ndarray, kinds: tuple[np.ndarray, ...]
 ) -> tuple[np.ndarray | None, np.ndarray]:
     """From the first kind (N,) of flaw to show either: a cut, or a mask (N,) of a smaller ring."""
+    among = points.compress(watched, 0)
     for flawed in kinds:
-        if (plane := _saw_cut(points[watched], flawed[watched])) is not None:
+        if (plane := _saw_cut(among, flawed[watched])) is not None:
             ring = flawed & (np.abs(points @ plane[:3] - plane[3]) < _CUT_WIDTH)
             radius = np.median(np.linalg.norm(points[ring] - points[ring].mean(0), axis=1))
             return (None, ring) if radius < _CUT_RADIUS else (plane, np.zeros_like(ring))
@@ -120,10 +121,7 @@ def beside_loss(atlas: Atlas, far: np.ndarray) -> np.ndarray:
     """A mask (N,) of what a hole or the scan's end disturbs, from the points far from any bone."""
     points, near = atlas.surface.points, far.copy()
     if far.any():
-        distances = KDTree(points[far], balanced_tree=False).query(
-            points[~far], distance_upper_bound=_LOSS_MARGIN
-        )[0]
-        near[~far] = np.isfinite(distances)
+        near[~far] = within(points.compress(~far, 0), points.compress(far, 0), _LOSS_MARGIN)
     return near
 
 
@@ -136,17 +134,15 @@ def extent(points: np.ndarray) -> float:
 def clusters(points: np.ndarray, chosen: np.ndarray, link: float, fewest: int) -> list[np.ndarray]:
     """The rows of each large group of chosen points that steps of `link` hold together."""
     rows = np.flatnonzero(chosen)
-    pairs = KDTree(points.take(rows, 0), balanced_tree=False).query_pairs(
-        link, output_type="ndarray"
-    )
-    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (len(rows), len(rows)))
+    pairs = pairs_within(points.take(rows, 0), link)
+    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (len(rows), len(rows)))
     labels = connected_components(graph, directed=False)[1]
     return [rows[labels == label] for label in np.flatnonzero(np.bincount(labels) >= fewest)]
 
 
 def _saw_cut(points: np.ndarray, flawed: np.ndarray) -> np.ndarray | None:
     """A plane along which flaws ring the bone, with sound bone on both sides."""
-    flaws = points[flawed]
+    flaws = points.compress(flawed, 0)
     if len(flaws) < _CUT_POINTS:
         return None
     # One flaw a cell, so that a long line outweighs a patch.
@@ -155,7 +151,7 @@ def _saw_cut(points: np.ndarray, flawed: np.ndarray) -> np.ndarray | None:
     a, b, c = spread[np.random.default_rng(0).integers(len(spread), size=(3, _CUT_TRIALS))]
     normals = unit(np.cross(b - a, c - a) + 1e-6)
     depths = np.abs(spread @ normals.T - (a * normals).sum(1))
-    votes = (3 * (depths < _CUT_WIDTH) - (depths < 3 * _CUT_WIDTH)).sum(0)
+    votes = 3 * (depths < _CUT_WIDTH).sum(0) - (depths < 3 * _CUT_WIDTH).sum(0)
     planes = [_settled(flaws, a[row], normals[row]) for row in np.argsort(-votes)[:_CUT_RIVALS]]
     rings = [_ring(points, flawed, plane) for plane in planes]
     return planes[np.argmax(rings)] if max(rings) >= _CUT_RING else None
@@ -163,7 +159,7 @@ def _saw_cut(points: np.ndarray, flawed: np.ndarray) -> np.ndarray | None:
 
 def _settled(flaws: np.ndarray, centre: np.ndarray, normal: np.ndarray) -> np.ndarray:
     for _ in range(3):
-        along = flaws[np.abs((flaws - centre) @ normal) < _CUT_WIDTH]
+        along = flaws.compress(np.abs((flaws - centre) @ normal) < _CUT_WIDTH, 0)
         centre = along.mean(0)
         normal = np.linalg.eigh((along - centre).T @ (along - centre))[1][:, 0]
     return np.append(normal, normal @ centre)
@@ -173,12 +169,12 @@ def _ring(points: np.ndarray, flawed: np.ndarray, plane: np.ndarray) -> float:
     """The share of the way round in which a plane is clearly more flawed than its neighbours."""
     heights = points @ plane[:3] - plane[3]
     # Where the scan ends there is no sound bone beyond.
-    sound = min(np.sum(~flawed & (side * heights > 1.5 * _CUT_WIDTH)) for side in (1, -1))
+    sound = min(np.count_nonzero(~flawed & (side * heights > 1.5 * _CUT_WIDTH)) for side in (1, -1))
     near = np.abs(heights) < 4 * _CUT_WIDTH
     in_plane = np.abs(heights[near]) < _CUT_WIDTH
     if sound < 2 * _CUT_POINTS or in_plane.sum() < _CUT_SECTORS * _FEWEST_LINKED:
         return 0.0
-    flat = points[near] @ np.linalg.svd(plane[None, :3])[2][1:].T
+    flat = points.compress(near, 0) @ np.linalg.svd(plane[None, :3])[2][1:].T
     angles = np.arctan2(*(flat - (flat[in_plane].min(0) + flat[in_plane].max(0)) / 2).T)
     bins = 2 * ((angles / (2 * np.pi) * _CUT_SECTORS // 1).astype(int) % _CUT_SECTORS) + in_plane
     flaws, counts = (np.bincount(bins, each, 2 * _CUT_SECTORS) for each in (flawed[near], None))

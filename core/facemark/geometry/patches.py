@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from facemark.geometry.alignment import Similarity
-from facemark.geometry.sampling import Cloud, area_vectors, corners_of, fraction, within_triangles
+from facemark.geometry.sampling import Cloud, area_vectors, fraction, lengths, within_triangles
 from facemark.geometry.triangle_grid import Region, TriangleGrid
 
 Patches = Callable[[np.ndarray, float], Cloud]  # the samples within a radius of a centre (3,)
@@ -35,48 +35,49 @@ class SurfacePatches:
     def __init__(self, grid: TriangleGrid, motion: Similarity, spacing_mm: float) -> None:
         self._grid, self._motion = grid, motion
         self._spacing = spacing_mm / float(motion.scale)
-        if len(grid.surface.triangles):
-            firsts, normals = grid.survey[0].T, area_vectors(grid.survey).T
-            volume = ((firsts - firsts.mean(0)) * normals).sum()
-            self._winding = float(np.copysign(1, volume))
 
     def __call__(self, centre: np.ndarray, radius: float, slab: Slab | None = None) -> Cloud:
         """The samples in a ball, or in a slab of it."""
         back, surface = self._motion.inverse(), self._grid.surface
-        middle, scale = back(centre[None]).T, float(back.scale)
+        middle, scale = back(centre[None])[0], float(back.scale)
 
         def distances(offsets: np.ndarray) -> np.ndarray:
-            beyond = _lengths(offsets) - radius * scale
+            beyond = lengths(offsets) - radius * scale
             if slab is None:
                 return beyond
             heights = back.turn(slab.up).astype(np.float32) @ offsets
-            return np.max([beyond, slab.low * scale - heights, heights - slab.high * scale], 0)
+            low, high = float(slab.low * scale), float(slab.high * scale)
+            return np.maximum(beyond, np.maximum(low - heights, heights - high))
 
         if len(surface.triangles):
-            rows = self._grid.rows(lambda points: distances(points - middle) - self._grid.reach)
-            corners = corners_of(surface.vertices, surface.triangles.take(rows, 0)) - middle
-            offsets, normals = self._on_triangles(corners.astype(np.float32), distances)
+            grid = self._grid
+            rows = grid.starting_in(middle, lambda offsets: distances(offsets) - grid.reach)[0]
+            offsets, normals = self._on_triangles(grid.corners(middle, rows), distances)
         else:
-            rows = _within(surface.vertices.T, middle[:, 0], radius * scale)
+            rows = _within(surface.vertices.T, middle, radius * scale)
             points, normals = self._among(surface.vertices[rows])
-            offsets, normals = points.T - middle, normals.T
+            offsets, normals = (points - middle).T, normals.T
         kept, turn = np.flatnonzero(distances(offsets) < 0), self._motion.rotation
-        points = turn / scale @ offsets.take(kept, 1) + centre[:, None]
-        normals = turn @ normals.take(kept, 1)
-        return Cloud(*(each.T.astype(np.float32, order="C") for each in (points, normals)))
+        points = (turn / scale).astype(np.float32) @ offsets.take(kept, 1)
+        points += centre.astype(np.float32)[:, None]
+        normals = turn.astype(np.float32) @ normals.take(kept, 1)
+        return Cloud(*(np.stack(each, 1, dtype=np.float32) for each in (points, normals)))
 
     def _on_triangles(self, corners: np.ndarray, region: Region) -> tuple[np.ndarray, np.ndarray]:
         """Samples and normals (3, N) of those triangles (corner, axis, T) that touch a region."""
-        normals, sizes = area_vectors(corners), _lengths(corners[1:] - corners[0]).max(0)
-        lengths = _lengths(normals)
-        areas = lengths * (region(corners[0]) < sizes) / 2
-        share = max(self._spacing**2, areas.sum() / _MOST_SAMPLES)
+        normals, sizes = area_vectors(corners), lengths(corners[1:] - corners[0]).max(0)
+        doubled = lengths(normals)
+        areas = doubled * (region(corners[0]) < sizes) / 2
+        share = max(self._spacing**2, float(areas.sum()) / _MOST_SAMPLES)
         counts = np.diff((np.cumsum(areas, dtype=float) / share).astype(int), prepend=0)
-        rows = np.repeat(np.arange(len(counts)), counts)
+        sampled = np.flatnonzero(counts)
+        rows = np.repeat(sampled, counts.take(sampled))
         # Steps of the plastic ratio spread samples evenly over a large triangle.
         shares = fraction(np.outer([0.7548776662, 0.5698402910], np.arange(len(rows))))
-        points = within_triangles(corners.take(rows, 2), *shares.astype(np.float32))
-        return points, normals.take(rows, 1) * (self._winding / lengths.take(rows))
+        points = within_triangles(
+            corners.swapaxes(0, 1).take(rows, 2).swapaxes(0, 1), *shares.astype(np.float32)
+        )
+        return points, normals.take(rows, 1) * (self._grid.winding / doubled.take(rows))
 
     def _among(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if len(points) < _NORMAL_NEIGHBOURS:
@@ -101,12 +102,7 @@ def sheet_at(points: np.ndarray, start: np.ndarray, cell: float) -> np.ndarray:
     cells = (steps[0] * filled.shape[1] + steps[1]) * filled.shape[2] + steps[2]
     filled.put(cells, True)
     sheets = ndimage.label(filled, np.ones((3, 3, 3)))[0].take(cells)
-    return sheets == sheets[_lengths(columns - start[:, None]).argmin()]
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    """(..., N) of vectors (..., 3, N)."""
-    return np.sqrt((vectors * vectors).sum(-2))
+    return sheets == sheets[lengths(columns - start[:, None]).argmin()]
 
 
 def _within(columns: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from facemark.anatomy.rule import Rule, Search
+from facemark.geometry.neighbours import quick_tree
 from facemark.geometry.patches import Patches, sheet_at
 from facemark.geometry.sampling import Cloud, unit
 
@@ -21,6 +21,7 @@ _SHEET_CELL = 2.2  # joins a sparse cloud; the like faces of two bones lie a thi
 _IN_LINE = 1.5  # a sample this near a line lies on it
 _SQUARELY = 0.5  # near an extreme the bone faces within 60 degrees of the rule's direction
 _PAIR_DEPTH = 8.0  # in no vault is an end of the greatest breadth further inside its side's extreme
+_RIM_BAND, _FEWEST_RIM_SLICES = 4.0, 5  # about the estimate; and enough to fit a parabola to
 _FEWEST_PAIRS = 4  # to fix the midplane better than the reference plane's own pair does
 
 
@@ -175,7 +176,7 @@ def _opposite(rule: Rule, marks: Marks, surface: Cloud, across: np.ndarray) -> R
 def _distances_along(starts: np.ndarray, way: np.ndarray, side: Cloud) -> np.ndarray:
     """How far (N,) it is from starts (N, 3) along `way` to the outside of `side`; 0 for a miss."""
     flatten = np.linalg.svd(way[None])[2][1:].T
-    tree = KDTree(side.points @ flatten, balanced_tree=False, compact_nodes=False)
+    tree = quick_tree(side.points @ flatten)
     gaps, rows = tree.query(starts @ flatten, [1, 2, 3], distance_upper_bound=_IN_LINE)
     distances = np.where(np.isfinite(gaps), (side.points @ way).take(rows, mode="clip"), np.nan)
     distances -= (starts @ way)[:, None]
@@ -217,10 +218,10 @@ def _lowest_on_rim(points: np.ndarray, start: np.ndarray, jutting: np.ndarray) -
     """Trace the rim slice by slice, and take the bottom of a parabola through it."""
     slices = np.round((points[:, 0] - start[0]) / (2 * _SLICE))
     # Only a narrow band at the estimate's depth: further in, the floor may stand higher.
-    band = np.linalg.norm((points - start)[:, 1:], axis=1) < 4
+    band = np.linalg.norm((points - start)[:, 1:], axis=1) < _RIM_BAND
     sections = [points[band & (slices == each)] for each in np.unique(slices[band])]
     rim = np.array([soft_peak(section, section @ jutting) for section in sections])
-    if len(rim) < 5:
+    if len(rim) < _FEWEST_RIM_SLICES:
         return None
     depth, height = (np.polynomial.Polynomial.fit(rim[:, 0], rim[:, axis], 2) for axis in (1, 2))
     across = np.linspace(rim[:, 0].min(), rim[:, 0].max(), 100)

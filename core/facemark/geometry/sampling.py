@@ -1,17 +1,19 @@
 """Even samples of a surface, whatever its triangles are like."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from facemark.anatomy.surface import Surface
 from facemark.geometry.alignment import Similarity
+from facemark.geometry.centred import CentredSurface
 from facemark.threads import blocks, in_parallel
 
 _NORMAL_NEIGHBOURS = 12
-_FARTHEST_FEW = 128  # the quickest for a few thousand points
-_BLOCK = 32_768  # triangles or samples at once
+_STEPS = 2**31  # half of what a uint32 holds, which leaves room for rounding
+_BLOCK = 16_384  # triangles or samples at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,17 @@ class Sampler:
     """
 
     def __init__(self, surface: Surface) -> None:
-        self.origin = surface.vertices[:: max(1, len(surface.vertices) // 1000)].mean(0, float)
-        self.vertices = np.empty(surface.vertices.shape, np.float32)
-        np.subtract(surface.vertices.T, self.origin[:, None], self.vertices.T, order="C")
-        self.triangles = surface.triangles
+        self.centred = CentredSurface(surface)
+        self.origin, self.triangles = self.centred.origin, surface.triangles
         self.is_mesh = len(self.triangles) > 0
-        self._running_area = self._running_areas() if self.is_mesh else self._shares().cumsum()
-        self.area = float(self._running_area[-1])
+        areas = self._triangle_areas() if self.is_mesh else self._shares().astype(np.float32)
+        self.area = float(areas.sum(dtype=float))
+        self._running_area = _running_steps(areas, self.area)
+
+    @cached_property
+    def vertices(self) -> np.ndarray:
+        """(V, 3) float32, relative to `origin`."""
+        return self.centred.columns.T.copy()
 
     def count(self, spacing: float) -> int:
         return max(1, round(self.area / spacing**2))
@@ -57,9 +63,11 @@ class Sampler:
         count = self.count(spacing)
         rows = np.arange(count) if rows is None else rows
         # Golden-ratio steps keep the samples even without locking onto rows of triangles.
-        marks = (rows + 0.1 + 0.8 * fraction(rows * 0.6180339887)) * (self.area / count)
-        first, last = np.searchsorted(self._running_area, [marks.min(), marks.max()])
-        return first + np.searchsorted(self._running_area[first:last], marks)
+        running = self._running_area
+        marks = (rows + 0.1 + 0.8 * fraction(rows * 0.6180339887)) * (running[-1] / count)
+        marks = np.ceil(marks).astype(running.dtype)
+        first, last = running.searchsorted(np.array([marks.min(), marks.max()]))
+        return first + running[first:last].searchsorted(marks)
 
     def sample(self, spacing: float) -> Cloud:
         """One point for each `spacing` squared of area. A mesh's normals point outward."""
@@ -71,29 +79,26 @@ class Sampler:
 
         def fill(rows: slice) -> np.ndarray:
             elements = self.elements(spacing, np.arange(rows.start, rows.stop))
-            corners = corners_of(self.vertices, self.triangles.take(elements, 0))
+            corners = self.centred.corners(elements)
             places, facings = within_triangles(corners, *shares[:, rows]), area_vectors(corners)
-            points[rows], normals[rows] = places.T, unit(facings.T.copy())
-            facings = normals[rows].T.copy()
+            facings /= np.maximum(lengths(facings), 1e-30)
+            np.stack(places, 1, out=points[rows])  # several times as fast as transposing
+            np.stack(facings, 1, out=normals[rows])
             return np.array([places.sum(1), facings.sum(1), np.vecdot(places, facings)], float)
 
-        place, facing, products = np.sum(in_parallel(fill, blocks(count, _BLOCK // 2)), 0)
+        place, facing, products = np.sum(in_parallel(fill, blocks(count, _BLOCK)), 0)
         # By the divergence theorem this sum is the enclosed volume: negative if wound inward.
         is_inward = products.sum() < place @ facing / count
         return Cloud(points, -normals if is_inward else normals)
 
-    def _running_areas(self) -> np.ndarray:
-        running, parts = np.empty(len(self.triangles)), blocks(len(self.triangles), _BLOCK)
+    def _triangle_areas(self) -> np.ndarray:
+        areas = np.empty(len(self.triangles), np.float32)
 
-        def fill(rows: slice) -> float:
-            a, b, c = self.vertices.take(self.triangles[rows].T, 0)
-            (x, y, z), (u, v, w) = (b - a).T, (c - a).T
-            squared = (y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2
-            return np.cumsum((np.sqrt(squared) / 2).astype(float), out=running[rows])[-1]
+        def fill(rows: slice) -> None:
+            areas[rows] = lengths(area_vectors(self.centred.corners(rows))) / 2
 
-        for rows, before in zip(parts[1:], np.cumsum(in_parallel(fill, parts)), strict=False):
-            running[rows] += before
-        return running
+        in_parallel(fill, blocks(len(areas), 2 * _BLOCK))
+        return areas
 
     def _shares(self) -> np.ndarray:
         """The area that each vertex of a point cloud stands for, judged by its neighbours."""
@@ -117,6 +122,19 @@ class Sampler:
         return Cloud((self.vertices[chosen[repeats]] + steps).astype(np.float32), normals)
 
 
+def _running_steps(areas: np.ndarray, total: float) -> np.ndarray:
+    """Overwrite areas (N,) float32 with their running sum, in whole `_STEPS` of their total.
+
+    Whole numbers add up several times as fast as float64 does, in half the memory.
+    """
+    running, before = areas.view(np.uint32), np.uint32(0)
+    for rows in blocks(len(areas), 4 * _BLOCK):
+        steps = np.rint(areas[rows] / max(total, 1e-30) * _STEPS).astype(np.uint32)
+        steps[0] += before
+        before = steps.cumsum(dtype=np.uint32, out=running[rows])[-1]
+    return running
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))
     return vectors / np.maximum(lengths, 1e-30)[..., None]
@@ -127,9 +145,9 @@ def fraction(values: np.ndarray) -> np.ndarray:
     return values - np.floor(values)
 
 
-def corners_of(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """(corner, axis, T). NumPy is several times as fast along the last axis if that is long."""
-    return vertices.take(triangles.T, 0).mT.copy()
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """(..., N) of vectors (..., 3, N)."""
+    return np.sqrt((vectors * vectors).sum(-2))
 
 
 def area_vectors(corners: np.ndarray) -> np.ndarray:
@@ -142,29 +160,3 @@ def within_triangles(corners: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.nd
     """Points (3, T) that are even over triangles (corner, axis, T) if u and v are from 0 to 1."""
     a, b, c = corners
     return a + np.sqrt(u) * ((1 - v) * (b - a) + v * (c - a))
-
-
-def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
-    """Indices (count,) of a farthest point sample of points (N, 3); repeated if N is too few.
-
-    It starts from a corner below all the points. Each round picks among the farthest few for as
-    long as none of the others could be farther, and only then measures all the points again.
-    """
-    if len(points) <= count:
-        return np.arange(count) % len(points)
-    points = points - (points.min(0) - np.ptp(points, axis=0).max()).astype(float)
-    gaps = np.einsum("ij,ij->i", points, points)
-    # Lifted so that one product gives squared distances.
-    left = np.column_stack([-2 * points, gaps, np.ones(len(points))])
-    right = np.vstack([points.T, np.ones(len(points)), gaps])
-    rows: list[int] = []
-    while (done := len(rows)) < count:
-        few = min(_FARTHEST_FEW, len(points) - 1)
-        order = np.argpartition(gaps, -few - 1)
-        best, rest = order[-few:], gaps[order[-few - 1]]
-        near, between = gaps[best], left[best] @ right[:, best]
-        while len(rows) < count and near[pick := near.argmax()] >= rest:
-            rows.append(best[pick])
-            np.minimum(near, between[pick], out=near)
-        np.minimum(gaps, (left[rows[done:]] @ right).min(axis=0), out=gaps)
-    return np.array(rows)

@@ -78,6 +78,11 @@ class PatchLinear(nn.Linear):
         return nn.functional.conv2d(images, kernel, self.bias).permute(0, 2, 3, 1)
 
 
+def rectified(features: Tensor) -> Tensor:
+    """ReLU of a layer's own output. Working in place is quicker only without gradients."""
+    return nn.functional.relu(features, inplace=not features.requires_grad)
+
+
 class BatchNorm(nn.BatchNorm1d):
     """Batch normalisation of the last axis."""
 

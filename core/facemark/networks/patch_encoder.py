@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from facemark.networks.layers import PatchLinear, pooled_max
+from facemark.networks.layers import PatchLinear, pooled_max, rectified
 
 RINGS = 4
 
@@ -40,7 +40,7 @@ class PatchEncoder(nn.Module):
         features = inputs.permute(2, 1, 3, 0) @ self.embeddings
         if query is not None:
             features = features.add_(query)
-        features = self.second(self.first(features.relu_()).relu()).relu()
+        features = rectified(self.second(rectified(self.first(features.relu_()))))
         pooled = torch.cat([pooled_max(features), 2 * features.mean(2)], 2)
         return features, self.summarise(pooled.flatten(1))
 

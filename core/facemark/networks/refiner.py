@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from facemark.networks.layers import PatchLinear, zeroed
+from facemark.networks.layers import PatchLinear, rectified, zeroed
 from facemark.networks.patch_encoder import RINGS, PatchEncoder, Residual
 
 _VOTING_RINGS = 2
@@ -52,8 +52,8 @@ class Refiner(nn.Module):
         summary = self.trunk(summary * (1 + gain) + bias)
 
         context = self.vote_context(summary).view(batch, _VOTING_RINGS, 1, -1)
-        features = (self.vote_input(features[:, :_VOTING_RINGS]) + context).relu_()
-        features = self.vote_hidden(features).relu().flatten(1, 2)
+        features = rectified(self.vote_input(features[:, :_VOTING_RINGS]) + context)
+        features = rectified(self.vote_hidden(features)).flatten(1, 2)
         votes = self.vote_output(features)
         shares = votes[:, None, :, 3].softmax(2)
         places = patches[:, :_VOTING_RINGS, :, :3].flatten(1, 2) + _STEP * votes[..., :3]

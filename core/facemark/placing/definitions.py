@@ -1,4 +1,4 @@
-"""Stage 6: a protocol's rules finish what the networks began."""
+"""A protocol's rules finish what the networks began."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from facemark.placing.view import PosedScan
 
 
 @dataclass(frozen=True, eq=False)
-class Finished:
+class Ruled:
     """In the model's frame."""
 
     positions: np.ndarray  # (L, 3)
@@ -23,30 +23,34 @@ class Finished:
     undecided: np.ndarray  # (L,) where a rule gave up, and the estimate stands
 
 
+def upright_frame(positions: np.ndarray, protocol: Protocol) -> Similarity | None:
+    """From estimates (L, 3). The shape model's guess for an absent one will orient a fragment."""
+    count = len(positions)
+    guesses = LandmarkSet(
+        "", protocol.codes, positions, (Status.PREDICTED,) * count, np.zeros(count)
+    )
+    return orientation(guesses, protocol.plane)
+
+
 def finish(
     view: PosedScan, positions: np.ndarray, present: np.ndarray, protocol: Protocol, size_mm: float
-) -> Finished:
+) -> Ruled:
     """Apply the rules to estimates (L, 3), of which the mask `present` (L,) are on the scan.
 
-    The absent ones hold the shape model's guess, which is good enough to orient a fragment but is
-    no end point for a rule.
+    The absent ones hold the shape model's guess, which is no end point for a rule.
     """
     count = len(positions)
     leeway_mm, gains_mm, undecided = np.full(count, np.nan), np.zeros(count), np.zeros(count, bool)
     to_mm = Similarity.of(scale=float(size_mm / view.pose.scale))
-    guesses = LandmarkSet(
-        "", protocol.codes, to_mm(positions), (Status.PREDICTED,) * count, np.zeros(count)
-    )
-    if not protocol.rules or (upright := orientation(guesses, protocol.plane)) is None:
-        return Finished(positions, leeway_mm, gains_mm, undecided)
+    if not protocol.rules or (upright := upright_frame(to_mm(positions), protocol)) is None:
+        return Ruled(positions, leeway_mm, gains_mm, undecided)
     into = to_mm.then(upright)
     marks = np.where(present[:, None], into(positions), np.nan)
     pyramid, from_samples = view.pyramid, view.pose.then(into)
 
     def patches(centre: np.ndarray, radius: float) -> Cloud:
         middle = from_samples.inverse()(centre[None])[0]
-        near = pyramid.trees[0].query_ball_point(middle, radius / size_mm)
-        return pyramid.levels[0][np.array(near, int)].moved(from_samples)
+        return pyramid.around(middle, radius / size_mm).moved(from_samples)
 
     named = dict(zip(protocol.codes, marks.copy(), strict=True))
     for code, ruling in apply_rules(protocol.rules, named, patches).items():
@@ -56,4 +60,4 @@ def finish(
         else:
             undecided[row] = True
     positions = np.where(present[:, None], into.inverse()(marks), positions)
-    return Finished(positions, leeway_mm / to_mm.scale, gains_mm / to_mm.scale, undecided)
+    return Ruled(positions, leeway_mm / to_mm.scale, gains_mm / to_mm.scale, undecided)

@@ -59,8 +59,12 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@one_thread()
 def inferred(function: Callable[[A], B], items: Iterable[A], device: torch.device) -> list[B]:
-    """`in_parallel` for work with tensors, which a GPU takes in turn."""
+    """`in_parallel` for work with tensors, which a GPU takes in turn.
+
+    A helper thread keeps for good the count of threads that torch had at its first operation.
+    """
     function = torch.inference_mode()(function)  # the mode is each thread's own
     return in_parallel(function, items) if device == CPU else list(map(function, items))
 

@@ -1,28 +1,18 @@
 """Which points lie on, or rest on, bone that is lost, broken or out of place."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.rule import Rule, Search
-from facemark.geometry.alignment import Similarity, fit_robustly
-from facemark.geometry.atlas import Atlas, Departures, Samples
-from facemark.geometry.damage import Damage, extent, find_damage
-from facemark.geometry.sampling import Cloud, unit
-from facemark.placing.judgement import found
-from facemark.placing.locating import Estimate
-from facemark.placing.model import Model
-from facemark.threads import in_parallel
+from facemark.geometry.atlas import FURTHEST
+from facemark.geometry.damage import extent
+from facemark.geometry.sampling import unit
+from facemark.placing.located import BoneFit
 
 # Lengths are in millimetres.
-_FEWEST_LANDMARKS = 3  # of a bone, to lay its atlas on it
-_LIKE_SIZES = (0.6, 1.6)  # of the atlas; otherwise a lab has taught the protocol another species
-_SHARP_FLOOR = 4.0  # a landmark that may be further off than this is no guide for the atlas
-_WIDE_SEARCH = 30.0  # nor is an extreme that may lie anywhere within this
 _BESIDE = 5.0
 _BESIDE_CUT = 10.0  # the networks' view of a point reaches across a cut this near
 _SMALL_FRAGMENT = 30.0  # a blow that broke one bone may have shifted another this near
@@ -30,56 +20,8 @@ _LARGEST_FRAGMENT = 70.0  # no point of a midface lies further from where it bro
 _RIVAL_DEPTH = 2.0  # lost bone that came this close to an extreme may have outdone it
 _FEWEST_RIVALS = 20  # atlas points: a smaller hole hides only a fraction of a millimetre
 _CROWN, _CROWN_RADIUS, _NO_CROWN = (6.0, 10.0), 8.0, 2.8  # beyond an alveolar margin
-_OUT_OF_JOINT = 15.0  # a condyle glides less far when the mouth opens
 _UPRIGHT_CUT = 0.7  # the cosine of a cut's tilt, up to which it takes off a cap
 _SEARCHES_FAR = (Search.EXTREME, Search.BREADTH, Search.FARTHEST)
-
-
-@dataclass(frozen=True, eq=False)
-class BoneFit:
-    """An atlas on one bone of a scan, along the scan's own axes, in millimetres."""
-
-    atlas: Atlas
-    surface: Cloud
-    departures: Departures
-    samples: Samples
-    is_mesh: bool
-
-    @cached_property
-    def damage(self) -> Damage:
-        return find_damage(self.atlas, self.surface.points, self.departures, self.is_mesh)
-
-    @cached_property
-    def pose(self) -> Similarity:
-        """From the atlas's upright frame."""
-        some = slice(len(self.surface) // 50)
-        return fit_robustly(self.atlas.surface.points[some], self.surface.points[some])
-
-
-def fit_atlases(
-    estimate: Estimate, model: Model, atlases: Sequence[Atlas], is_mesh: bool = True
-) -> list[BoneFit]:
-    """One fit for each bone that is on the scan."""
-    protocol, view, size_mm = model.protocol, estimate.view, model.shape.size_mm
-    samples = Samples(view.pyramid.levels[0], view.pyramid.trees[0], size_mm)
-    marks = view.pose.inverse()(estimate.fusion.positions) * size_mm
-    present = found(estimate, model)
-    sliding = [rule.code for rule in protocol.rules if rule.reach_mm > _WIDE_SEARCH]
-    sliding += [e.code for e in protocol.landmarks if e.uncertainty_floor_mm > _SHARP_FLOOR]
-    sharp = present & ~np.isin(protocol.codes, sliding)
-    row_of = {code: row for row, code in enumerate(protocol.codes)}
-
-    def fit(atlas: Atlas) -> BoneFit | None:
-        rows = [row_of.get(code, -1) for code in atlas.codes]  # -1 is the blank row appended below
-        own = np.vstack([marks, np.full(3, np.nan)])[rows]
-        if np.append(present, False)[rows].sum() < _FEWEST_LANDMARKS:
-            return None
-        if not _LIKE_SIZES[0] < fit_robustly(atlas.landmarks, own).scale < _LIKE_SIZES[1]:
-            return None
-        surface = atlas.fitted(own, np.append(sharp, False)[rows], samples)
-        return BoneFit(atlas, surface, atlas.departures(surface, samples), samples, is_mesh)
-
-    return [each for each in in_parallel(fit, atlases) if each]
 
 
 def disturbances(
@@ -106,7 +48,7 @@ def disturbances(
         rules = [r for r in protocol.rules if r.code in own and r.search in _SEARCHES_FAR]
         points, damage = fit.surface.points, fit.damage
         # A bone of which only a corner was scanned has no pose to speak of.
-        if bone and damage.lost.mean() < 0.5 and is_out_of_joint(fit, fits[0]):
+        if bone and damage.lost.mean() < 0.5 and fit.is_out_of_joint(fits[0]):
             doubt(list(own), *loose(bone))
         if damage.cut is not None:
             is_cap = not bone and abs(damage.cut[:3] @ fit.pose.rotation[:, 2]) > _UPRIGHT_CUT
@@ -137,17 +79,6 @@ def disturbances(
     return reasons, notes
 
 
-def facings(fits: Sequence[BoneFit], protocol: Protocol) -> np.ndarray:
-    """The way (L, 3) that each landmark of a jointed bone faces; zero for all the others."""
-    normals = np.zeros((len(protocol.codes), 3))
-    for fit in (fit for fit in fits if fit.atlas.bone):
-        rows = KDTree(fit.atlas.surface.points).query(fit.atlas.landmarks)[1]
-        for code, normal in zip(fit.atlas.codes, fit.surface.normals[rows], strict=True):
-            if code in protocol.codes:
-                normals[protocol.codes.index(code)] = normal
-    return normals
-
-
 def loose(bone: str) -> tuple[str, str]:
     """The reason and the note for a bone that is out of its place."""
     return (
@@ -158,17 +89,8 @@ def loose(bone: str) -> tuple[str, str]:
 
 
 def _near(marks: dict[str, np.ndarray], points: np.ndarray, reach: float) -> list[str]:
-    if not marks:
-        return []
-    distances = KDTree(points).query(list(marks.values()), distance_upper_bound=reach)[0]
+    distances = cdist(np.reshape(list(marks.values()), (-1, 3)), points).min(1, initial=np.inf)
     return [code for code, distance in zip(marks, distances, strict=True) if distance < reach]
-
-
-def is_out_of_joint(fit: BoneFit, main: BoneFit) -> bool:
-    """Whether none of a bone's landmarks lies where the main bone would have it."""
-    landmarks = fit.atlas.landmarks
-    offsets = np.linalg.norm(fit.pose(landmarks) - main.pose(landmarks), axis=1)
-    return bool(offsets.min() > _OUT_OF_JOINT)
 
 
 def _beyond_cut(cut: np.ndarray, marks: dict[str, np.ndarray], rules: list[Rule]) -> list[str]:
@@ -201,12 +123,12 @@ def _without_teeth(fit: BoneFit, protocol: Protocol, marks: dict[str, np.ndarray
         if landmark.tooth is None or landmark.code not in marks or landmark.code not in atlas.codes:
             continue
         way = unit(np.array(landmark.tooth, float))
-        offsets = atlas.surface.points - atlas.landmarks[atlas.codes.index(landmark.code)]
-        heights = offsets @ way
+        margin = atlas.landmarks[atlas.codes.index(landmark.code)]
+        heights = atlas.surface.points @ way - margin @ way
         level = (_CROWN[0] < heights) & (heights < _CROWN[1])
-        offsets, heights = offsets.compress(level, 0), heights[level]
+        offsets, heights = atlas.surface.points.compress(level, 0) - margin, heights[level]
         is_crown = np.linalg.norm(offsets - heights[:, None] * way, axis=1) < _CROWN_RADIUS
         crown = marks[landmark.code] + fit.pose.turn(offsets[is_crown])
-        if len(crown) and np.median(fit.samples.query(crown)[0]) > _NO_CROWN:
+        if len(crown) and np.median(fit.samples.query(crown, FURTHEST)[0]) > _NO_CROWN:
             toothless.append(landmark.code)
     return toothless

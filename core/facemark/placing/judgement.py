@@ -1,4 +1,4 @@
-"""Stage 5: how far to trust each point."""
+"""How far to trust each point."""
 
 from dataclasses import dataclass
 
@@ -13,8 +13,9 @@ from facemark.placing.sutures.stage import SutureEvidence
 DOUBTFUL_RADIUS = 0.05  # in sizes: 3.5 mm on a skull
 HIDDEN = "hidden, or off the surface"
 _LOOSE_POSE_RADIUS = 0.3  # in sizes: how far a skullcap may be found from where it belongs
-_SURE_PRESENCE = 0.9
-_USUAL_CONFLICT = 0.025
+_SURE_PRESENCE, _CERTAIN_PRESENCE = 0.9, 0.99
+_RIVAL_HEAT, _RIVAL_SHARE = 0.5, 0.9  # a second peak counts above both; the share is of the first
+_USUAL_CONFLICT = 0.025  # in sizes, between a detection and where the others put it
 _LARGEST_GAP = 0.06  # a surface point further than this from any bone is not on the scan
 
 
@@ -37,23 +38,23 @@ def judge(
     sutures = sutures or SutureEvidence.none(estimate)
     view, heat, size_mm = estimate.view, estimate.heat, model.shape.size_mm
     present = found(estimate, model)
-    finished = finish(view, sutures.positions, present, model.protocol, size_mm)
+    ruled = finish(view, sutures.positions, present, model.protocol, size_mm)
     is_full = method is Method.FULL
-    positions = finished.positions if is_full else by_one_network(estimate, model, method)
-    doubts = np.where(np.isnan(finished.leeway), _doubts(estimate, model, present), finished.leeway)
-    detours = np.linalg.norm(positions - finished.positions, axis=1)
-    detours = np.hypot(detours, finished.gains.clip(min=0))
+    positions = ruled.positions if is_full else by_one_network(estimate, model, method)
+    doubts = np.where(np.isnan(ruled.leeway), _doubts(estimate, model, present), ruled.leeway)
+    detours = np.linalg.norm(positions - ruled.positions, axis=1)
+    detours = np.hypot(detours, ruled.gains.clip(min=0))
     radii = np.hypot(model.uncertainty_scale * doubts, detours)
     radii = np.hypot(radii, _LOOSE_POSE_RADIUS * estimate.is_loosely_posed)
     floors = np.array([landmark.uncertainty_floor_mm for landmark in model.protocol.landmarks])
-    has_rival = heat.second_peaks > np.maximum(0.5, 0.9 * heat.peaks)
+    has_rival = heat.second_peaks > np.maximum(_RIVAL_HEAT, _RIVAL_SHARE * heat.peaks)
     # Wherever on a flat side an extreme lies, it meets its definition.
-    is_settled = sutures.is_read | (np.isfinite(finished.leeway) & (detours < DOUBTFUL_RADIUS))
+    is_settled = sutures.is_read | (np.isfinite(ruled.leeway) & (detours < DOUBTFUL_RADIUS))
     doubts_by_reason = {
-        "the bone ends or is broken here": finished.undecided,
+        "the bone ends or is broken here": ruled.undecided,
         "it may be absent or damaged": estimate.detections.presence < _SURE_PRESENCE,
         HIDDEN: _gaps(estimate, model) > _LARGEST_GAP,
-        "the bone stands out more than expected": finished.gains > DOUBTFUL_RADIUS,
+        "the bone stands out more than expected": ruled.gains > DOUBTFUL_RADIUS,
         **{reason: sutures.reasons == reason for reason in set(sutures.reasons) - {""}},
         "the piece has too few features": estimate.is_loosely_posed & ~sutures.is_read,
         "the surface does not show it": (floors > 0) & ~sutures.is_read,
@@ -80,7 +81,7 @@ def _gaps(estimate: Estimate, model: Model) -> np.ndarray:
 def found(estimate: Estimate, model: Model) -> np.ndarray:
     """A mask (L,) of the landmarks that are on the scan."""
     # Bone may be there but out of sight, as the foramen magnum is behind the atlas.
-    reach = np.where(estimate.detections.presence > 0.99, 2, 1) * _LARGEST_GAP
+    reach = np.where(estimate.detections.presence > _CERTAIN_PRESENCE, 2, 1) * _LARGEST_GAP
     on_bone = _gaps(estimate, model) < reach
     # A model that has seen few specimens takes novelty for absence, so it must be surer of that.
     least_presence = 0.5 - 0.48 / model.shape.specimens**0.5

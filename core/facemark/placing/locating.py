@@ -51,7 +51,8 @@ class Estimate:
 @torch.inference_mode()
 def locate(pyramid: Pyramid, model: Model) -> Estimate | None:
     """Follow each likely pose to its end, and keep the one with the most evidence."""
-    poses = likely_poses(pyramid, model.networks)
+    # The pose needs only the coarser levels, and leaves time for the finest one's tree.
+    poses, _ = together(partial(likely_poses, pyramid, model.networks), partial(pyramid.tree, 0))
     estimates = inferred(lambda pose: follow(pyramid, pose, model), poses, model.networks.device)
     return max(estimates, key=lambda estimate: estimate.evidence.sum(), default=None)
 
@@ -62,10 +63,11 @@ def follow(pyramid: Pyramid, pose: Similarity, model: Model) -> Estimate:
     """The stages after the pose."""
     shape, rng = model.shape, np.random.default_rng(0)
     view = PosedScan(pyramid, pose, model.networks.device)
-    view = view.moved(_onto_mean(regress(view, model, samplings=1), shape))
-    regressing = partial(torch.inference_mode()(regress), view, model, samplings=1)
-    first_view, (heat, regressed) = view, together(partial(first_heat, view, model), regressing)
-    starts = _first_guess(regressed, heat, shape)
+    regressed = regress(view, model, samplings=1)
+    motion = _onto_mean(regressed, shape)
+    first_view = view = view.moved(motion)
+    heat = first_heat(view, model)
+    starts = _first_guess(motion(regressed), heat, shape)
     *early_looks, last_looks = model.networks.refiner.config.looks
     for looks in early_looks:
         starts = _fused(detect(view, model, starts, looks, rng), shape).positions

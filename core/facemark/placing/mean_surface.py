@@ -162,7 +162,7 @@ def _probes(pyramid: Pyramid, count: int) -> Cloud:
     """Random samples of the open surface, with normals as blurred as the grid's."""
     coarse, fine = pyramid.levels[2], pyramid.levels[1]
     points = coarse.points[np.random.default_rng(0).permutation(len(coarse))[:count]]
-    near = pyramid.trees[1].query(points, np.arange(_NORMAL_NEIGHBOURS) % len(fine) + 1)[1]
+    near = pyramid.nearest(points, _NORMAL_NEIGHBOURS, level=1)
     return Cloud(points, unit(fine.normals[near].sum(1)))
 
 

@@ -1,4 +1,4 @@
-"""Stage 1: which way the scan faces, from the votes of many patches."""
+"""Which way the scan faces, from the votes of many patches."""
 
 import numpy as np
 import torch
@@ -11,30 +11,46 @@ from facemark.placing.model import Networks
 from facemark.placing.view import WIDE_RINGS, PosedScan, random_ranks
 from facemark.threads import blocks
 
-_VOTERS = 500
+_FIRST_VOTERS, _VOTERS = 100, 500
+_LEVEL = 2  # of the pyramid, from which voters are drawn
 _SAMPLES_A_VOTER = 12  # on a scan so large that this gives more
-_TRIALS, _SCORED_TRIALS, _BEST_TRIALS = 1500, 300, 40  # scoring costs far more than drawing
+_FIRST_TRIALS, _TRIALS, _BEST_TRIALS = 400, 1500, 40
+_SCORED_SHARE = 0.2  # of the trials: scoring costs far more than drawing
+_CLEAR_SUPPORT = 4.75  # whole skulls have 5 to 8, and pieces that could lie two ways under 4.5
 _SETTLING_STEPS = 8
 _SCALES = (0.6, 1.6)  # of a specimen, against the mean
 _STRAY_DENSITY = 0.05  # of a vote that says nothing, such as one from the neck
 _RIVALS = 3
-_RIVAL_SUPPORT = 0.5
+_RIVAL_SUPPORT = 0.5  # of the best pose's
 _SAME_POSE_DEGREES = 25
 
 
 def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
     """The pose that most votes agree on, then any close rivals. Empty if there is none."""
     rng = np.random.default_rng(0)
-    points = pyramid.levels[2].points
+    points = pyramid.levels[_LEVEL].points
     points = points[rng.permutation(len(points))[: max(_VOTERS, len(points) // _SAMPLES_A_VOTER)]]
-    votes = _votes(PosedScan(pyramid, Similarity.of(), networks.device), points, networks, rng)
+    view = PosedScan(pyramid, Similarity.of(), networks.device)
+    ranks = random_ranks(len(WIDE_RINGS), networks.voter.config.ring_points, rng)
+    # On most scans a few voters leave no doubt.
+    few, rest = np.split(points, [_FIRST_VOTERS])
+    votes = _joined(_votes(view, few, ranks, networks))
+    poses = _agreed(few, votes, _FIRST_TRIALS, rng)
+    if len(poses) == 1 and _support(votes, poses[0], few) > _CLEAR_SUPPORT:
+        return poses
+    votes = _joined([votes, *_votes(view, rest, ranks, networks)])
     # Only the surest are compared, which keeps a head from drowning in a whole body.
     sureness = (votes.log_shares - 2 * votes.spreads.log()).logsumexp(1)
     surest = sureness.argsort(descending=True, stable=True)[:_VOTERS]
-    points, votes = points[surest.numpy()], Votes(*(field[surest] for field in votes))
+    return _agreed(points[surest.numpy()], Votes(*(each[surest] for each in votes)), _TRIALS, rng)
 
-    trials = _trial_poses(points, votes, rng)
-    plausible = np.flatnonzero(_plausible(trials))[:_SCORED_TRIALS]
+
+def _agreed(
+    points: np.ndarray, votes: Votes, count: int, rng: np.random.Generator
+) -> list[Similarity]:
+    """RANSAC with `count` trials, on the votes of the patches at points (N, 3)."""
+    trials = _trial_poses(points, votes, count, rng)
+    plausible = np.flatnonzero(_plausible(trials))[: int(_SCORED_SHARE * count)]
     support = _support(votes, trials[plausible], points)
     distinct: list[Similarity] = []
     for index in plausible[np.argsort(-support)[:_BEST_TRIALS]]:
@@ -51,21 +67,28 @@ def likely_poses(pyramid: Pyramid, networks: Networks) -> list[Similarity]:
 
 
 def _votes(
-    view: PosedScan, points: np.ndarray, networks: Networks, rng: np.random.Generator
-) -> Votes:
-    ranks = random_ranks(len(WIDE_RINGS), networks.voter.config.ring_points, rng)
+    view: PosedScan, points: np.ndarray, ranks: np.ndarray, networks: Networks
+) -> list[Votes]:
+    """Of the patches at points (N, 3), in blocks."""
 
     def vote(rows: slice) -> Votes:
         return networks.voter(view.ranked_patches(points[rows], WIDE_RINGS, ranks))
 
-    parts = inferred(vote, blocks(len(points), block_size(view.device)), view.device)
-    return Votes(*(torch.cat(fields).cpu() for fields in zip(*parts, strict=True)))
+    return inferred(vote, blocks(len(points), block_size(view.device)), view.device)
 
 
-def _trial_poses(points: np.ndarray, votes: Votes, rng: np.random.Generator) -> Similarity:
+def _joined(parts: list[Votes]) -> Votes:
+    return Votes(
+        *(torch.cat([each.cpu() for each in fields]) for fields in zip(*parts, strict=True))
+    )
+
+
+def _trial_poses(
+    points: np.ndarray, votes: Votes, count: int, rng: np.random.Generator
+) -> Similarity:
     """A batch of poses, each from three guesses drawn by how sure they are."""
     chances = (votes.log_shares.exp() / votes.spreads**2).double().numpy()
-    drawn = rng.choice(chances.size, (_TRIALS, 3), p=chances.ravel() / chances.sum())
+    drawn = rng.choice(chances.size, (count, 3), p=chances.ravel() / chances.sum())
     voters, guesses = np.unravel_index(drawn, chances.shape)
     return fit_similarity(points[voters].astype(float), votes.places.numpy()[voters, guesses])
 

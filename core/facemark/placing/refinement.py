@@ -1,4 +1,4 @@
-"""Stage 4: a close look at the surface around each estimate."""
+"""A close look at the surface around each estimate."""
 
 from dataclasses import dataclass
 

@@ -13,6 +13,7 @@ from facemark.placing.view import SPACING
 # Areas in sizes squared. A CT skull has about 60, and a whole skeleton about 500.
 _SMALLEST_AREA, _LARGEST_AREA = 0.3, 1500
 HEAD_AND_SHOULDERS_AREA = 300
+_SEEDS, _REACH = 8, 3 * SPACING  # of a projection: the samples and the surface that it tries
 
 
 class SampledScan:
@@ -63,19 +64,16 @@ class SampledScan:
         `facing` (Q, 3) is the way that the bone should face there, or zero where that is unknown.
         """
         sampler, pyramid = self.sampler, self.pyramid
-        ranks = np.arange(8) % len(pyramid.rows) + 1
-        near = pyramid.trees[0].query(points, ranks)[1]
+        near = pyramid.nearest(points, _SEEDS)
         flat = project_onto_cloud(points, pyramid.levels[0][near[:, 0]])
         if not sampler.is_mesh:
             return flat
         rows = pyramid.rows[near] if self._kept is None else self._kept[pyramid.rows[near]]
         seeds = sampler.elements(SPACING * self.size, rows)
-        reach = 3 * SPACING * self.size
+        vertices, triangles = sampler.centred.surface.vertices, sampler.triangles
         if facing is not None:  # the triangles may be wound inward
-            a, b, c = sampler.vertices[sampler.triangles[seeds[:, 0]].T]
+            a, b, c = vertices[triangles[seeds[:, 0]].T]
             windings = (np.cross(b - a, c - a) * pyramid.levels[0].normals[near[:, 0]]).sum(1)
             facing = facing * np.sign(windings)[:, None]
-        exact = project_onto_mesh(
-            points * self.size, sampler.vertices, sampler.triangles, seeds, reach, facing
-        )
-        return exact / self.size
+        points, reach = self.to_scan(points), _REACH * self.size
+        return self.from_scan(project_onto_mesh(points, vertices, triangles, seeds, reach, facing))

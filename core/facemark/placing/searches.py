@@ -8,7 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from facemark.geometry.sampling import farthest_points
+from facemark.geometry.neighbours import farthest_points
 from facemark.networks.layers import gather
 
 _CENTRES_AT_ONCE = 128

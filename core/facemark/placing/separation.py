@@ -1,20 +1,17 @@
 """Telling a specimen from what else the model knows in its scan: a loose bone, or another skull."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from facemark.formats.atlases import shipped_atlas
 from facemark.geometry.atlas import SPACING as ATLAS_SPACING
-from facemark.geometry.atlas import Atlas
 from facemark.geometry.damage import clusters, extent
+from facemark.geometry.neighbours import within
 from facemark.geometry.pyramid import THINNING
-from facemark.placing.disturbance import BoneFit, fit_atlases, is_out_of_joint
 from facemark.placing.judgement import found
-from facemark.placing.locating import Estimate, locate
+from facemark.placing.located import BoneFit, Located, atlases_of
+from facemark.placing.locating import locate
 from facemark.placing.model import Model
 from facemark.placing.recognition import recognised
 from facemark.placing.sampled_scan import SampledScan
@@ -30,36 +27,6 @@ _LONGEST_PIECE = 1.6  # in lengths of a cranium: longer bone in a body is spine 
 
 
 @dataclass(frozen=True, eq=False)
-class Located:
-    """What the networks found on some of a scan's samples."""
-
-    sampled: SampledScan
-    estimate: Estimate
-    model: Model
-
-    @cached_property
-    def fits(self) -> list[BoneFit]:
-        is_mesh = self.sampled.sampler.is_mesh
-        return fit_atlases(self.estimate, self.model, _atlases(self.model), is_mesh)
-
-    @cached_property
-    def evidence(self) -> dict[str, float]:
-        """For each bone, about how many of its landmarks were clearly seen."""
-        bones = np.array([landmark.bone for landmark in self.model.protocol.landmarks])
-        seen = self.estimate.evidence * found(self.estimate, self.model)
-        return {fit.atlas.bone: seen[bones == fit.atlas.bone].sum() for fit in self.fits}
-
-    @property
-    def clearest(self) -> BoneFit:
-        return max(self.fits, key=lambda fit: self.evidence[fit.atlas.bone])
-
-    def is_well_placed(self, fit: BoneFit) -> bool:
-        usual = len(fit.atlas.codes) * self.model.familiarity
-        is_clear = self.evidence[fit.atlas.bone] > _CLEAR * usual
-        return bool(is_clear and fit.damage.lost.mean() < _WHOLE)
-
-
-@dataclass(frozen=True, eq=False)
 class Separation:
     main: Located
     loose: dict[str, Located]  # by bone: where each that lies apart was found
@@ -70,25 +37,25 @@ def separate(first: Located, is_body: bool) -> Separation:
     """Search the surface that `first` leaves unexplained. `is_body` is true of a CT."""
     if not first.fits:
         return Separation(first, {})
-    anchor = first.clearest
-    placed = [fit for fit in first.fits if fit is anchor or first.is_well_placed(fit)]
+    anchor = _clearest(first)
+    placed = [fit for fit in first.fits if fit is anchor or _is_well_placed(first, fit)]
     pieces = _unexplained(first, placed, is_body)
     if len(pieces) == 0:
         return Separation(first, {})
 
     size_mm, sampled = first.model.shape.size_mm, first.sampled
     outer = sampled.pyramid.levels[0].points * size_mm
-    is_other = _within(outer, pieces, _APART_MM + _LINK_MM)
-    is_other[is_other] = ~_within(outer[is_other], _matched(placed), _TOUCHING_MM)
+    is_other = within(outer, pieces, _APART_MM + _LINK_MM)
+    is_other[is_other] = ~within(outer[is_other], _matched(placed), _TOUCHING_MM)
     other = _search(sampled.part(sampled.pyramid.rows[is_other]), first.model)
     if other is None or not other.fits:
         return Separation(first, {})
-    rival = other.clearest
+    rival = _clearest(other)
     bone = rival.atlas.bone
     if bone in (fit.atlas.bone for fit in placed):
         return Separation(first, {}, has_second=True)
-    is_loose = is_out_of_joint(rival, anchor) if bone else is_out_of_joint(anchor, rival)
-    if other.evidence[bone] <= first.evidence.get(bone, 0) or not is_loose:
+    is_loose = rival.is_out_of_joint(anchor) if bone else anchor.is_out_of_joint(rival)
+    if _evidence(other, bone) <= _evidence(first, bone) or not is_loose:
         return Separation(first, {})
 
     # Each bone is placed again by itself, so that neither hides or distorts the other.
@@ -99,23 +66,33 @@ def separate(first: Located, is_body: bool) -> Separation:
     return Separation(own, {bone: other}) if bone else Separation(other, {anchor.atlas.bone: own})
 
 
-def prepare_atlases(model: Model) -> None:
-    for atlas in _atlases(model):
-        atlas.prepare()
+def _evidence(located: Located, bone: str) -> float:
+    """About how many of a bone's landmarks were clearly seen; none if its atlas does not fit."""
+    if all(fit.atlas.bone != bone for fit in located.fits):
+        return 0.0
+    estimate, model = located.estimate, located.model
+    own = [landmark.bone == bone for landmark in model.protocol.landmarks]
+    return float(estimate.evidence[found(estimate, model) & own].sum())
 
 
-def _atlases(model: Model) -> Sequence[Atlas]:
-    return shipped_atlas(model.protocol.atlas) if model.protocol.atlas else ()
+def _clearest(located: Located) -> BoneFit:
+    return max(located.fits, key=lambda fit: _evidence(located, fit.atlas.bone))
+
+
+def _is_well_placed(located: Located, fit: BoneFit) -> bool:
+    usual = len(fit.atlas.codes) * located.model.familiarity
+    is_clear = _evidence(located, fit.atlas.bone) > _CLEAR * usual
+    return bool(is_clear and fit.damage.lost.mean() < _WHOLE)
 
 
 def _unexplained(first: Located, placed: list[BoneFit], is_body: bool) -> np.ndarray:
     """Coarse samples (N, 3), in millimetres, of each piece that could be a bone."""
-    size_mm, (main, *others) = first.model.shape.size_mm, _atlases(first.model)
+    size_mm, (main, *others) = first.model.shape.size_mm, atlases_of(first.model)
     wanted = [main, *(each for each in others if all(each is not fit.atlas for fit in placed))]
     least_area = _LEAST_SHARE * ATLAS_SPACING**2 * min(len(each.surface) for each in wanted)
     fewest = int(least_area / (THINNING**_COARSE * (SPACING * size_mm) ** 2))
     points = first.sampled.pyramid.levels[_COARSE].points * size_mm
-    apart = ~_within(points, _matched(placed)[::3], _APART_MM)
+    apart = ~within(points, _matched(placed)[::3], _APART_MM)
     pieces = [points[rows] for rows in clusters(points, apart, _LINK_MM, fewest)]
     longest = _LONGEST_PIECE * extent(main.surface.points) if is_body else np.inf
     return np.vstack([points[:0], *(piece for piece in pieces if extent(piece) < longest)])
@@ -123,11 +100,6 @@ def _unexplained(first: Located, placed: list[BoneFit], is_body: bool) -> np.nda
 
 def _matched(fits: list[BoneFit]) -> np.ndarray:
     return np.vstack([fit.surface.points[~fit.damage.lost] for fit in fits])
-
-
-def _within(points: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
-    tree = KDTree(others, balanced_tree=False)
-    return np.isfinite(tree.query(points, distance_upper_bound=reach)[0])
 
 
 def _search(sampled: SampledScan, model: Model) -> Located | None:

@@ -103,7 +103,8 @@ class ShapeModel:
             noise = covariances * distrust[:, None, None]
             total = self.covariance.copy()
             total.reshape(count, 3, count, 3)[rows, :, rows] += noise
-            whitening = dtrtri(cholesky(total, lower=True), lower=True)[0].T.reshape(count, 3, -1)
+            lower = cholesky(total.T, lower=True, overwrite_a=True)  # LAPACK's order spares copies
+            whitening = dtrtri(lower, lower=True, overwrite_c=True)[0].T.reshape(count, 3, -1)
             pulls = whitening @ (deviations @ whitening.reshape(3 * count, -1))[:, None]
             own = whitening @ whitening.mT  # each landmark's own block of the precision
             conflicts = np.linalg.solve(own, pulls)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from facemark.anatomy.surface import Surface
 from facemark.placing.judgement import Verdict
-from facemark.placing.separation import Located
+from facemark.placing.located import Located
 
 _REACH_MM = 5.0  # further from the networks' estimate, an edge is something else
 _SIDE_MM = 2.0  # compared on each side of an edge; a thin lip is little higher

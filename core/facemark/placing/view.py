@@ -44,7 +44,7 @@ class PosedScan:
         """`patches` of the samples that are `ranks` (4, count) closest in each ring."""
         centres, found = self.pose.inverse()(centres), []
         for ring, own in zip(rings, ranks, strict=True):
-            points, tree = self._levels[ring][0], self.pyramid.trees[ring]
+            points, tree = self._levels[ring][0], self.pyramid.tree(ring)
             found.append(self._samples(ring, ranked_rows(points, tree, centres, own % len(points))))
         patches = torch.stack(found, 1)
         patches[..., :3] -= patches.new_tensor(centres)[:, None, None]
@@ -66,9 +66,8 @@ class PosedScan:
         self, centres: np.ndarray, radii: np.ndarray, count: int, rng: np.random.Generator
     ) -> Tensor:
         """Points and normals (count, 6), most of them within radii (L,) of centres (L, 3)."""
-        # The tree's own order runs through space, so even steps through it are an even sample.
-        order = self.pyramid.trees[0].indices
-        probes = self.pose(self.pyramid.levels[0][order[_RUN // 2 % len(order) :: _RUN]].points)
+        samples = self.pyramid.levels[0].points
+        probes = self.pose(samples[_RUN // 2 % len(samples) :: _RUN].copy())
         regions = Regions(*(torch.from_numpy(each).float() for each in (centres, radii)))
         squared = regions.squared_distances(torch.from_numpy(probes).float())
         near = 1 / squared.pow_(3).add_(1).mul_(regions.radii**2).amin(1).double().numpy()
@@ -76,12 +75,12 @@ class PosedScan:
         density = (1 - _EVEN_SHARE) * near / near.sum() + _EVEN_SHARE * within / (1 + within.sum())
         totals = np.append(0, density.cumsum())
         marks = (np.arange(count) + rng.random(count)) * (totals[-1] / count)
-        places = np.interp(marks, totals, np.linspace(0, len(order) - 1, len(totals)))
-        return self._cloud(0, order[places.round().astype(int)])
+        places = np.interp(marks, totals, np.linspace(0, len(samples) - 1, len(totals)))
+        return self._cloud(0, places.round().astype(int))
 
     def nearest(self, points: np.ndarray) -> Cloud:
         """The densest level's closest sample to each of points (Q, 3)."""
-        rows = self.pyramid.trees[0].query(self.pose.inverse()(points))[1]
+        rows = self.pyramid.tree(0).query(self.pose.inverse()(points))[1]
         return self.pyramid.levels[0][rows].moved(self.pose)
 
     def gaps(self, points: np.ndarray) -> np.ndarray:
@@ -90,7 +89,7 @@ class PosedScan:
 
     def is_near(self, points: np.ndarray, reach: float) -> np.ndarray:
         """A mask (Q,) of the points within about `reach` of the surface. Quicker than `gaps`."""
-        tree, back = self.pyramid.trees[1], self.pose.inverse()
+        tree, back = self.pyramid.tree(1), self.pose.inverse()
         return np.isfinite(tree.query(back(points), distance_upper_bound=reach * back.scale)[0])
 
     @cached_property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from facemark.geometry.alignment import fit_similarity
-from facemark.geometry.sampling import farthest_points
+from facemark.geometry.neighbours import farthest_points
 from facemark.placing.model import Model
 from facemark.placing.surface_model import SurfaceModel
 from recipes.face.features import variation

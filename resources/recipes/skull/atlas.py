@@ -25,7 +25,7 @@ from facemark.geometry.outer import exposure
 from facemark.geometry.pieces import Pieces
 from facemark.geometry.sampling import Cloud, Sampler
 from facemark.geometry.symmetry import MIRROR
-from facemark.placing.disturbance import fit_atlases
+from facemark.placing.located import fit_atlas
 from facemark.placing.model import Model
 from facemark.placing.pipeline import recognise
 from recipes.skull.cases import Use, list_cases
@@ -114,8 +114,9 @@ def main() -> None:
     found: dict[str, list[Departures]] = {atlas.bone: [] for atlas in atlases}
     for surface in intact_surfaces(data):
         _, _, estimate = recognise(Scan("intact", surface), model, Unit.MM)
-        for fit in fit_atlases(estimate, model, atlases):
-            found[fit.atlas.bone].append(fit.departures)
+        for atlas in atlases:
+            if fit := fit_atlas(atlas, estimate, model, is_mesh=True):
+                found[atlas.bone].append(fit.departures)
     write_atlas([with_usual(each, found[each.bone]) for each in atlases], ATLASES / "skull.npz")
 
 

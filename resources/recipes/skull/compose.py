@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from facemark.anatomy.surface import Surface
 from facemark.geometry.alignment import fit_similarity
-from facemark.geometry.sampling import farthest_points
+from facemark.geometry.neighbours import farthest_points
 from recipes.skull.bone import Bone
 from recipes.skull.marks import MISSING, Marks, frankfort, named, on_jaw, stacked
 from recipes.skull.meshes import joined

@@ -28,7 +28,8 @@ CORRECTED = ("b", "l", "ast_L", "ast_R")  # corrections.csv holds these where th
 def relief(scan: Scan, point: SuturePoint, label: np.ndarray, upright: np.ndarray) -> Image.Image:
     """Grooves are dark, and the label is a red dot in the middle."""
     window = window_on(point, label, upright, mm_per_unit=1)
-    bone = FlatBone(scan.surface, window.shown(TriangleGrid(scan.surface)), window, fineness=1)
+    grid = TriangleGrid(scan.surface)
+    bone = FlatBone(grid, window.shown(grid), window, fineness=1)
     detail, seen = contrast(bone.relief(), LEAST_RELIEF)
     grey = (140 + 110 * gaussian_filter(detail, 1)).clip(0, 255) * seen  # the blur hides terraces
     tile = Image.fromarray(grey.astype(np.uint8)).convert("RGB").resize((TILE, TILE))

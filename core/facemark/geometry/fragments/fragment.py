@@ -106,7 +106,7 @@ class Fragment:
 
     def _around(self, points: np.ndarray, count: int) -> Cloud:
         """The nearest samples (N, count) to points (N, 3). Beyond reach their normals are zero."""
-        tree, spacing = self._pyramid.trees[0], self._spacing
+        tree, spacing = self._pyramid.tree(0), self._spacing
         ranks = np.arange(count) + 1
         rows = tree.query(points * spacing, ranks, 0.2, distance_upper_bound=_REACH * spacing)[1]
         near = self._pyramid.levels[0][rows % tree.n]

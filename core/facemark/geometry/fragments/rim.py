@@ -60,7 +60,7 @@ def find_rim(pyramid: Pyramid, spacing: float) -> tuple[Rim, np.ndarray]:
     centres = pyramid.levels[1]
     for look in (_GLANCE, _CLOSE_LOOK):
         ranks = np.arange(look.neighbours) % len(pyramid.levels[look.level]) + 1
-        rows = pyramid.trees[look.level].query(centres.points, ranks, eps=0.2)[1]
+        rows = pyramid.tree(look.level).query(centres.points, ranks, eps=0.2)[1]
         level = pyramid.levels[look.level]
         offsets = (level.points.take(rows, 0) - centres.points[:, None]) / np.float32(spacing)
         on_face, normals, middles = _faces(Cloud(offsets, level.normals.take(rows, 0)), look)

@@ -8,10 +8,10 @@ from facemark.anatomy.surface import Surface
 from facemark.geometry.alignment import Similarity
 from facemark.geometry.sampling import Sampler
 from facemark.placing.assembly.mandible import is_mandible
+from facemark.placing.located import Located
 from facemark.placing.model import Model
 from facemark.placing.recognition import identify
 from facemark.placing.sampled_scan import SampledScan
-from facemark.placing.separation import Located
 
 _SURFACE_POSES = 2
 

@@ -9,8 +9,8 @@ from facemark.geometry.jaw.bones import JointedBone
 from facemark.geometry.jaw.seating import CODES
 from facemark.geometry.jaw.verdict import seat_jaw
 from facemark.placing.judgement import found
+from facemark.placing.located import Located
 from facemark.placing.model import Model
-from facemark.placing.separation import Located
 from facemark.placing.shape_model import round_covariances
 
 _BONE = "mandible"

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, ndimage
 
-from facemark.anatomy.surface import Surface
 from facemark.anatomy.volume import Volume
 from facemark.geometry.depth_image import depth_image
 from facemark.geometry.triangle_grid import TriangleGrid
@@ -44,9 +43,9 @@ class BoneWindow:
         """Pixels along a side. The network halves it three times."""
         return 8 * int(np.ceil(self.half_width_mm / PIXEL_MM / 4))
 
-    def to_mm(self, points: np.ndarray) -> np.ndarray:
-        """Points (3, N) of the scan along the axes, from the centre: (3, N)."""
-        return (self.axes * self.mm_per_unit) @ (points - self.centre[:, None])
+    def to_mm(self, offsets: np.ndarray) -> np.ndarray:
+        """Offsets (3, N) from the centre in the scan's coordinates, along the axes: (3, N)."""
+        return (self.axes * self.mm_per_unit).astype(np.float32) @ offsets
 
     def to_scan(self, pixels: np.ndarray, heights_mm: np.ndarray) -> np.ndarray:
         """The points (..., 3) at pixels (..., 2) and heights (...)."""
@@ -56,18 +55,19 @@ class BoneWindow:
     def shown(self, grid: TriangleGrid) -> np.ndarray:
         """The rows of the triangles in view. Bone falls away from the eye more than it rises."""
         half = self.size * PIXEL_MM / 2
-        side = half + grid.reach * self.mm_per_unit
+        reach_mm = grid.reach * self.mm_per_unit
         low, high = -0.8 * half - _DEPTH_MARGIN_MM, half / 3 + _DEPTH_MARGIN_MM
-        middle, halves = np.array([[0, 0, (low + high) / 2], [side, side, (high - low) / 2]])
+        box = [[0, 0, (low + high) / 2], [half + reach_mm, half + reach_mm, (high - low) / 2]]
+        middle, halves = np.array(box, np.float32)[..., None]
 
-        def distances(points: np.ndarray) -> np.ndarray:
-            beyond = np.abs(self.to_mm(points) - middle[:, None]) - halves[:, None]
+        def distances(offsets: np.ndarray) -> np.ndarray:
+            beyond = np.abs(self.to_mm(offsets) - middle) - halves
             return beyond.max(0) / self.mm_per_unit
 
-        rows, reach_mm = grid.rows(distances), grid.reach * self.mm_per_unit
+        rows, firsts = grid.starting_in(self.centre, distances)
         if not len(rows) or reach_mm > _SLIT_PIXELS * PIXEL_MM / 2:
             return rows
-        return rows.compress(_may_show(self.to_mm(grid.firsts(rows)), reach_mm))
+        return rows.compress(_may_show(self.to_mm(firsts), reach_mm))
 
 
 def _may_show(corners: np.ndarray, reach_mm: float) -> np.ndarray:
@@ -76,9 +76,9 @@ def _may_show(corners: np.ndarray, reach_mm: float) -> np.ndarray:
     Most of a CT's lie within the bone. The floor of a slit goes too, but would be bridged anyway.
     """
     cell = max(reach_mm, 2 * PIXEL_MM)
-    columns, rows = ((corners[:2] - corners[:2].min(1, keepdims=True)) / cell).astype(np.intp)
-    tops = np.full((rows.max() + 1, columns.max() + 1), -np.inf)
-    cells = rows * tops.shape[1] + columns
+    columns, rows = np.floor((corners[:2] - corners[:2].min(1, keepdims=True)) / cell)
+    tops = np.full((int(rows.max()) + 1, int(columns.max()) + 1), -np.inf, np.float32)
+    cells = (rows * tops.shape[1] + columns).astype(np.intp)
     np.maximum.at(tops.reshape(-1), cells, corners[2])
     return corners[2] > ndimage.minimum_filter(tops, 3).take(cells) - cell - _SLIT_DEPTH_MM
 
@@ -87,9 +87,10 @@ class FlatBone:
     """What a window shows of a mesh. Every picture is (S, S), and NaN where no bone is seen."""
 
     def __init__(
-        self, surface: Surface, rows: np.ndarray, window: BoneWindow, fineness: int
+        self, grid: TriangleGrid, rows: np.ndarray, window: BoneWindow, fineness: int
     ) -> None:
         """`rows` are the triangles to draw. A pixel is the mean of `fineness` squared samples."""
+        surface = grid.surface
         self.window, self._surface, self._rows, self._fineness = window, surface, rows, fineness
         triangles = surface.triangles.take(rows, 0).astype(np.intp)
         used = np.zeros(len(surface.vertices), bool)
@@ -98,14 +99,14 @@ class FlatBone:
         numbers = np.empty(len(used), np.int32)
         numbers[self._vertex_rows] = np.arange(len(self._vertex_rows))
         self._triangles = numbers.take(triangles)
-        columns = window.to_mm(surface.vertices.take(self._vertex_rows, 0).T.copy())
-        columns[:2] *= np.array([[1], [-1]]) * fineness / PIXEL_MM
+        columns = window.to_mm(grid.vertices(window.centre, self._vertex_rows))
+        columns[:2] *= np.array([[1], [-1]], np.float32) * fineness / PIXEL_MM
         columns[:2] += (window.size * fineness - 1) / 2
         self._points = columns.T
         floor = -2 * window.half_width_mm
         self._samples = depth_image(self._points, self._triangles, window.size * fineness)
         heights = self._samples.clip(floor)
-        bridged = ndimage.grey_closing(heights, _SLIT_PIXELS * fineness)
+        bridged = _closed(heights, _SLIT_PIXELS * fineness)
         self.heights = self._shrunk(np.maximum(heights, bridged - _SLIT_DEPTH_MM))
         bridged = self._shrunk(bridged)
         faces_eye = (bridged > floor) & (_normals(bridged)[2] > _LEAST_FACING)
@@ -215,6 +216,19 @@ class _Blur:
         """At an edge too, and without shrinking a dome."""
         smooth = self(picture)
         return smooth + self(picture - smooth)
+
+
+def _closed(picture: np.ndarray, width: int) -> np.ndarray:
+    """SciPy's `grey_closing` with a square, several times as fast."""
+    margins = (width - 1) // 2, width // 2
+    for extreme, sides in ((np.maximum, margins), (np.minimum, margins[::-1])):
+        picture = np.pad(picture, sides, "symmetric")
+        for _ in range(2):
+            covered = 1
+            while step := min(covered, width - covered):
+                picture, covered = extreme(picture[:-step], picture[step:]), covered + step
+            picture = picture.T
+    return picture
 
 
 def _normals(heights: np.ndarray) -> np.ndarray:

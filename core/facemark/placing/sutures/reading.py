@@ -7,15 +7,14 @@ import numpy as np
 from scipy import ndimage
 
 from facemark.anatomy.scan import Scan
-from facemark.anatomy.surface import Surface
 from facemark.anatomy.suture import SuturePoint
-from facemark.geometry.sampling import area_vectors, corners_of, unit
+from facemark.geometry.sampling import area_vectors, lengths, unit
 from facemark.geometry.triangle_grid import TriangleGrid
+from facemark.placing.devices import CPU, inferred
 from facemark.placing.sutures import flattening
 from facemark.placing.sutures.flattening import BoneWindow, FlatBone, contrast
 from facemark.placing.sutures.network import STRIDE, detect
 from facemark.placing.sutures.tracing import Candidate, crossings, junctions
-from facemark.threads import in_parallel
 
 UNSEEN = "no suture can be seen"
 FAINT = "the sutures are faint"
@@ -71,7 +70,7 @@ def read_sutures(
         near = scan.around(window.centre, window.half_width_mm / mm_per_unit)
         return point.code, _read(near, grid, point, window, upright)
 
-    return dict(in_parallel(read, points))
+    return dict(inferred(read, points, CPU))
 
 
 def _read(
@@ -81,11 +80,11 @@ def _read(
         return SutureReading(THICK_SLICES)
     if not len(rows := window.shown(grid)):
         return SutureReading(UNSEEN)
-    has_relief = _facets_mm(scan.surface, rows, window) < _WIDEST_FACETS_MM
+    has_relief = _facets_mm(grid, rows, window) < _WIDEST_FACETS_MM
     if not (has_relief or scan.volume or scan.surface.textures):
         return SutureReading(COARSE_MESH)
     # A mesh that no voxels made may hold lines much finer than a pixel.
-    bone = FlatBone(scan.surface, rows, window, fineness=1 if scan.from_voxels else 2)
+    bone = FlatBone(grid, rows, window, fineness=1 if scan.from_voxels else 2)
     if not bone.seen.any() or not (pictures := _pictures(bone, scan, has_relief)):
         return SutureReading(UNSEEN)
     maps = detect(np.array(pictures)).max(0)
@@ -182,12 +181,10 @@ def _grain_mm(scan: Scan, window: BoneWindow) -> float:
     return float(max(gap, *volume.spacing[1:]) * window.mm_per_unit)
 
 
-def _facets_mm(surface: Surface, rows: np.ndarray, window: BoneWindow) -> float:
+def _facets_mm(grid: TriangleGrid, rows: np.ndarray, window: BoneWindow) -> float:
     """The side of a square that two of the usual triangles in a window would fill."""
-    corners = corners_of(surface.vertices, surface.triangles[rows[:: 1 + len(rows) // 500]])
-    return float(
-        np.median(np.linalg.norm(area_vectors(corners), axis=0)) ** 0.5 * window.mm_per_unit
-    )
+    corners = grid.corners(window.centre, rows[:: 1 + len(rows) // 500])
+    return float(np.median(lengths(area_vectors(corners)))) ** 0.5 * window.mm_per_unit
 
 
 def _pictures(bone: FlatBone, scan: Scan, has_relief: bool) -> list[np.ndarray]:

@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.scan import Scan
-from facemark.geometry.orientation import orientation
 from facemark.geometry.triangle_grid import TriangleGrid
+from facemark.placing.definitions import upright_frame
 from facemark.placing.locating import Estimate
+from facemark.placing.model import Model
 from facemark.placing.sampled_scan import SampledScan
 from facemark.placing.sutures.reading import read_sutures
 
@@ -36,18 +35,14 @@ def suture_evidence(
     grid: TriangleGrid | None,
     sampled: SampledScan,
     estimate: Estimate,
-    protocol: Protocol,
-    mm_per_unit: float,
+    model: Model,
 ) -> SutureEvidence:
+    protocol, mm_per_unit = model.protocol, model.shape.size_mm / sampled.size
     evidence, pose, codes = SutureEvidence.none(estimate), estimate.view.pose, protocol.codes
     if not protocol.sutures:
         return evidence
-    # Absent points hold the shape model's guess, which is good enough to orient a fragment.
     on_scan = sampled.to_scan(pose.inverse()(evidence.positions))
-    guesses = LandmarkSet(
-        "", codes, on_scan, (Status.PREDICTED,) * len(codes), np.zeros(len(codes))
-    )
-    if (upright := orientation(guesses, protocol.plane)) is None:
+    if (upright := upright_frame(on_scan, protocol)) is None:
         evidence.reasons[[codes.index(point.code) for point in protocol.sutures]] = _NO_FRAME
         return evidence
     near_bone = np.flatnonzero(estimate.view.gaps(evidence.positions) < _FARTHEST_BONE)
