@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from facemark.anatomy.surface import Surface
-from facemark.geometry.sampling import Sampler, area_vectors, corners_of, unit
+from facemark.geometry.sampling import Sampler, area_vectors, unit
 from facemark.threads import blocks
 
 _TRIANGLES_AT_ONCE, _POINTS_AT_ONCE = 2**15, 2**14  # which stay in the processor's cache
@@ -23,7 +23,7 @@ def vertex_normals(surface: Surface) -> np.ndarray:
     normals = np.zeros((3, len(vertices)), np.float32)
     for rows in blocks(len(triangles), _TRIANGLES_AT_ONCE):
         corners = triangles[rows].T.astype(np.intp, order="C")
-        faces = area_vectors(corners_of(vertices, corners.T)).astype(np.float32, copy=False)
+        faces = area_vectors(vertices.take(corners, 0).mT.copy()).astype(np.float32, copy=False)
         for corner in corners:
             for sums, values in zip(normals, faces, strict=True):
                 np.add.at(sums, corner, values)
