@@ -58,13 +58,6 @@ def test_a_wrong_call_gives_status_2_and_changes_nothing(folder, line):
     assert [path.read_text() for path in folder.iterdir()] == [TABLE]
 
 
-def test_help_loads_no_heavy_library():
-    code = (
-        "import sys, facemark.cli.main; print(*{'torch', 'vtkmodules', 'scipy'} & {*sys.modules})"
-    )
-    assert not subprocess.check_output([sys.executable, "-c", code]).strip()
-
-
 def test_measure_asks_for_a_unit_that_it_cannot_take_for_granted(folder):
     refused = run("measure a.csv -o out.csv")
     assert refused.exit_code == 1

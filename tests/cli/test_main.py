@@ -7,4 +7,4 @@ def test_help_lists_the_commands_and_loads_no_large_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert {"predict", "extract", "convert", "measure", "depths"} <= set(done.stdout.split())
     assert "typer" in done.stderr.split()
-    assert not {"numpy", "torch", "vtkmodules"} & set(done.stderr.split())
+    assert not {"numpy", "scipy", "torch", "vtkmodules"} & set(done.stderr.split())
