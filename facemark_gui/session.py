@@ -116,6 +116,11 @@ class Session(Notifier):
         return next((each for each in landmarks if each.code == self.selected), None)
 
     @property
+    def selected_part(self) -> int | None:
+        point = self.sheet.points.get(self.selected) if self.selected else None
+        return point.part if point and point.position else None
+
+    @property
     def keeps_to_surface(self) -> bool:
         """Whether the selected landmark does. An estimate stands for bone that is not there."""
         landmark, point = self.landmark, self.sheet.points.get(self.selected or "")
@@ -199,7 +204,7 @@ class Session(Notifier):
                 if numbers - self.hidden_parts:
                     self._drop_unfinished()
                 self.hidden_parts = numbers
-                if self._selected_part in numbers:
+                if self.selected_part in numbers:
                     self.selected = None
                 self.show_parts(self.shown.parts)
 
@@ -220,6 +225,7 @@ class Session(Notifier):
         with self.together():
             self.select(None)
             self.sketch.begin(tool)
+        self.hint("")  # an earlier remark would cover the tool's instructions
 
     def select(self, code: str | None, *, follow: bool = False) -> None:
         with self.together():
@@ -295,14 +301,9 @@ class Session(Notifier):
             self.sketch.clicks = ()
             self.hint("The parts changed before you had finished. Begin again.")
 
-    @property
-    def _selected_part(self) -> int | None:
-        point = self.sheet.points.get(self.selected) if self.selected else None
-        return point.part if point and point.position else None
-
     def _reveal_selected(self) -> None:
-        if self._selected_part in self.hidden_parts:
-            self.hide_parts(self.hidden_parts - {self._selected_part})
+        if self.selected_part in self.hidden_parts:
+            self.hide_parts(self.hidden_parts - {self.selected_part})
 
     def _tell_rescue(self, sentence: str) -> None:
         self.tell(sentence, Tone.ERROR, "rescue")

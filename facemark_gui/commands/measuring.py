@@ -49,10 +49,10 @@ class Measuring(QObject):
     def _tell_notes(self) -> None:
         """Once each, so that a note that was dismissed stays away."""
         session = self._session
-        part = session.case.first_part if session.case and not session.blind else None
-        is_guessed = part is not None and part.unit_guessed
-        text = " ".join(part.model_notes() if part else ())
-        if (part, text) != self._told:
-            self._told = part, text
+        case = None if session.blind else session.case
+        notes = (note for part in case.parts for note in part.model_notes()) if case else ()
+        if (case, text := " ".join(dict.fromkeys(notes))) != self._told:
+            self._told = case, text
+            is_guessed = case is not None and case.first_part.unit_guessed
             buttons = {"Set the scale…": self.set_scale} if is_guessed and session.writable else {}
             session.tell(text, Tone.WARNING, "model", buttons)

@@ -12,6 +12,7 @@ from facemark.study.log import Log
 from facemark.words import counted
 from facemark_gui.session import Session
 
+Stop = tuple[Case, str]  # with a landmark's code
 _FAR = 0.08  # of the specimen's size: more likely a stray click than a correction
 
 
@@ -34,13 +35,13 @@ def confirm(session: Session) -> None:
             return
         if not is_in_detail(session) or not session.edit(partial(session.sheet.confirm, code)):
             return
-    _advance(session)
+    _go(session, _next_stop(session))
 
 
 def mark_missing(session: Session) -> None:
     code = session.selected or ""
     if code and is_in_detail(session) and session.edit(partial(session.sheet.mark_missing, code)):
-        _advance(session)
+        _go(session, _next_stop(session))
 
 
 def is_in_detail(session: Session) -> bool:
@@ -61,7 +62,8 @@ def confirm_all(session: Session) -> None:
 def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
     """Put the selected landmark where the user clicked. False if that was not done.
 
-    A first placing moves on to the next landmark; a correction stays, to be looked at.
+    A first placing moves on to the next landmark, without turning the camera. So it stays where
+    the next has a point already, which a further click would move unseen. A correction stays too.
     """
     code, old = session.selected or "", session.position
     if not code or not session.editable or not session.shown:
@@ -72,7 +74,9 @@ def place(session: Session, position: np.ndarray, *, insist: bool) -> bool:
         session.hint(f"That is far from {code}. Shift+click moves it there.")
         return False
     if (done := session.move(code, position)) and point is None:
-        _advance(session, follow=False)
+        stop = _next_stop(session)
+        if not (stop and stop[0] is session.case and stop[1] in session.sheet.points):
+            _go(session, stop, follow=False)
     return done
 
 
@@ -129,7 +133,7 @@ def _open(session: Session) -> list[str]:
     return left_in(session.case, session.order, session.selected, session.observer)
 
 
-def _advance(session: Session, *, follow: bool = True) -> None:
+def _next_stop(session: Session) -> Stop | None:
     case, code, who = session.case, session.selected, session.observer
     assert case
     if session.route is Route.STUDY:
@@ -138,10 +142,10 @@ def _advance(session: Session, *, follow: bool = True) -> None:
         stops = same_landmark(session.cases, case, code, who)
     else:
         stops = ((case, each) for each in _open(session))
-    _go(session, next(stops, None), follow=follow)
+    return next(stops, None)
 
 
-def _go(session: Session, stop: tuple[Case, str] | None, *, follow: bool = True) -> None:
+def _go(session: Session, stop: Stop | None, *, follow: bool = True) -> None:
     if stop is None:
         done = _summing_up(session)
         session.select(None)

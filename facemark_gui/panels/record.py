@@ -31,10 +31,11 @@ class RecordPanel(Panel):
         if session.blind:
             fields.pop("notes", None)  # which may tell what the first observer found
         facts = [f"{name}: {value}" for name, value in fields.items()]
-        if case and (part := case.first_part).facts.checksum:
-            facts.append(f"Scan checksum {part.facts.checksum[:12]}")
-            if part.prediction:
-                facts.append(f"Model {part.prediction.title}")
+        if case:
+            sums = (part.facts.checksum for part in case.parts)
+            facts += dict.fromkeys(f"Scan checksum {each[:12]}" for each in sums if each)
+            found = (part.prediction for part in case.parts)
+            facts += dict.fromkeys(f"Model {each.title}" for each in found if each)
             facts += case.notes(session.observer)
         self.facts.setText("\n".join(facts))
         self.list.clear()

@@ -45,7 +45,7 @@ def example_picture(code: str) -> QImage:
 
     mesh, landmarks = _example()
     (point,) = landmarks.observed((code,))
-    best = Sight(mesh, Camera()).open_direction(point)
+    best = Sight(mesh, Camera()).outlook(point).direction
     cameras = [
         Camera(size=(_PIXELS, _PIXELS)).looking_from(
             eye, np.array((0, 0, 1) if abs(eye[2]) < 0.9 else (0, -1, 0))

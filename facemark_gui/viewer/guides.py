@@ -35,7 +35,7 @@ def paint(painter: QPainter, view: Viewport) -> list[tuple[str, np.ndarray, str]
     _stroke(painter, screens := view.camera.project(np.array(jaws)), _GUIDE, 1.5)
     if not case.mm_per_unit:
         return []
-    return [(f"{breadth * case.mm_per_unit:.1f} mm between the jaws", screens[2].mean(0), _GUIDE)]
+    return [(f"The caliper reads {breadth * case.mm_per_unit:.1f} mm", screens[2].mean(0), _GUIDE)]
 
 
 def _stroke(painter: QPainter, segments: np.ndarray, colour: str, width: float) -> None:

@@ -11,6 +11,7 @@ from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer import ghost
 from facemark_gui.viewer.example import has_example
+from facemark_gui.viewer.framing import head_axes, is_adrift
 from facemark_gui.viewer.markers import status_icon
 from facemark_gui.viewer.pointer import qpoint
 from facemark_gui.viewer.shows import Show
@@ -19,8 +20,8 @@ from facemark_gui.viewer.viewport import Viewport
 _MARGIN, _PADDING, _CARD_WIDTH, _EXAMPLE = 10, 8, 270, 84
 _WRAPPED = Qt.TextFlag.TextWordWrap
 _PAINTS = {
-    Show.DENSITY: "Dark is less dense. D: plain bone",
-    Show.RELIEF: "Dark is a groove. G: plain bone",
+    Show.DENSITY: "Darker bone is less dense. D turns this off.",
+    Show.RELIEF: "Grooves are shown dark. G turns this off.",
 }
 LETTERS = ("LR", "PA", "SI")  # the two ends of the axes left, back and up
 
@@ -158,13 +159,14 @@ def _card(painter: QPainter, view: Viewport) -> QRectF:
 
 def _compass(painter: QPainter, view: Viewport, colours: theme.Theme) -> QRectF:
     """Letters only where the axes are anatomical: a guess could swap left and right."""
-    axes, basis = view.head_axes()
+    axes, basis = head_axes(view.session)
     box = QRectF(view.width() - _MARGIN - 92, _MARGIN, 92, 104)
     centre = QPointF(box.center().x(), box.top() + 44)
     _panel(painter, box, theme.faded(colours.window, 0.92))
     painter.setFont(scaled(view.font(), 1, bold=True))
-    if not basis:
-        axes = np.eye(3)
+    is_loose = bool(basis) and is_adrift(view.session)
+    if is_loose or not basis:
+        axes, basis = np.eye(3), ""
     seen = np.concatenate([axes, -axes]) @ view.camera.axes.T
     names = [pair[end] for end in (0, 1) for pair in LETTERS] if basis else "xyz"
     taken = [np.zeros(2)]
@@ -180,7 +182,9 @@ def _compass(painter: QPainter, view: Viewport, colours: theme.Theme) -> QRectF:
     painter.setFont(scaled(view.font(), 0.88))
     painter.setPen(QColor(colours.quiet))
     caption = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
-    painter.drawText(box.adjusted(0, 0, 0, -5), caption, basis or "File axes")
+    painter.drawText(
+        box.adjusted(0, 0, 0, -5), caption, "Loose part" if is_loose else basis or "File axes"
+    )
     return box
 
 

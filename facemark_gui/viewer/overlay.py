@@ -134,5 +134,6 @@ def _draw_measurement(painter: QPainter, view: Viewport) -> tuple[str, np.ndarra
         if reading.measurement.code == session.measured and len(reading.lines):
             lines = view.camera.project(reading.lines)
             draw_lines(painter, lines, theme.HIGHLIGHT)
-            return f"{session.measured}  {reading.text}".strip(), lines[0].mean(axis=0)
+            text = f"{session.measured}  {reading.text}".strip() + " †" * reading.reconstructed
+            return text, lines[0].mean(axis=0)
     return None

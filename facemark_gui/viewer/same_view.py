@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from facemark.app.review import Route
+from facemark_gui.viewer.framing import head_axes
 from facemark_gui.viewer.viewport import Viewport
 
 
@@ -20,7 +21,7 @@ class SameView(QObject):
     def _remember(self) -> None:
         view, case, self._look = self._view, self._session.case, None
         view.land()
-        axes, basis = view.head_axes()
+        axes, basis = head_axes(self._session)
         if self._session.route is Route.LANDMARK and case and basis:
             self._look = view.camera.axes @ axes.T, view.camera.pixel * (case.mm_per_unit or 1)
 
@@ -28,7 +29,7 @@ class SameView(QObject):
         view, session = self._view, self._session
         look, self._look = self._look, None
         if look and session.case and session.viewing and session.position is not None:
-            head, basis = view.head_axes()
+            head, basis = head_axes(self._session)
             pixel = look[1] / (session.case.mm_per_unit or 1)
             if basis:
                 camera = replace(view.camera, focus=session.position, axes=look[0] @ head)

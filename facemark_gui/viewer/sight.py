@@ -1,6 +1,7 @@
 """What the eye can see of the landmarks' own layer, and where the cursor meets it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,11 @@ class Cut:
         climb = directions @ self.normal
         crossing = -self.heights(origins) / np.where(climb == 0, 1e-30, climb)
         return np.where(climb >= 0, crossing, -np.inf), np.where(climb < 0, crossing, np.inf)
+
+
+class Outlook(NamedTuple):
+    direction: np.ndarray  # from which a point is seen best: the middle of its open sky
+    is_hemmed_in: bool  # it shows only through a gap, as basion does with the neck in place
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,20 +119,14 @@ class Sight:
         """Whether a point can be seen from hardly anywhere, as on an inner table."""
         return len(self._open_sky(point)) < _BURIED * len(_SKY)
 
-    def is_hemmed_in(self, point: np.ndarray) -> bool:
-        """Whether a point shows only through a gap, as basion does with the neck in place."""
-        return len(self._open_sky(point)) < _HEMMED_IN * len(_SKY)
-
-    def open_direction(self, point: np.ndarray) -> np.ndarray:
-        """The direction from which a point is seen best: the middle of its open sky."""
+    def outlook(self, point: np.ndarray) -> Outlook:
         free = self._open_sky(point)
-        outward = unit(point - self.mesh.centre + 1e-9 * self.mesh.size)
-        if not len(free):
-            return outward
-        middle = unit(free.mean(axis=0) + 0.15 * outward)  # breaks the tie on a thin sheet
-        if np.isinf(self._cast(point, middle, self._slack)[0]):
-            return middle
-        return free[(free @ middle).argmax()]
+        best = outward = unit(point - self.mesh.centre + 1e-9 * self.mesh.size)
+        if len(free):
+            best = unit(free.mean(axis=0) + 0.15 * outward)  # breaks the tie on a thin sheet
+            if np.isfinite(self._cast(point, best, self._slack)[0]):
+                best = free[(free @ best).argmax()]
+        return Outlook(best, len(free) < _HEMMED_IN * len(_SKY))
 
     def _open_sky(self, point: np.ndarray) -> np.ndarray:
         return _SKY[np.isinf(self._cast(point, _SKY, self._slack))]

@@ -203,12 +203,12 @@ class SliceView(GestureWidget):
         return self._sampled[1:]
 
     def _draw_legend(self, painter: QPainter, camera: Camera, for_print: bool) -> None:
-        state, shown = self._state, self._session.shown
+        state = self._state
         align, room = Qt.AlignmentFlag, QRectF(self.rect()).adjusted(5, 3, -5, -3)
         right, up, _ = (LETTERS[abs(axis).argmax()][:: int(axis.sum())] for axis in self._axes)
         length, window = round_length(70 * camera.pixel), state.window
         texts = []
-        if shown and shown.scan.frame:  # a guess could swap left and right
+        if state.knows_sides:
             texts += [
                 (f"{self.name}\n{state.frame_name}".strip(), align.AlignLeft | align.AlignTop),
                 (right[0], align.AlignRight | align.AlignVCenter),

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from facemark.anatomy.volume import Volume
 from facemark_gui.background import Background
 from facemark_gui.observable import Observable, Observed
+from facemark_gui.viewer.framing import is_adrift, level_axes
 from facemark_gui.viewer.greys import AUTOMATIC, GreyScale, GreyWindow
 from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewport import Viewport
@@ -31,6 +32,7 @@ class SliceState(Observable):
         self.offsets = dict.fromkeys(PLANES, np.zeros(3))  # of each from that, within its plane
         self.height_mm = _CLOSE_UP_MM
         self.axes, self.frame_name = np.eye(3), ""  # rows: left, back and up
+        self.knows_sides = False  # a guess could swap left and right
         self.background = Background(self, self.session.fail)
         self._volume: Volume | None = None
         self._last_preset = AUTOMATIC
@@ -70,18 +72,21 @@ class SliceState(Observable):
         self.move_to(position)
 
     def _follow(self) -> None:
-        session, layers = self.session, self.view.layers
-        volume = session.shown.scan.volume if session.shown else None
+        session, shown, layers = self.session, self.session.shown, self.view.layers
+        volume = shown.scan.volume if shown else None
         with self.together():
             if volume is not self._volume:
                 self._take(volume)
             if not layers.shows(Show.SLICES) or session.sketch.tool:
                 self.enlarged = ""
-            if volume is None or session.case is None:
+            if not (volume and shown and session.case):
                 return
-            axes, name = self.view.head_axes()
-            is_level = name == session.case.protocol.plane.name and layers.shows(Show.LEVEL)
-            self.axes, self.frame_name = (axes, name) if is_level else (np.eye(3), "")
+            adrift = is_adrift(session)
+            level = level_axes(session) if layers.shows(Show.LEVEL) and not adrift else None
+            is_turned = not np.allclose(shown.visible.parts[0].matrix[:3, :3], np.eye(3))
+            self.knows_sides = bool(shown.scan.frame) and not (adrift and is_turned)
+            self.axes = np.eye(3) if level is None else level
+            self.frame_name = "" if level is None else session.case.protocol.plane.name
             position = session.position
             followed = (session.selected, None if position is None else position.tobytes())
             if position is not None and followed != self._followed:

@@ -13,6 +13,7 @@ from facemark.geometry.orientation import VIEWS
 from facemark_gui import widgets
 from facemark_gui.session import Session
 from facemark_gui.viewer import overlay
+from facemark_gui.viewer.framing import head_axes
 from facemark_gui.viewer.greys import image_of
 from facemark_gui.viewer.scene import Scene
 from facemark_gui.viewer.shows import Show
@@ -77,7 +78,7 @@ class Viewer(QSplitter):
         if side == NO_CUT:
             view.set_cut(None)
         else:
-            head = view.head_axes()[0]
+            head = head_axes(self._session)[0]
             eye = view.camera.eye if side == FROM_THE_EYE else np.array(VIEWS[side][0]) @ head
             if (point := self._session.position) is None:
                 view.set_cut(Cut(view.sight.mesh.centre, -eye))

@@ -7,15 +7,13 @@ from PySide6.QtCore import QEasingCurve, QEvent, Qt, QTimer, QVariantAnimation, 
 from PySide6.QtGui import QImage, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from facemark.anatomy.flips import LPS_RAS_FLIP
-from facemark.anatomy.landmarks import LandmarkSet
-from facemark.anatomy.space import Frame
 from facemark.anatomy.views import LandmarkView, ViewGuide
-from facemark.geometry.orientation import VIEWS, orientation
+from facemark.geometry.orientation import VIEWS
 from facemark.geometry.sampling import unit
 from facemark_gui import theme
 from facemark_gui.session import Session
 from facemark_gui.viewer.camera import Camera
+from facemark_gui.viewer.framing import deciding_view, extent, guiding_points, head_axes, placed
 from facemark_gui.viewer.layers import Layers
 from facemark_gui.viewer.pointer import GRAB_PIXELS, GestureWidget, screen_of
 from facemark_gui.viewer.profile import Profile
@@ -26,7 +24,6 @@ from facemark_gui.viewer.sight import Cut, Sight
 _CLOSE_UP = 0.26  # the view's height in a review, as a share of the specimen's size
 _JAWS_MARGIN = 1.3  # of a caliper's opening
 _FIRST_BEARING = 315  # of the raking light: from the top left, as relief is drawn
-_UNKNOWN_AXES = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # most meshes: +y up, +z forward
 
 
 class Viewport(GestureWidget):
@@ -74,13 +71,13 @@ class Viewport(GestureWidget):
     @property
     def profile(self) -> Profile | None:
         """The selected landmark's, whenever the camera looks square at its plane."""
-        session, wanted = self.session, self._deciding_view()
+        session, wanted = self.session, deciding_view(self.session)
         if not (wanted and wanted.guide.is_profile and session.shown and session.case):
             return None
-        head = self.head_axes()[0]
+        head = head_axes(self.session)[0]
         if np.linalg.norm(np.cross(self.camera.eye, wanted.eye @ head)) > 0.01:
             return None
-        landmarks = self._guiding_points(wanted)
+        landmarks = guiding_points(self.session, wanted)
         basis = (session.shown, session.selected, landmarks.positions.tobytes())
         if basis != self._profile[0]:
             (point,) = landmarks.observed((session.selected or "",))
@@ -96,16 +93,6 @@ class Viewport(GestureWidget):
     def lags(self) -> bool:
         """Whether the surface on screen is still that of the last view, which no marker fits."""
         return self._scene.lags
-
-    def head_axes(self) -> tuple[np.ndarray, str]:
-        """Rows: left, back and up in the scan; and what they rest on, if they are anatomical."""
-        assert self.session.case
-        plane = self.session.case.protocol.plane
-        if motion := orientation(self.session.case.plane_landmarks(self.session.observer), plane):
-            return motion.rotation, plane.name
-        if self.session.shown and (frame := self.session.shown.scan.frame):
-            return np.diag(LPS_RAS_FLIP) if frame is Frame.RAS else np.eye(3), "Scanner axes"
-        return _UNKNOWN_AXES, ""
 
     def seen(self) -> np.ndarray:
         """(L,) `Sight.sees` for the protocol's landmarks, kept between repaints."""
@@ -128,22 +115,25 @@ class Viewport(GestureWidget):
         return codes[0] if codes else None
 
     def look_from(self, name: str, *, at_once: bool = False) -> None:
-        eye, up = np.array(VIEWS[name]) @ self.head_axes()[0]
-        self._go(self.camera.looking_from(eye, up).fitted(self._extent()), at_once)
+        eye, up = np.array(VIEWS[name]) @ head_axes(self.session)[0]
+        self._go(self.camera.looking_from(eye, up).fitted(extent(self.session)), at_once)
         self._standard_view = name
 
     def fit(self) -> None:
         self.land()
-        self._go(self.camera.fitted(self._extent()))
+        if self._standard_view:  # which then still follows new landmarks
+            self.look_from(self._standard_view)
+        else:
+            self._go(self.camera.fitted(extent(self.session)))
 
     def show_selected(self) -> None:
         """In the view that decides it."""
-        self._approach(self._deciding_view())
+        self._approach(deciding_view(self.session))
 
     def face_selected(self) -> None:
         """A landmark that is judged in profile goes from that to face on, and back."""
         self.land()
-        self._approach(None if self.profile else self._deciding_view())
+        self._approach(None if self.profile else deciding_view(self.session))
 
     def step_to(self, camera: Camera) -> None:
         """With no flight where that would show only the stand-in, and put off the full picture."""
@@ -217,64 +207,28 @@ class Viewport(GestureWidget):
             if case:
                 self.look_from("Front", at_once=True)
 
-    def _deciding_view(self) -> LandmarkView | None:
-        """It needs the protocol's plane, since a tangent in any other frame would mislead."""
-        session = self.session
-        view = session.landmark.view if session.landmark else None
-        if not (view and view.guide is not ViewGuide.SUTURE and session.case and session.shown):
-            return None
-        if self.head_axes()[1] != session.case.protocol.plane.name or not session.keeps_to_surface:
-            return None
-        point = self._guiding_points(view).observed((session.selected or "",))
-        return view if np.isfinite(point).all() else None
-
-    def _guiding_points(self, view: LandmarkView) -> LandmarkSet:
-        """The selected landmark and those of its view, unless a loose part takes them away."""
-        case, code = self.session.case, self.session.selected
-        assert case and code
-        plane = case.protocol.plane
-        codes = dict.fromkeys([plane.left, plane.right, *plane.front, code, *view.points])
-        points = self.session.sheet.landmarks(tuple(codes))
-        return replace(points, fits=case.fits).assembled()
-
     def _approach(self, view: LandmarkView | None) -> None:
         if not self.session.viewing or (point := self.session.position) is None:
             return
         if self.cut and (self.cut.passing or self.cut.heights(point) < 0):
             self.set_cut(None)
-        sight, head = self.sight, self.head_axes()[0]
-        self.hemmed_in = self.session.selected if sight.is_hemmed_in(point) else None
+        sight, head = self.sight, head_axes(self.session)[0]
+        eye, is_hemmed_in = sight.outlook(point)
+        self.hemmed_in = self.session.selected if is_hemmed_in else None
         if view:
             eye = unit((view.eye if view.guide.is_profile else view.facing) @ head)
-        else:
-            eye = sight.open_direction(point)
         camera = self.camera.looking_from(eye, head[2] if abs(eye @ head[2]) < 0.85 else -head[1])
-        pixel = min(camera.pixel, _CLOSE_UP * self._span() / min(camera.size))
+        span = float(np.linalg.norm(np.ptp(extent(self.session), axis=0)))
+        pixel = min(camera.pixel, _CLOSE_UP * span / min(camera.size))
         is_face_on = view and view.guide is ViewGuide.FACE_ON
         if is_face_on and self.hemmed_in and not self.cut:
             self.set_cut(sight.cut_in_front(point, eye, passing=True))
         if view and view.guide is ViewGuide.BREADTH:
-            others = _placed(self._guiding_points(view).observed(view.points))
+            others = placed(guiding_points(self.session, view).observed(view.points))
             opening = np.linalg.norm(others - point, axis=1).max(initial=0)
             point = np.mean([point, *others], axis=0)
             pixel = max(pixel, _JAWS_MARGIN * opening / camera.size[0])
         self.step_to(replace(camera, focus=point, pixel=pixel))
-
-    def _span(self) -> float:
-        """The specimen's size, without its neck or shoulders."""
-        return float(np.linalg.norm(np.ptp(self._extent(), axis=0)))
-
-    def _extent(self) -> np.ndarray:
-        """The surface, without a neck or shoulders far from the landmarks."""
-        outline = self.sight.mesh.outline
-        landmarks = self.session.landmarks()
-        case, observer = self.session.case, self.session.observer
-        is_upright = case and orientation(case.plane_landmarks(observer), case.protocol.plane)
-        if is_upright and not landmarks.fits and len(points := _placed(landmarks.positions)) >= 20:
-            centre = (points.min(axis=0) + points.max(axis=0)) / 2
-            reach = 1.15 * np.linalg.norm(points - centre, axis=1).max()
-            return np.vstack([points, outline[np.linalg.norm(outline - centre, axis=1) < reach]])
-        return outline
 
     def _go(self, camera: Camera, at_once: bool = False) -> None:
         self._flight.stop()
@@ -313,7 +267,3 @@ class Viewport(GestureWidget):
         if text:
             self._fade.start()
         self.update()
-
-
-def _placed(positions: np.ndarray) -> np.ndarray:
-    return positions[np.isfinite(positions).all(axis=1)]

@@ -18,6 +18,7 @@ from facemark.app.scan_cache import CachedScan, ScanCache
 from facemark.cli.main import app
 from facemark.formats.scans.table import write_surface
 from facemark.study.source import Source
+from facemark_gui.viewer.framing import head_axes
 from facemark_resources import EXAMPLE
 from tests.gui.user import position_in, rows_of, text_in
 from tests.shapes import ball
@@ -91,7 +92,7 @@ def test_the_example_in_one_click_then_to_a_report(user, tmp_path):
     }
     assert not pegs["g"].measured
     assert pegs["g"].tip - pegs["g"].foot == pytest.approx(
-        -means["g"] * user.view.head_axes()[0][1], abs=0.4 * means["g"]
+        -means["g"] * head_axes(session)[0][1], abs=0.4 * means["g"]
     )
 
     user.press("T")

@@ -59,6 +59,15 @@ def test_placing_by_hand_needs_no_model(bare, tmp_path):
     assert (rows["back"]["status"], rows["back"]["x"]) == ("missing", "")
 
 
+def test_a_first_placing_never_goes_on_unseen_to_a_point_that_is_placed(placed):
+    user, session = placed, placed.session
+    with user.answering("mine"):
+        user.choose("add_landmark")
+    for y in (-30, -24):
+        user.click(user.at(0, y, 0))
+    assert [edit.title for edit in session.sheet.log.edits[-2:]] == ["place mine", "move mine"]
+
+
 def test_a_drag_is_one_edit_and_escape_takes_it_back(placed):
     user, sheet = placed, placed.session.sheet
     start, end = user.screen("front"), user.screen("front") + np.array([60, 40])

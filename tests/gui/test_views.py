@@ -16,6 +16,7 @@ from facemark.formats.protocols import shipped_protocol
 from facemark.formats.scans.table import write_surface
 from facemark_gui.viewer import overlay
 from facemark_gui.viewer.example import example_picture, has_example
+from facemark_gui.viewer.framing import is_adrift
 from facemark_gui.viewer.shows import Show
 from tests.gui.user import RIGHT, SHIFT
 from tests.shapes import ball
@@ -81,9 +82,13 @@ def test_no_tangent_or_caliper_rests_on_a_loose_part(two):
         two.settle()
         return view.profile
 
-    assert profile_of("g")
+    assert profile_of("g") and not is_adrift(session)
     session.move("g", np.array([90.0, -20, 0]))
     assert profile_of("g") is None
+    two.press("Esc")
+    assert not is_adrift(session)
+    session.hide_parts(frozenset({0}))
+    assert is_adrift(session)  # so the compass names no side
 
 
 def test_the_example_shows_the_skulls_own_landmarks_only(qapp):
