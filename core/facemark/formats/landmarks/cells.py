@@ -1,41 +1,28 @@
 """From the cells of a landmark table, as people fill them in, to its specimens."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from itertools import accumulate, chain, compress, groupby, pairwise, starmap, takewhile
+from itertools import accumulate, chain, groupby, pairwise, starmap
 from math import nan
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import msgspec
 import numpy as np
 
-from facemark.anatomy.contacts import Contacts
-from facemark.anatomy.curves import CurvePoints, Form
 from facemark.anatomy.landmarks import LandmarkSet, Status
-from facemark.anatomy.parts import PartFit, PartStatus
 from facemark.anatomy.space import Frame, Unit
 from facemark.formats.landmarks.columns import Columns
+from facemark.formats.landmarks.numbers import numbers_in, points_in
+from facemark.formats.landmarks.own_columns import OWN_ROLES, OwnColumns
 from facemark.formats.landmarks.points import (
     BLANKS,
-    MAX_COORDINATE,
-    MISSING_CODES,
     MalformedError,
     codes_of,
-    number,
-    point,
     quoted,
 )
-from facemark.formats.spreadsheet import MAX_CELLS, NOTE_SEPARATOR, Row
+from facemark.formats.spreadsheet import MAX_CELLS, Row
 
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
-THOUSANDS = {  # by decimal mark
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' \u202f]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' \u202f]\d{3})+(,\d*)?"),
-}
-PLAIN_LETTERS = b"-+.0123456789eE"
-_NO_NUMBER = {"": "nan", "NA": "nan"}
 _MISSING = np.array(Status.MISSING, object)  # or NumPy would make plain text of it
 Word = TypeVar("Word", bound=StrEnum)
 
@@ -142,30 +129,6 @@ def _with_specimen_column(columns: Columns, cells: Sequence[Sequence[str]]) -> C
     return columns
 
 
-def _decimal_mark(columns: list[Sequence[str]], lines: Sequence[int]) -> str:
-    """The one that all of these coordinates use."""
-    if not any("," in "".join(column) for column in columns):
-        return "."
-    cells = [(line, cell) for line, *row in zip(lines, *columns, strict=True) for cell in row]
-    marked = {
-        mark: [(line, cell) for line, cell in cells if cell.rfind(mark) > cell.rfind(other)]
-        for mark, other in (".,", ",.")
-    }
-    if marked["."] and marked[","]:
-        line, cell = min(marked.values(), key=len)[0]
-        raise MalformedError(
-            f"it mixes decimal points and commas, so {quoted(cell)} in line {line} is ambiguous"
-        )
-    whole = any(cell.lstrip("-").isdigit() and cell.strip("-0") for _, cell in cells)
-    if whole and marked[","] and all(THOUSANDS["."].fullmatch(c) for _, c in marked[","]):
-        line, cell = marked[","][0]
-        raise MalformedError(
-            f"the comma of {quoted(cell)} in line {line} could mark decimals or thousands; "
-            "save the numbers with a decimal point"
-        )
-    return "," if marked[","] else "."
-
-
 class _CellReader:
     """Reads a whole table's cells by their role. A specimen is a slice of its rows."""
 
@@ -188,15 +151,17 @@ class _CellReader:
             meant = {cell: w or Status.IMPORTED for cell, w in self.words("status", Status).items()}
             statuses = np.fromiter(map(meant.get, self.column("status")), object)
         if is_long and "uncertainty" in self.filled:
-            radii = self.numbers("uncertainty")
+            radii = numbers_in(self.column("uncertainty"), self.lines)
         missing = np.isnan(points[:, 0]) | (statuses == _MISSING)
         points[missing], radii[missing] = nan, nan
         words = tuple(np.where(missing, _MISSING, statuses).tolist())
-        each_row, sets = len(self.columns.triples), []
+        each_row, own_roles, sets = len(self.columns.triples), OWN_ROLES & self.filled.keys(), []
         for specimen, rows in specimens:
             own = slice(rows.start * each_row, rows.stop * each_row)
             codes, (frame, unit) = self._codes(specimen, rows), self.space(rows)
-            more = self._size(rows) | (self._remarks(codes, rows) if is_long else {})
+            cells = {role: self.column(role, rows) for role in own_roles}
+            said = OwnColumns(cells, codes, self.lines[rows.start])
+            more = said.size() | (said.remarks() if is_long else {})
             sets.append(
                 LandmarkSet(
                     specimen, codes, points[own], words[own], radii[own], frame, unit, **more
@@ -235,30 +200,12 @@ class _CellReader:
                 )
         return meanings
 
-    def numbers(self, role: str) -> np.ndarray:
-        if (plain := _plain_numbers(cells := self.column(role))) is not None:
-            return plain
-        return np.array([number(c, f"line {n}") for c, n in zip(cells, self.lines, strict=True)])
-
     def points(self) -> np.ndarray:
-        """(rows, points to a row, 3). Only odd cells are looked at one by one."""
-        columns = [self.cells[column] for column in self.columns.coordinates]
-        points = np.full((len(self.lines), len(columns) // 3, 3), nan)
-        odd, mark = np.ones(points.shape[:2], bool), "."
-        plain = list(takewhile(lambda each: each is not None, map(_plain_numbers, columns)))
-        if len(plain) == len(columns):
-            points = np.array(plain).T.reshape(points.shape).copy()
-            x, y, z = np.isnan(points).transpose(2, 0, 1)
-            odd = (x != y) | (x != z) | np.isin(points[..., 0], MISSING_CODES)
-        else:
-            mark = _decimal_mark(columns, self.lines)
-        if defined := self.column("defined"):
-            undefined = [cell.lower() in ("0", "false") for cell in defined]
-            points[undefined], odd[undefined] = nan, False
-        for row, place in np.argwhere(odd).tolist():
-            cells = [_ungrouped(each[row], mark) for each in columns[3 * place : 3 * place + 3]]
-            points[row, place] = point(cells, f"line {self.lines[row]}")
-        return points
+        """(rows, points to a row, 3)"""
+        undefined = [
+            row for row, cell in enumerate(self.column("defined")) if cell.lower() in ("0", "false")
+        ]
+        return points_in([self.cells[at] for at in self.columns.coordinates], self.lines, undefined)
 
     def space(self, rows: slice) -> tuple[Frame | None, Unit | None]:
         frames = {*map(self.frames.get, set(self.column("frame", rows))), self.columns.frame}
@@ -279,104 +226,3 @@ class _CellReader:
                     raise MalformedError(f"line {line} gives {quoted(label)} of {specimen} again")
                 seen.add(label)
         return codes
-
-    def _remarks(self, codes: tuple[str, ...], rows: slice) -> dict[str, Any]:
-        notes = NOTE_SEPARATOR.join(self._stated(rows, "notes")).split(NOTE_SEPARATOR)
-        return {
-            "model": next(iter(self._stated(rows, "model")), ""),
-            "notes": tuple(filter(None, notes)),
-            "reasons": self._by_code(codes, rows, "reason"),
-            "contacts": self._contacts(rows),
-            "parts": (parts := self._parts(codes, rows)),
-            "fits": self._fits(codes, rows, parts) if parts else {},
-            "curves": self._curves(codes, rows),
-        }
-
-    def _parts(self, codes: tuple[str, ...], rows: slice) -> dict[str, int]:
-        """The table counts them from 1."""
-        where = f"the specimen from line {self.lines[rows.start]}"
-        numbers = {c: number(cell, where) for c, cell in self._by_code(codes, rows, "part").items()}
-        return {code: int(each) - 1 for code, each in numbers.items() if each > 1}
-
-    def _fits(
-        self, codes: tuple[str, ...], rows: slice, parts: dict[str, int]
-    ) -> dict[int, PartFit]:
-        statuses, radii = (self._by_code(codes, rows, role) for role in ("fit", "join"))
-        if unknown := set(statuses.values()) - set(PartStatus):
-            raise MalformedError(f"{quoted(min(unknown))} is not one of {', '.join(PartStatus)}")
-        where, fits = f"the specimen from line {self.lines[rows.start]}", {}
-        for code, status in statuses.items():
-            radius = number(radii.get(code, ""), where)
-            fits[parts.get(code, 0)] = PartFit(PartStatus(status), radius if radius >= 0 else None)
-        return fits
-
-    def _curves(self, codes: tuple[str, ...], rows: slice) -> dict[str, CurvePoints]:
-        along: dict[str, list[str]] = {}
-        for code, curve in self._by_code(codes, rows, "curve").items():
-            along.setdefault(curve, []).append(code)
-        if not along:
-            return {}
-        forms, starts, ends = (self._by_code(codes, rows, r) for r in ("form", "start", "end"))
-        if unknown := set(forms.values()) - set(Form):
-            raise MalformedError(f"{quoted(min(unknown))} is not one of {', '.join(Form)}")
-        return {
-            name: CurvePoints(
-                (first, *rest),
-                Form(forms.get(first, Form.OPEN)),
-                starts.get(first, ""),
-                ends.get(first, ""),
-            )
-            for name, (first, *rest) in along.items()
-        }
-
-    def _stated(self, rows: slice, role: str) -> list[str]:
-        """The different things that a column says. R writes NA where it read an empty cell."""
-        return [cell for cell in dict.fromkeys(self.column(role, rows)) if cell not in ("", "NA")]
-
-    def _by_code(self, codes: tuple[str, ...], rows: slice, role: str) -> dict[str, str]:
-        cells = self.column(role, rows)
-        filled = compress(zip(codes, cells, strict=False), cells)
-        return {code: cell for code, cell in filled if cell != "NA"}
-
-    def _size(self, rows: slice) -> dict[str, Any]:
-        where = f"the specimen from line {self.lines[rows.start]}"
-        scales = {
-            number(cell, where)
-            for cell in self._stated(rows, "scale")
-            if cell.lower() not in BLANKS
-        }
-        if len(scales) > 1 or min(scales, default=1) <= 0:
-            raise MalformedError(f"{where} does not have one mm_per_unit, above zero")
-        guessed = {cell.lower() for cell in self._stated(rows, "guessed")} - {
-            "no",
-            "false",
-            "0",
-            *BLANKS,
-        }
-        return {"scale": min(scales, default=None), "unit_guessed": bool(guessed)}
-
-    def _contacts(self, rows: slice) -> dict[str, Contacts]:
-        """Other tables may have a column of that name, and what rests on these is only missing."""
-        try:
-            cell = next(iter(self._stated(rows, "contacts")), "{}")
-            return msgspec.json.decode(cell, type=dict[str, Contacts])
-        except ValueError:
-            return {}
-
-
-def _ungrouped(cell: str, mark: str) -> str:
-    grouped = THOUSANDS[mark].fullmatch(cell)
-    return cell.replace(grouped[1][0], "") if grouped else cell
-
-
-def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """The numbers (N,), if every cell is empty, R's NA, or holds one as programs write it."""
-    joined = "".join(cells)
-    if joined.encode(errors="replace").translate(None, PLAIN_LETTERS).replace(b"NA", b""):
-        return None
-    try:
-        words = map(_NO_NUMBER.get, cells, cells) if "" in cells or "N" in joined else cells
-        values = np.fromiter(map(float, words), float, len(cells))
-    except ValueError:
-        return None
-    return None if (abs(values) > MAX_COORDINATE).any() else values
