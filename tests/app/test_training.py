@@ -110,7 +110,7 @@ def test_a_script_trains_on_a_study_as_the_window_does(study, tmp_path):
     case.sheet().place(CODES[0], shard.vertices[0], part=chip.number)
     model = job.run()
     assert model.protocol.codes == case.protocol.codes[1:]
-    assert "1 more were faulty, too small" in model.card.training
+    assert "too small, or not read in the time: 1 more" in model.card.training
     assert model.card.labels.startswith("Placed or confirmed by a person")
 
 

@@ -26,7 +26,7 @@ from facemark.placing.devices import FELL_BACK
 from facemark.placing.model_file import load_model, save_model
 from facemark.placing.pipeline import place
 from facemark.training import precision
-from facemark.training.calibration import calibrated
+from facemark.training.calibration import UNDERTRAINED, calibrated
 from facemark.training.checkpoint import checkpoint_path, run_state
 from facemark.training.dataset import Dataset, example_of
 from facemark.training.loop import Loop, falling_pace
@@ -86,6 +86,13 @@ def test_the_model_knows_its_pairs_and_how_it_was_calibrated(trained):
     assert model.protocol.codes == CODES
     assert [CODES[row] for row in model.shape.partners[3:]] == ["ear_R", "ear_L", "eye_R", "eye_L"]
     assert "On 3 specimens kept out of training" in model.card.measured
+    assert UNDERTRAINED not in model.card.measured
+
+
+def test_a_model_that_has_learned_nothing_says_so():
+    torch.manual_seed(0)
+    start = prepared([example(seed) for seed in (100, 101)])
+    assert calibrated(start.model, start.training, []).card.measured.endswith(UNDERTRAINED)
 
 
 def test_labels_that_a_model_placed_do_not_flatter_the_card(trained):

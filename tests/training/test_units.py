@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from facemark.training.problems import Remedy
@@ -37,7 +37,8 @@ def test_a_model_tells_the_unit_whatever_the_files_state(specimens):
 def test_a_minority_follows_the_rest(odd, stated, gaps):
     truth = [*odd, *[1.0] * 5]
     found = evidence(*((unit, stated) for unit in truth), gaps=gaps)
-    assert len(found) < len(truth) or units(found) == truth
+    assume(len(found) == len(truth))
+    assert units(found) == truth
 
 
 @pytest.mark.parametrize("stated", [(), (1.0,), (1000.0,), (1.0, 1000.0)])
@@ -70,3 +71,11 @@ def test_a_person_or_a_ct_is_never_overruled():
 def test_an_assumed_unit_is_said_with_the_size_that_it_gives():
     (problem,) = settle_units(evidence((10.0, ())))[1]
     assert problem.text.startswith("No file states a unit. Millimetres are assumed, in which")
+
+
+def test_a_fragment_takes_the_unit_of_its_case():
+    *others, cranium, chip = evidence(*[(1.0, ())] * 4, (1000.0, ()), (1.0, ()))
+    cranium = replace(cranium, example=replace(cranium.example, part_of="A"))
+    one_point = replace(chip.example.without(list(SPOTS)[1:]), part_of="A")
+    chip = replace(chip, example=one_point, scan_radius=chip.scan_radius / 10_000)
+    assert units([*others, cranium, chip])[-2:] == [1000, 1000]

@@ -17,6 +17,10 @@ from facemark.words import counted
 _FEWEST_POINTS = 10
 _UNSEEN_FAMILIARITY = 0.7  # of a new specimen, against one that taught the model
 _FEWEST_SPECIMENS = 3  # fewer say too little of how the next may differ
+UNDERTRAINED = (
+    " It found under half of the labelled points when it was tried, so it will refuse many scans. "
+    "Train it for longer, or on more specimens."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +96,11 @@ def _with_recognition(model: Model, training: list[TrainingSpecimen], trials: li
     """Add what tells the model's own anatomy, whole or in pieces, from other things."""
     share = 1 if trials else _UNSEEN_FAMILIARITY
     trials = trials or [try_on(training[0], model)]
+    placed = np.concatenate([each.outcome.placed[each.outcome.labelled] for each in trials])
+    if 2 * placed.sum() < len(placed):
+        model = replace(
+            model, card=replace(model.card, measured=model.card.measured + UNDERTRAINED)
+        )
     familiar = share * float(np.median([trial.familiarity for trial in trials]))
     evidence = np.ma.median(np.ma.masked_invalid([trial.evidence for trial in trials]), 0)
     surface = model.mean_surface

@@ -23,6 +23,7 @@ from facemark.training.preparation import Prepared, prepare
 from facemark.training.scoring import score
 from facemark.training.split import held_out
 from facemark.training.view_pool import ViewPool
+from facemark.words import counted
 
 _ROUND_SECONDS = 20.0  # between checkpoints
 _COOLING_SECONDS = 3.0  # at the lowest pace, after an early stop
@@ -159,11 +160,12 @@ def _summary(prepared: Prepared, dataset: Dataset, run: RunState, device: torch.
     shape = prepared.model.shape
     mirroring = "with mirroring" if shape.symmetric else "without mirroring"
     sentences = [
-        f"{run.budget_seconds / 60:g} minutes on {device.type}, on {len(prepared.training)} "
-        f"specimens with {len(shape.mean)} landmarks, {mirroring}."
+        f"{run.budget_seconds / 60:g} minute{'s' * (run.budget_seconds != 60)} on {device.type}, "
+        f"on {counted(len(prepared.training), 'specimen')} with "
+        f"{counted(len(shape.mean), 'landmark')}, {mirroring}."
     ]
     if unread := len(dataset.examples) - len(prepared.training) - len(prepared.held_out):
-        sentences.append(f"{unread} more were faulty, too small, or could not be read in the time.")
+        sentences.append(f"Faulty, too small, or not read in the time: {unread} more.")
     if dropped := [code for code in dataset.codes if code not in prepared.model.protocol.codes]:
         sentences.append(f"Never placed, so not learned: {', '.join(dropped)}.")
     return " ".join(sentences)
