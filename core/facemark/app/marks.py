@@ -7,7 +7,9 @@ from itertools import count
 import numpy as np
 
 from facemark.anatomy.parts import PartStatus, span_of
+from facemark.anatomy.protocol import Kind
 from facemark.errors import FacemarkError
+from facemark.geometry.craniometry import construct
 from facemark.geometry.outlines import outline_size
 from facemark.study.annotations import MarkKind, parts_of
 from facemark.study.case import Case
@@ -51,9 +53,8 @@ def mark_value(case: Case, kind: MarkKind, positions: np.ndarray, parts: Collect
 
 def _size(case: Case, kind: MarkKind, positions: np.ndarray) -> str:
     if kind is MarkKind.ANGLE:
-        first, second = positions[[0, 2]] - positions[1]
-        angle = math.atan2(np.linalg.norm(np.cross(first, second)), first @ second)
-        return f"{math.degrees(angle):.1f}°"
+        (angle,), _ = construct(Kind.ANGLE, positions[None])
+        return "no angle" if math.isnan(angle) else f"{angle:.1f}°"
     if not (scale := case.mm_per_unit):
         return "no unit yet"
     doubt = ", if the guessed unit is right" * any(each.unit_guessed for each in case.parts)

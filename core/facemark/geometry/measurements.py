@@ -13,8 +13,8 @@ from facemark.anatomy.landmarks import LandmarkSet, Status
 from facemark.anatomy.parts import PartStatus, span_of
 from facemark.anatomy.protocol import Kind, Measurement
 from facemark.errors import FacemarkError
-from facemark.geometry import craniometry
 from facemark.geometry.alignment import fit_similarity
+from facemark.geometry.craniometry import construct, sensitivities
 from facemark.geometry.curves import arcs
 
 UNUSUAL_SDS = 3.0
@@ -145,7 +145,7 @@ class _Stack:
             for at in np.flatnonzero(np.isnan(points[:, 0, 0])).tolist():
                 m, s = pairs[at]
                 columns[m][s] = _missing(measurements[m], _MOVED if contacts[at] else _NOT_TAKEN)
-        values, lines = _construct(kind, points)
+        values, lines = construct(kind, points)
         if not (taken := ~np.isnan(values)).any():
             return
         which, who, points, radii_mm = which[taken], who[taken], points[taken], radii_mm[taken]
@@ -177,7 +177,7 @@ class _Stack:
             columns[m][s] = Reading(each, value, status, segments, uncertainty, reason)
         for at in np.flatnonzero(np.ptp(parts, axis=1)).tolist():
             m, s = which[at], who[at]
-            most = _sensitivities(kind, points[[at]] * mm_per_unit[at]).max()
+            most = sensitivities(kind, points[[at]] * mm_per_unit[at]).max()
             columns[m][s] = _across(columns[m][s], set(parts[at].tolist()), self.sets[s], most)
 
     def _reasons(self, codes: tuple[str, ...], landmarks: LandmarkSet) -> str:
@@ -240,70 +240,11 @@ def _uncertainties(
 
     A point without a radius, such as a person's, brings its share of the observers' error (Q,).
     """
-    shares, known = _sensitivities(kind, points_mm) ** 2, np.isfinite(radii_mm)
+    shares, known = sensitivities(kind, points_mm) ** 2, np.isfinite(radii_mm)
     variances = np.where(known, shares * (radii_mm / _SPACE_SDS) ** 2, 0).sum(axis=1)
     unknown = np.where(known, 0, shares).sum(axis=1)
     variances += np.where(unknown != 0, observer_errors**2 * unknown / shares.sum(axis=1), 0)
     return _LINE_SDS * np.sqrt(variances)
-
-
-def _sensitivities(kind: Kind, points_mm: np.ndarray) -> np.ndarray:
-    """The most (Q, N) that a value changes when each of its points (Q, N, 3) moves a millimetre."""
-    (a, b, *others), one = points_mm.swapaxes(0, 1), np.ones(len(points_mm))
-    shares: list[np.ndarray]
-    match kind:
-        case Kind.DISTANCE:
-            shares = [one, one]
-        case Kind.MEAN_DISTANCE:
-            shares = [one, one / 2, one / 2]
-        case Kind.CROSS_DISTANCE:
-            tilt = abs(_along(b - a, others[1] - others[0]))
-            shares = [one, one, tilt, tilt]
-        case Kind.HEIGHT:  # each point of the plane counts by how near the foot is to it
-            first, second = others[0] - b, others[1] - b
-            normal = np.cross(first, second)
-            u, v = _along(np.cross(a - b, second), normal), _along(np.cross(first, a - b), normal)
-            shares = [one, abs(1 - u - v), abs(u), abs(v)]
-        case Kind.ARC | Kind.SUBTENSE | Kind.FRACTION | Kind.APEX_ANGLE:
-            return np.array([arcs.sensitivities(kind, each) for each in points_mm])
-        case Kind.ANGLE:
-            first, last, across = np.linalg.norm([a - b, others[0] - b, a - others[0]], axis=2)
-            shares = list(np.degrees([1 / first, across / (first * last), 1 / last]))
-        case _:
-            return craniometry.sensitivities(kind, points_mm)
-    return np.array(shares).T
-
-
-def _construct(kind: Kind, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values (Q,) in the unit of the points (Q, N, 3), and their segments (Q, K, 2, 3)."""
-    if kind.is_along_a_curve:
-        built = [arcs.construct(kind, each) for each in points]
-        return np.array([value for value, _ in built]), np.array([lines for _, lines in built])
-    if kind in craniometry.CONSTRUCTIONS:
-        return craniometry.construct(kind, points)
-    a, b, *others = points.swapaxes(0, 1)
-    if kind is Kind.ANGLE:
-        first, second = a - b, others[0] - b
-        across = np.linalg.norm(np.cross(first, second), axis=1)
-        angles = np.degrees(np.arctan2(across, np.vecdot(first, second)))
-        has_arms = first.any(axis=1) & second.any(axis=1)
-        return np.where(has_arms, angles, nan), points[:, [[1, 0], [1, 2]]]
-    if kind is Kind.CROSS_DISTANCE:
-        # Both ends slide along the axis onto the plane that halves it at right angles.
-        axis, middle = others[1] - others[0], (others[0] + others[1]) / 2
-        ends = [[end - _along(end - middle, axis)[:, None] * axis for end in (a, b)]]
-    elif kind is Kind.HEIGHT:
-        normal = np.cross(others[0] - b, others[1] - b)
-        ends = [[a, a - _along(a - b, normal)[:, None] * normal]]
-    else:
-        ends = [[a, end] for end in (b, *others)]
-    lines = np.array(ends).transpose(2, 0, 1, 3)
-    return np.linalg.norm(lines[:, :, 1] - lines[:, :, 0], axis=2).mean(axis=1), lines
-
-
-def _along(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """How far (Q,) each vector (Q, 3) reaches along its axis, in lengths of that axis."""
-    return np.vecdot(vectors, axes) / np.vecdot(axes, axes)
 
 
 def size_against_reference(readings: Iterable[Reading]) -> float:
