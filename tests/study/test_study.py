@@ -142,6 +142,10 @@ def test_points_are_doubted_on_a_scan_whose_voxels_change_size(case):
     place_all(case.sheet())
     case.set_voxel_size(case.first_part, (1.0, 1.0, 1.0))  # as format 1 had assumed
     assert case.reviewed_count() == 6
+    case.sheet().draw_mark("Ruler 1", MarkKind.RULER, POSITIONS[:2])
+    with pytest.raises(FacemarkError, match="Ruler 1"):  # it would keep its old length
+        case.set_voxel_size(case.first_part, (0.5, 0.5, 1.0))
+    case.sheet().erase_mark("Ruler 1")
     case.set_voxel_size(case.first_part, (0.5, 0.5, 1.0))
     assert set(case.landmarks().statuses) == {"doubtful"}
 

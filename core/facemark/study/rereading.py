@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from facemark.anatomy.names import partner
 from facemark.anatomy.protocol import Protocol
 from facemark.errors import FacemarkError
-from facemark.study.annotations import Point, definition_keys
+from facemark.study.annotations import Point, definition_keys, parts_of
 from facemark.study.edits import Edit, Operation
 from facemark.study.log import Log
 from facemark.study.part import Part
@@ -48,6 +48,12 @@ def set_voxel_size(log: Log, part: Part, size: VoxelSize) -> Edit | None:
     part.refuse_piece()
     state, points = replace(part.state, voxel_size=size), {}
     if state.bone != part.state.bone:
+        for title, mark in log.state.marks.items():  # a mark cannot be doubtful
+            if part.number in parts_of(mark):
+                raise FacemarkError(
+                    f"{title} was drawn at the present voxel size, and would no longer lie on the "
+                    "bone. Erase the marks first, and draw them again afterwards."
+                )
         state = replace(state, crops=())  # they would cover something else
         points = {c: p.doubted(_RESIZED) for c, p in _stored_on(log, part).items() if p.position}
     detail = f"to {' x '.join(f'{each:g}' for each in size)} mm"
