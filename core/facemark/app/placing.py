@@ -177,8 +177,6 @@ def warm_up(name_or_path: str, progress: Progress = silent) -> None:
 
 def prepare(name_or_path: str) -> "Model":
     """All that can be done before the scan is known."""
-    import facemark.placing.pipeline  # noqa: F401
-
     build_name()  # it reads all of Facemark, once
     return _model(name_or_path, describe_model(name_or_path).checksum)
 
@@ -187,5 +185,7 @@ def prepare(name_or_path: str) -> "Model":
 def _model(name_or_path: str, checksum: str) -> "Model":
     """The checksum is part of the key, so that a replaced file is loaded afresh."""
     from facemark.placing.model_file import load_model
+    from facemark.placing.pipeline import prepare_model
 
-    return load_model(name_or_path)
+    prepare_model(model := load_model(name_or_path))
+    return model

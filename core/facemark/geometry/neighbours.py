@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from facemark.threads import blocks
+
 _LEAF = 32  # SciPy's own 10 takes longer to build, and no less to search
 _FARTHEST_FEW = 128  # the quickest for a few thousand points
-_AXIS_BITS, _ROW_BITS = 12, 28
-# Each number with two zeros between its bits, so that three of them interleave.
-_SPREAD = sum(
-    (np.arange(2**_AXIS_BITS, dtype=np.uint64) >> n & 1) << 3 * n for n in range(_AXIS_BITS)
-)
+_BLOCK = 32_768
+# Each number of ten bits with two zeros between them, so that three interleave.
+_SPREAD = np.sum([(np.arange(1024) >> bit & 1) << 3 * bit for bit in range(10)], 0, np.int32)
 
 
 def quick_tree(points: np.ndarray) -> KDTree:
@@ -28,16 +28,25 @@ def pairs_within(points: np.ndarray, reach: float) -> np.ndarray:
     return KDTree(points, balanced_tree=False).query_pairs(reach, output_type="ndarray").T
 
 
-def z_order(points: np.ndarray, cell: float) -> np.ndarray:
-    """The rows (N,) of points (N, 3) along Morton's curve through cubes of about `cell`."""
-    columns = points.T.copy()
-    columns -= columns.min(1, keepdims=True, initial=np.inf)
-    columns /= max(cell, float(columns.max(initial=0)) / (len(_SPREAD) - 1))
-    keys = np.arange(len(points), dtype=np.uint64)  # sorting is far quicker than `argsort`
-    for axis, steps in enumerate(columns):
-        keys |= (_SPREAD << _ROW_BITS + axis).take(steps.astype(np.intp))
+def z_order(points: np.ndarray, cell: float = 0.0, used: np.ndarray | None = None) -> np.ndarray:
+    """The rows (N,) int32 of points (N, 3) along Morton's curve through cubes of at least `cell`.
+
+    With `used` (N,), they are the rows of `points[used]`.
+    """
+    codes = np.empty(len(points), np.int32)
+    if not len(points):
+        return codes
+    low, high = np.array([(axis.min(), axis.max()) for axis in points.T]).T
+    cell = max(cell, float((high - low).max()) / (len(_SPREAD) - 1)) or 1
+    for rows in blocks(len(points), _BLOCK):
+        x, y, z = _SPREAD.take(((points[rows].T.copy() - low[:, None]) / cell).astype(np.intp))
+        codes[rows] = x | y << 1 | z << 2
+    # The code goes above the row, since sorting is far quicker than `argsort`.
+    keys = np.arange(len(points if used is None else used))
+    for rows in blocks(len(keys), _BLOCK):
+        keys[rows] |= (codes[rows] if used is None else codes.take(used[rows])).astype(int) << 32
     keys.sort()
-    return (keys & 2**_ROW_BITS - 1).astype(np.intp)
+    return keys.astype(np.int32)
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:

@@ -4,6 +4,8 @@ The inner table, the sinuses and spongy bone hold over half of a CT skull's area
 scan has none of them. Leaving them out makes the two alike.
 """
 
+from threading import Lock
+
 import numpy as np
 
 from facemark.geometry.sampling import Cloud, unit
@@ -11,11 +13,11 @@ from facemark.threads import in_parallel
 
 _AXES = 16  # each is looked along from both ends
 _PIXEL = 2.5  # in sample spacings: wide enough that a wall has no gaps
-_MOST_PIXELS = 2000
+_MOST_PIXELS = 2000  # across, so that float32 can number them all
 
 
 def exposure(cloud: Cloud, spacing: float) -> np.ndarray:
-    """From how many of 32 directions the front of each sample is in view: (N,) int."""
+    """From how many of 32 directions the front of each sample is in view: (N,) uint8."""
     return _views(cloud, spacing, depth_tolerance=2 * _PIXEL * spacing)[0]
 
 
@@ -33,7 +35,9 @@ def _views(cloud: Cloud, spacing: float, depth_tolerance: float) -> np.ndarray:
     pixel = max(_PIXEL * spacing, 2 * radius / _MOST_PIXELS)
     width = int(2 * radius / pixel) + 2
 
-    def look(camera: np.ndarray) -> np.ndarray:
+    views, lock = np.zeros((2, len(cloud)), np.uint8), Lock()
+
+    def look(camera: np.ndarray) -> None:
         x, y, depth = seen = camera @ points
         seen[:2] += radius
         seen[:2] /= pixel
@@ -41,17 +45,17 @@ def _views(cloud: Cloud, spacing: float, depth_tolerance: float) -> np.ndarray:
         x *= width
         x += y
         pixels, facing = x.astype(np.intp), camera[2] @ normals > 0
-        views = np.zeros((2, len(cloud)), np.uint8)
         for front in (facing, ~facing):
             nearest = np.full(width * width, -np.inf, np.float32)
             np.maximum.at(nearest, pixels, depth)
             shown = np.subtract(nearest.take(pixels), depth, y) < depth_tolerance
-            views[0] += shown & front
-            views[1] += shown & ~front
+            with lock:
+                views[0] += shown & front
+                views[1] += shown & ~front
             depth *= -1
-        return views
 
-    return sum(in_parallel(look, _cameras()), np.zeros((), np.uint8))
+    in_parallel(look, _cameras())
+    return views
 
 
 def _cameras() -> np.ndarray:

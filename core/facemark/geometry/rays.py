@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from facemark.anatomy.surface import Surface
+from facemark.geometry.neighbours import z_order
 from facemark.geometry.projection import closest_to_origin
 from facemark.geometry.sampling import unit
 from facemark.threads import blocks
@@ -34,7 +35,7 @@ class RayCaster:
         vertices, is_cloud = np.ascontiguousarray(surface.vertices), not len(surface.triangles)
         cells = np.arange(len(vertices))[:, None] if is_cloud else surface.triangles
         low, high = np.array([(axis.min(), axis.max()) for axis in vertices.T], float).T
-        order = _z_order(vertices, low, high, cells[:, 0])
+        order = z_order(vertices, used=cells[:, 0])
         size = float(np.linalg.norm(high - low))
         radius = 1.5 * size / len(cells) ** 0.5 if is_cloud else 0.0
 
@@ -142,21 +143,6 @@ class RayCaster:
     def _cells(self, rows: np.ndarray) -> np.ndarray:
         """(N, 3) triangles or (N, 1) points, counted in the tree's order."""
         return self.cells.take(self.order[rows], axis=0)
-
-
-def _z_order(points: np.ndarray, low: np.ndarray, high: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The rows (N,) int32 of `used`, so that their points (V, 3) follow Morton's curve."""
-    steps = np.arange(1024, dtype=np.uint32)
-    spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(10))
-    codes, scale = np.empty(len(points), np.uint32), 1023 / ((high - low).max() or 1)
-    for rows in blocks(len(points), _CHUNK):
-        x, y, z = np.take(spread, ((points[rows].T.copy() - low[:, None]) * scale).astype(np.intp))
-        codes[rows] = x | y << 1 | z << 2
-    keys = np.arange(len(used))  # with the code above the row; sorting is quicker than `argsort`
-    for rows in blocks(len(used), _CHUNK):
-        keys[rows] |= codes.take(used[rows]).astype(np.int64) << 32
-    keys.sort()
-    return keys.astype(np.int32)
 
 
 def _merge(low: np.ndarray, high: np.ndarray, count: int = _FAN) -> np.ndarray:

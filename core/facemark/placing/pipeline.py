@@ -55,7 +55,7 @@ def place(
     return _place(scan, model.fallen_back(), method, scan.unit or unit)
 
 
-def prepare(model: Model) -> None:
+def prepare_model(model: Model) -> None:
     """Have a spare core work out what does not depend on the scan. This returns at once."""
     for atlas in atlases_of(model):
         meanwhile(atlas.prepare)
@@ -64,7 +64,7 @@ def prepare(model: Model) -> None:
 @one_thread()
 def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Placement:
     protocol, sampler = model.protocol, Sampler(scan.surface)
-    prepare(model)
+    prepare_model(model)
     grid = meanwhile(lambda: TriangleGrid(sampler.centred) if protocol.sutures else None)
     unit, sampled, estimate = recognise(scan, model, stated, sampler)
 

@@ -54,10 +54,11 @@ def loaded_model(name_or_path: str, device: Device, checksum: str) -> "Model":
 @lru_cache(maxsize=1)
 def _model(path: Path, device: Device, checksum: str) -> "Model":
     """The checksum is part of the key, since a cluster's worker outlives a run."""
-    import facemark.placing.pipeline  # noqa: F401
     from facemark.placing.model_file import load_model
+    from facemark.placing.pipeline import prepare_model
 
-    return load_model(path, device)
+    prepare_model(model := load_model(path, device))
+    return model
 
 
 def _start_placer(model: str, device: Device, _: Progress) -> None:
