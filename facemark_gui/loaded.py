@@ -43,6 +43,8 @@ class LoadedScan:
         return self.specimen
 
     def was_read_as(self, sources: Sequence[Source]) -> bool:
+        """Whether it is still what these give. A single scan stays the same if it is moved."""
+
         def how(source: Source) -> tuple:
             return source.options, source.path if sources[1:] else None
 

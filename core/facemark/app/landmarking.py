@@ -1,6 +1,8 @@
-"""Placing a model's landmarks on a scan that belongs to no study."""
+"""Keeping a model loaded, and placing its landmarks on a scan that belongs to no study."""
 
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facemark.anatomy.landmarks import LandmarkSet
@@ -8,10 +10,20 @@ from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.anatomy.surface import Layer
 from facemark.formats.scans.table import with_layer
-from facemark.placing.options import Method
+from facemark.placing.options import Device, Method
 
 if TYPE_CHECKING:
     from facemark.placing.model import Model
+
+
+@lru_cache(maxsize=2)
+def kept_model(path: Path, device: Device, checksum: str) -> "Model":
+    """Ready to place. The checksum only makes a replaced file load afresh."""
+    from facemark.placing.model_file import load_model
+    from facemark.placing.pipeline import prepare_model
+
+    prepare_model(model := load_model(path, device))
+    return model
 
 
 def in_layer(scan: Scan, layer: Layer) -> Scan:

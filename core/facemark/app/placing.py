@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -14,11 +14,13 @@ from facemark.anatomy.landmarks import Status
 from facemark.anatomy.scan import Scan
 from facemark.anatomy.space import Unit
 from facemark.app.cases import setup_of, up_to_date
+from facemark.app.landmarking import kept_model
 from facemark.app.scan_cache import ScanCache
 from facemark.build import build_name
 from facemark.errors import FacemarkError, UnfamiliarScanError
 from facemark.geometry.cropping import doubting_edges
-from facemark.placing.library import describe_model, shipped_models
+from facemark.placing.library import describe_model, model_path, shipped_models
+from facemark.placing.options import Device
 from facemark.progress import Progress, silent, stage
 from facemark.study.annotations import definition_key, points_of
 from facemark.study.case import Case
@@ -178,14 +180,5 @@ def warm_up(name_or_path: str, progress: Progress = silent) -> None:
 def prepare(name_or_path: str) -> "Model":
     """All that can be done before the scan is known."""
     build_name()  # it reads all of Facemark, once
-    return _model(name_or_path, describe_model(name_or_path).checksum)
-
-
-@lru_cache(maxsize=2)
-def _model(name_or_path: str, checksum: str) -> "Model":
-    """The checksum is part of the key, so that a replaced file is loaded afresh."""
-    from facemark.placing.model_file import load_model
-    from facemark.placing.pipeline import prepare_model
-
-    prepare_model(model := load_model(name_or_path))
-    return model
+    path = model_path(name_or_path).resolve()
+    return kept_model(path, Device.AUTO, describe_model(path).checksum)

@@ -7,8 +7,7 @@ reading a CT, and so the two are done at the same time.
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING
 
 from facemark.errors import FacemarkError
@@ -43,27 +42,19 @@ def in_placer(task: Callable[[Progress], T]) -> T:
 
 
 def loaded_model(name_or_path: str, device: Device, checksum: str) -> "Model":
+    from facemark.app.landmarking import kept_model
     from facemark.placing.library import model_path
 
-    model = _model(model_path(name_or_path).resolve(), device, checksum)
+    model = kept_model(model_path(name_or_path).resolve(), device, checksum)
     if model.checksum != checksum:
         raise FacemarkError("The model file is not the one that the run started with.")
-    return model
-
-
-@lru_cache(maxsize=1)
-def _model(path: Path, device: Device, checksum: str) -> "Model":
-    """The checksum is part of the key, since a cluster's worker outlives a run."""
-    from facemark.placing.model_file import load_model
-    from facemark.placing.pipeline import prepare_model
-
-    prepare_model(model := load_model(path, device))
     return model
 
 
 def _start_placer(model: str, device: Device, _: Progress) -> None:
     _placer.first_task = partial(_load, model, device)
     _placer.start()
+    import facemark.formats.scans.table  # noqa: F401, while the command still checks its inputs
 
 
 def _load(model: str, device: Device, _: Progress) -> None:

@@ -110,7 +110,7 @@ def read_slices(open_file: Opener) -> list[Slice]:
             syntax = header.file_meta.get("TransferSyntaxUID", ImplicitVRLittleEndian)
             if not element and not syntax.is_deflated:
                 kind = header.file_meta.get("MediaStorageSOPClassUID") or ""
-                if any(known.startswith(kind) for known in _STACKED_CLASSES):
+                if any(known.startswith(kind) for known in _STACKED_CLASSES):  # it may be cut too
                     raise DamagedFileError(series)
                 return []  # an index, a report or the like, which never had pixels
             offset = None

@@ -73,9 +73,8 @@ def _parse_header(header: str) -> tuple[bool, dict[str, tuple[int, _Properties]]
                 case ["property", *kinds, name] if kinds[:-2] == ["list"] or len(kinds) == 1:
                     codes = [_TYPES[kind] for kind in kinds[-2:]]
                     types = [struct.Struct("d" if order == "=" else order + c) for c in codes]
-                    properties[line + name * len(properties) if name in properties else name] = (
-                        types
-                    )
+                    # Of two properties with one name the first counts, but both take room.
+                    properties[f"{name} {len(properties)}" if name in properties else name] = types
                 case ["element" | "property", *_]:
                     raise UnreadableError(DAMAGED_HEADER)
     except (KeyError, ValueError):

@@ -8,6 +8,7 @@ import numpy as np
 from facemark.anatomy.space import Frame, Unit
 from facemark.anatomy.surface import Surface, Texture
 from facemark.formats.scans.faults import UnreadableError, check_mesh
+from facemark.threads import blocks
 
 _LARGEST_COORDINATE = 1e12  # some scanners mark an unseen point with the largest float
 _CHUNK = 2**18
@@ -17,9 +18,9 @@ _CHUNK = 2**18
 class RawMesh:
     """Like Surface, but nothing is checked."""
 
-    vertices: np.ndarray
+    vertices: np.ndarray  # (V, 3) in the file's coordinates
     triangles: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int32))
-    colours: np.ndarray | None = None
+    colours: np.ndarray | None = None  # (V, 3) uint8
     textures: tuple[Texture, ...] = ()
     frame: Frame | None = None
     unit: Unit | None = None
@@ -99,9 +100,9 @@ def repair(mesh: RawMesh) -> Surface:
 
 def _have_area(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     result = np.empty(len(triangles), bool)
-    for start in range(0, len(triangles), _CHUNK):
-        a, b, c = vertices.take(triangles[start : start + _CHUNK].T, axis=0)
-        result[start : start + _CHUNK] = abs(np.cross(b - a, c - a)) @ np.ones(3, a.dtype) > 0
+    for rows in blocks(len(triangles), _CHUNK):
+        a, b, c = vertices.take(triangles[rows].T, axis=0)
+        result[rows] = abs(np.cross(b - a, c - a)) @ np.ones(3, a.dtype) > 0
     return result
 
 
