@@ -52,7 +52,8 @@ def daylight(surface: Surface, normals: np.ndarray, centre: np.ndarray, size: fl
     sky.fill((sampler.sample(spacing).points - middle) * scale)
     front, back = sides = np.empty((2, len(normals)), np.float32)
     for rows in blocks(len(normals), _POINTS_AT_ONCE):
-        sides[:, rows] = sky.light((sampler.vertices[rows] - middle) * scale, normals[rows])
+        points = (surface.vertices[rows] - centre).astype(np.float32) * scale
+        sides[:, rows] = sky.light(points, normals[rows])
     if back.sum() > front.sum():
         front, back = back, front
     return np.maximum(front, _FROM_BEHIND * back).clip(0, 1).astype(np.float16)
