@@ -1,6 +1,7 @@
 """What Facemark takes from a DICOM header: geometry and pixel layout, nothing of the patient."""
 
 import io
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -28,7 +29,9 @@ _SETTINGS = (
     "ConvolutionKernel", "TemporalPositionIdentifier", "TemporalPositionIndex", "StackID",
     "EchoNumbers", "NominalPercentageOfCardiacPhase", "ContrastBolusAgent",
 )  # fmt: skip
-_TAGS = {keyword: Tag(keyword) for keyword in (*_KEYWORDS.split(), *_SETTINGS)}
+_KEYWORD_OF = {int(Tag(keyword)): keyword for keyword in (*_KEYWORDS.split(), *_SETTINGS)}
+_TAGS = list(map(Tag, _KEYWORD_OF))
+_Texts = defaultdict[str, str]  # by keyword; empty where the header says nothing
 _AXIAL = (1, 0, 0, 0, 1, 0)
 _PIXEL_DATA = b"\xe0\x7f\x10\x00"
 _USUAL_HEADER_BYTES = 2**15
@@ -106,7 +109,7 @@ def read_slices(open_file: Opener) -> list[Slice]:
         series = ""
         try:
             header, start, element = _read_header(file)
-            series = _text(header, "SeriesInstanceUID")
+            series = (texts := _texts(header))["SeriesInstanceUID"]
             syntax = header.file_meta.get("TransferSyntaxUID", ImplicitVRLittleEndian)
             if not element and not syntax.is_deflated:
                 kind = header.file_meta.get("MediaStorageSOPClassUID") or ""
@@ -118,7 +121,7 @@ def read_slices(open_file: Opener) -> list[Slice]:
                 offset = start + 12
             elif element.startswith(_PIXEL_DATA) and syntax == ImplicitVRLittleEndian:
                 offset = start + 8
-            return _slices(header, open_file, offset)
+            return _slices(header, texts, open_file, offset)
         except (UnreadableError, MemoryError):
             raise
         except Exception:  # pydicom raises many kinds, and may quote the header in them
@@ -134,8 +137,7 @@ def _read_header(file: BinaryIO) -> tuple[pydicom.FileDataset, int, bytes]:
 
     def parse(content: BinaryIO) -> tuple[pydicom.FileDataset, int, bytes]:
         content.seek(0)
-        tags = list(_TAGS.values())
-        header = pydicom.dcmread(content, stop_before_pixels=True, force=True, specific_tags=tags)
+        header = pydicom.dcmread(content, stop_before_pixels=True, force=True, specific_tags=_TAGS)
         return header, content.tell(), content.read(12)
 
     file.seek(0)
@@ -145,70 +147,64 @@ def _read_header(file: BinaryIO) -> tuple[pydicom.FileDataset, int, bytes]:
     return parse(file)
 
 
-def _slices(header: pydicom.Dataset, open_file: Opener, offset: int | None) -> list[Slice]:
-    kind = _text(header, "ImageType").upper()
+def _slices(
+    header: pydicom.Dataset, texts: _Texts, open_file: Opener, offset: int | None
+) -> list[Slice]:
+    kind = texts["ImageType"].upper()
     if "LOCALIZER" in kind or header.get("SamplesPerPixel", 1) != 1:
         return []
-    frames = int(_text(header, "NumberOfFrames") or 1)
-    modality = _text(header, "Modality").upper()
+    frames = int(texts["NumberOfFrames"] or 1)
+    modality = texts["Modality"].upper()
     if modality in _OTHER_MODALITIES or "Rows" not in header:
         return []
-    check_voxels(frames, header.Rows, header.Columns)
+    shape, allocated = (int(header.Rows), int(header.Columns)), header.BitsAllocated
+    check_voxels(frames, *shape)
     check_limit(frames, MOST_FILES, "frames")
-    about = (_text(header, "BodyPartExamined") + _text(header, "SeriesDescription")).upper()
-    number = _text(header, "SeriesNumber")
+    about = (texts["BodyPartExamined"] + texts["SeriesDescription"]).upper()
+    number = texts["SeriesNumber"]
     image = Image(
         open_file,
-        uid=_text(header, "SOPInstanceUID"),
-        series=_text(header, "SeriesInstanceUID"),
+        uid=texts["SOPInstanceUID"],
+        series=texts["SeriesInstanceUID"],
         number=number if number.isdecimal() else "",
-        acquisition=_text(header, "AcquisitionNumber"),
-        instance=_text(header, "InstanceNumber").zfill(12),
+        acquisition=texts["AcquisitionNumber"],
+        instance=texts["InstanceNumber"].zfill(12),
         modality=modality,
-        person=hash(_text(header, "PatientID") or _text(header, "PatientName")),
+        person=hash(texts["PatientID"] or texts["PatientName"]),
         region=any(word in about for word in _HEAD_WORDS)
         or -any(word in about for word in _BODY_WORDS),
         derived=kind.startswith("DERIVED"),
-        shape=(int(header.Rows), int(header.Columns)),
-        dtype=np.dtype(f"<{'ui'[header.PixelRepresentation]}{header.BitsAllocated // 8}"),
-        bits=int(header.get("BitsStored") or header.BitsAllocated),
+        shape=shape,
+        dtype=np.dtype(f"<{'ui'[header.PixelRepresentation]}{allocated // 8}"),
+        bits=int(header.get("BitsStored") or allocated),
         padding=int(header.get("PixelPaddingValue") or 0),
         offset=offset,
     )
-    shared = _flatten(header.get("SharedFunctionalGroupsSequence") or [])
+    shared = texts | _stated(_flatten(header.get("SharedFunctionalGroupsSequence") or []))
     per_frame = header.get("PerFrameFunctionalGroupsSequence") or []
-    own = [_flatten([groups]) for groups in per_frame[:frames]] or [[]] * frames
-    return [
-        _slice(image, frame, frames, items, [*shared, header]) for frame, items in enumerate(own)
-    ]
+    own = [_stated(_flatten([groups])) for groups in per_frame[:frames]] or [{}] * frames
+    return [_slice(image, frame, frames, each, shared) for frame, each in enumerate(own)]
 
 
-def _slice(
-    image: Image, frame: int, frames: int, own: list[pydicom.Dataset], shared: list[pydicom.Dataset]
-) -> Slice:
-    sources = own + shared
-
-    def text(keyword: str) -> str:
-        for source in sources:
-            if value := _text(source, keyword):
-                return value
-        return ""
+def _slice(image: Image, frame: int, frames: int, own: dict[str, str], shared: _Texts) -> Slice:
+    """`own` is what the file says of this frame alone."""
+    texts = shared | own
 
     def numbers(keyword: str, *default: float) -> list[float]:
-        value = text(keyword)
+        value = texts[keyword]
         return [float(n) for n in value.replace(",", ".").split("\\")] if value else list(default)
 
     position, axes = numbers("ImagePositionPatient"), numbers("ImageOrientationPatient")
     spacing, thickness = numbers("PixelSpacing"), numbers("SliceThickness", 0)[0]
     origin, directions = np.reshape(position or [0.0] * 3, 3), np.reshape(axes or _AXIAL, (2, 3))
     oriented, sized = bool(position and axes), bool(spacing)
-    if not position or (frames > 1 and not any(_TAGS["ImagePositionPatient"] in it for it in own)):
+    if not position or (frames > 1 and "ImagePositionPatient" not in own):
         # Dental scanners and micro-CT state at most where the first slice lies.
         offsets = numbers("GridFrameOffsetVector")
         gap = numbers("SpacingBetweenSlices", 0)[0] or thickness
         if len(offsets) == frames > 1:
             height = offsets[frame] - offsets[0]
-        elif frames == 1 and text("SliceLocation"):
+        elif frames == 1 and texts["SliceLocation"]:
             height = numbers("SliceLocation")[0]
         else:
             count = frame if frames > 1 or not image.instance.isdecimal() else int(image.instance)
@@ -220,9 +216,9 @@ def _slice(
     stated = [*origin, *axes, *spacing, slope, intercept]
     if not np.isfinite(stated).all() or min(spacing, default=1) <= 0:
         raise ValueError("impossible geometry")
-    settings = tuple(map(text, _SETTINGS))
-    time = text("FrameAcquisitionDateTime") or text("AcquisitionDateTime")
-    time = time or text("AcquisitionDate") + text("AcquisitionTime")
+    settings = tuple(texts[keyword] for keyword in _SETTINGS)
+    time = texts["FrameAcquisitionDateTime"] or texts["AcquisitionDateTime"]
+    time = time or texts["AcquisitionDate"] + texts["AcquisitionTime"]
     return Slice(
         image, frame, origin, steps, thickness, slope, intercept, settings, time, oriented, sized
     )
@@ -249,9 +245,15 @@ def _flatten(groups: Any) -> list[pydicom.Dataset]:
     ]
 
 
-def _text(dataset: pydicom.Dataset, keyword: str) -> str:
-    """A value as it is stored, which is several times faster than pydicom's checked form."""
-    element = dataset.get_item(_TAGS[keyword])
-    if element is None or not isinstance(element.value, bytes):
-        return ""
-    return element.value.decode("latin-1").strip(" \0")
+def _stated(items: list[pydicom.Dataset]) -> dict[str, str]:
+    """For each keyword, the first value that any of the items gives it."""
+    return {key: text for item in items[::-1] for key, text in _texts(item).items() if text}
+
+
+def _texts(dataset: pydicom.Dataset) -> _Texts:
+    """The values as they are stored, which is several times faster than pydicom's checked form."""
+    texts = defaultdict(str)
+    for element in dataset.values():
+        if (keyword := _KEYWORD_OF.get(int(element.tag))) and isinstance(element.value, bytes):
+            texts[keyword] = element.value.decode("latin-1").strip(" \0")
+    return texts
