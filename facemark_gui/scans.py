@@ -53,6 +53,7 @@ class Scans:
     ) -> LoadedScan:
         """For a background thread. A scan that is read afresh goes to `early` before its view."""
         if not (entry := self.cache.recall(source, progress, (Mesh, RayCaster))):
+            release_memory()  # what the last scan left
             began = time.time()
             scan, known = source.read(stage(progress, 0, 0.8))
             progress(0.8, "Preparing the view")

@@ -18,7 +18,7 @@ class Pieces:
     of_triangle: np.ndarray  # (T,)
     of_sample: np.ndarray  # (S,)
     centres: np.ndarray  # (S, 3)
-    normals: np.ndarray  # (S, 3)
+    normals: np.ndarray  # (S, 3) of unit length
     areas: np.ndarray  # (P,)
     volumes: np.ndarray  # (P,) negative for a cavity
 
@@ -38,19 +38,17 @@ class Pieces:
             limits = shares.take(of_triangle[rows])
             chosen[rows] = rng.random(len(limits), np.float32) < limits
         pieces = of_triangle[chosen]
-        a, b, c = surface.vertices[triangles[chosen].T].astype(float)
-        centres, normals = (a + b + c) / 3, np.cross(b - a, c - a) / 2
-        areas = np.linalg.norm(normals, axis=1)
+        centres, normals, areas = _faces(surface.vertices, triangles.compress(chosen, axis=0))
         anchors = np.zeros((count, 3))
         anchors[pieces] = centres
-        cones = np.einsum("ij,ij->i", centres - anchors[pieces], normals) / 3
+        heights = np.einsum("ij,ij->i", centres - anchors[pieces], normals)
         return cls(
             of_triangle,
             pieces,
             centres,
-            normals / areas.clip(min=1e-12)[:, None],
+            normals,
             np.bincount(pieces, areas, count) / shares,
-            np.bincount(pieces, cones, count) / shares,
+            np.bincount(pieces, heights * areas / 3, count) / shares,
         )
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -62,6 +60,19 @@ class Pieces:
         """Each piece's length (P,), were it a straight rod."""
         variances = [self.mean(axis**2) - self.mean(axis) ** 2 for axis in self.centres.T]
         return np.sqrt(12 * np.sum(variances, axis=0).clip(min=0))
+
+
+def _faces(
+    vertices: np.ndarray, triangles: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centres (S, 3), unit normals (S, 3) and areas (S,) of triangles (S, 3)."""
+    (centres, normals), areas = np.empty((2, len(triangles), 3)), np.empty(len(triangles))
+    for rows in blocks(len(triangles), _CHUNK // 8):
+        a, b, c = vertices.take(triangles[rows].T, axis=0).astype(float)
+        centres[rows], across = (a + b + c) / 3, np.cross(b - a, c - a) / 2
+        areas[rows] = np.linalg.norm(across, axis=1)
+        normals[rows] = across / areas[rows].clip(min=1e-12)[:, None]
+    return centres, normals, areas
 
 
 def _connect(triangles: np.ndarray, vertex_count: int) -> tuple[int, np.ndarray]:
