@@ -1,41 +1,30 @@
-"""Check that Facemark needs no compiler: python -m tests.packaging.wheels
+"""Check that Facemark needs no compiler: pip install uv && python -m tests.packaging.wheels
 
-Resolves its dependencies from wheels alone for each system. It needs the network.
+Resolves the pinned dependencies from wheels alone, for each system and Python. It needs the network.
+uv does this, since pip reads the markers of every dependency as on the system that it runs on.
 """
 
-import platform
+import os
 import subprocess
 import sys
-import tempfile
-import tomllib
-from importlib.metadata import requires
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-GLIBC = [f"manylinux_2_{minor}_x86_64" for minor in range(35, 16, -1)]  # Ubuntu 22.04 and older
-PLATFORMS = {
-    "Linux": [*GLIBC, "manylinux2014_x86_64"],
-    "Windows": ["win_amd64"],
-    "macOS": ["macosx_14_0_arm64"],
-}
+SYSTEMS = ("x86_64-manylinux_2_35", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
+PYTHONS = ("3.11.0", "3.12.0", "3.13.0", "3.14.0")  # a pin can ask for a later patch release
 
 
-def resolves(tags, python):
-    """torch goes apart: pip reads markers as on this system, and would ask for CUDA everywhere."""
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    torch = [each for each in needed if each.startswith("torch")]
-    others = [
-        each for each in (*needed, *requires("torch")) if each not in torch and ";" not in each
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder]
-        pip += ["--only-binary", ":all:", "--python-version", python]
-        pip += ["-c", ROOT / "packaging" / "constraints.txt", *(f"--platform={t}" for t in tags)]
-        return not any(subprocess.call([*pip, *each]) for each in (others, ["--no-deps", *torch]))
+def resolves(system, python):
+    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--only-binary", ":all:"]
+    command += ["--python-platform", system, "--python-version", python]
+    command += ["-c", "packaging/constraints.txt", "pyproject.toml"]
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}
+    return not subprocess.call(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":
-    found = {name: resolves(tags, platform.python_version()) for name, tags in PLATFORMS.items()}
-    for name, is_fine in found.items():
-        print(f"{name}: {'every dependency has a wheel' if is_fine else 'FAILED'}")
+    found = {each: resolves(*each) for each in product(SYSTEMS, PYTHONS)}
+    for (system, python), is_fine in found.items():
+        print(f"{system}, Python {python}: {'all wheels' if is_fine else 'FAILED'}")
     sys.exit(not all(found.values()))
