@@ -49,6 +49,7 @@ class ResultTabs(QTabWidget):
         self.addTab(self.measurements, "Measurements")
         self.addTab(self.marks, "Marks")
         self.addTab(RecordPanel(session), "Record")
+        self.setUsesScrollButtons(False)  # the dock grows instead, so that no tab is out of sight
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for commands, panel in ((parts, self.parts), (curves, self.curves), (marks, self.marks)):
             commands.changed.connect(partial(self.setCurrentWidget, panel))

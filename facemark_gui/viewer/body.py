@@ -254,6 +254,8 @@ def _tint(
 ) -> np.ndarray:
     if look.paint:
         colours = look.paint.colours(rows)
+        if mesh.tints is not None:  # or one part could be taken for another
+            colours = colours * (mesh.tints.take(rows, axis=0) / np.float32(255))
     elif look.natural and mesh.surface.colours is not None:
         colours = mesh.surface.colours.take(rows, axis=0)
     elif mesh.tints is not None:

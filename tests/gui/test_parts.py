@@ -48,6 +48,11 @@ def test_a_part_is_marked_moved_seated_hidden_and_joined_again(two):
 
 def test_a_part_is_cut_off_along_a_line_and_put_back_by_three_points(two):
     user, case = two, two.session.case
+    user.press("G")  # relief still tells the parts apart
+    x, y = user.at(90, 0, 20).astype(int)
+    assert user.picture()[y, x].argmax() == 2
+    user.press("G")
+
     user.pick_row(user.window.tabs.parts.list, "1")
     user.choose("split_line")
     for corner in ((-55, 20), (55, 20), (55, 55), (-55, 55)):
