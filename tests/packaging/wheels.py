@@ -1,6 +1,6 @@
 """Check that Facemark needs no compiler: pip install uv && python -m tests.packaging.wheels
 
-Resolves the pinned dependencies from wheels alone, for each system and Python. It needs the network.
+Resolves the pinned dependencies from wheels alone, for each system and Python, over the network.
 uv does this, since pip reads the markers of every dependency as on the system that it runs on.
 """
 

@@ -9,7 +9,7 @@ _LEAF = 32  # SciPy's own 10 takes longer to build, and no less to search
 _FARTHEST_FEW = 128  # the quickest for a few thousand points
 _BLOCK = 32_768
 # Each number of ten bits with two zeros between them, so that three interleave.
-_SPREAD = np.sum([(np.arange(1024) >> bit & 1) << 3 * bit for bit in range(10)], 0, np.int32)
+_SPREAD = ((np.arange(1024)[:, None] >> np.arange(10) & 1) @ 8 ** np.arange(10)).astype(np.int32)
 
 
 def quick_tree(points: np.ndarray) -> KDTree:

@@ -82,8 +82,8 @@ class Sampler:
             corners = self.centred.corners(elements)
             places, facings = within_triangles(corners, *shares[:, rows]), area_vectors(corners)
             facings /= np.maximum(lengths(facings), 1e-30)
-            np.stack(places, 1, out=points[rows])  # several times as fast as transposing
-            np.stack(facings, 1, out=normals[rows])
+            np.stack([*places], 1, out=points[rows])  # several times as fast as transposing
+            np.stack([*facings], 1, out=normals[rows])
             return np.array([places.sum(1), facings.sum(1), np.vecdot(places, facings)], float)
 
         place, facing, products = np.sum(in_parallel(fill, blocks(count, _BLOCK)), 0)

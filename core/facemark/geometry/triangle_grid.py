@@ -33,7 +33,7 @@ class TriangleGrid:
         cell = float(max(extents.max(), 1e-30) / _CELLS ** (1 / 2))
         while np.prod(shape := (extents / cell + 1.01).astype(int)) > _CELLS:
             cell *= 1.05
-        cubes = np.empty(columns.shape[1], np.uint16)
+        cubes = np.empty(len(self.surface.vertices), np.uint16)
         for rows in blocks(len(cubes), _BLOCK):
             x, y, z = np.floor((columns[:, rows] - low) / cell)
             cubes[rows] = (x * int(shape[1]) + y) * int(shape[2]) + z

@@ -68,7 +68,7 @@ class Located:
 
     def facings(self) -> np.ndarray:
         """The way (L, 3) that each landmark of a jointed bone faces; zero for all the others."""
-        normals = {}
+        normals: dict[str, np.ndarray] = {}
         for bone, fitted in self._fits.items():
             if bone and (fit := fitted()):
                 own = fit.surface.normals[fit.atlas.landmark_rows]

@@ -87,7 +87,8 @@ def _place(scan: Scan, model: Model, method: Method, stated: Unit | None) -> Pla
     first, is_body = Located(sampled, estimate, model), scan.volume is not None
     sutures = sutures_on(first)
     # The search for other bones seldom finds one, so the last stages do not wait for it.
-    (points, contacts), parts = together(in_one_piece, partial(separate, first, is_body))
+    whole, parts = together(in_one_piece, partial(separate, first, is_body))
+    points, contacts = whole
     points = doubting_damage(points, first) if parts.main is first else alone(parts.main)
     for bone, located in parts.loose.items():
         rows = np.array([landmark.bone == bone for landmark in protocol.landmarks])
