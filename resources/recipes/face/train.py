@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from facemark.anatomy.protocol import Protocol
 from facemark.anatomy.surface import Surface
@@ -27,10 +26,10 @@ from facemark.training.specimens import TrainingSpecimen, align, read_specimens
 from facemark.training.view_pool import ViewPool
 from recipes.face.folders import recipe_arguments
 from recipes.face.labels import SHARED
-from recipes.learning import Schedule, learn, lumps, refused_views
+from recipes.learning import Schedule, learn, lumps, refused_views, with_weights
 
 NAMES = ("face", "face68")
-JOINT_MINUTES, PAPERS_MINUTES, OWN_MINUTES = 38, 54, 7
+JOINT_MINUTES, PAPERS_MINUTES, OWN_MINUTES = 38, 60, 6
 _JOINT = {
     "refiner": (17, 2e-3),
     "voter": (2.5, 2e-3),
@@ -59,19 +58,16 @@ def joint_specimens(work: Path) -> list[TrainingSpecimen]:
 
 
 def joint_model(specimens: list[TrainingSpecimen]) -> Model:
-    """With the pose network and the refiner that the shipped models share."""
+    """With the weights of the shipped `face68`, and those of `face` for its other landmarks."""
     protocol, bases = joint_protocol(), [load_model(name, "cpu") for name in NAMES]
-    networks = Networks(len(protocol.codes), Architecture())
-    vectors = {
-        code: base.networks.refiner.landmark_vectors.weight[identity]
-        for base in bases
-        for code, identity in zip(base.protocol.codes, base.shape.identities, strict=True)
-    }
-    stacked = {"landmark_vectors.weight": torch.stack([vectors[code] for code in protocol.codes])}
-    networks.refiner.load_state_dict(bases[0].networks.refiner.state_dict() | stacked)
-    networks.voter.load_state_dict(bases[0].networks.voter.state_dict())
+    face, face68 = (inherit_networks(base, base_rows(base, protocol.codes)) for base in bases)
+    own = ~np.isin(protocol.codes, bases[1].protocol.codes)
+    for name, tensor in face68.state_dict().items():
+        if "landmark_" in name:
+            tensor.view(len(own), -1)[own] = face.state_dict()[name].view(len(own), -1)[own]
+    networks = with_weights(Networks(len(own), Architecture()), face68)
     shape = fit_shape_model(specimens, bases[0].shape.size_mm, symmetric=True)
-    return Model(protocol, shape, networks.eval(), Card(protocol.name))
+    return Model(protocol, shape, networks, Card(protocol.name))
 
 
 def rows_of(protocol: Protocol) -> np.ndarray:
@@ -109,7 +105,7 @@ def _trained(
     return model
 
 
-def train(data: Path, work: Path) -> None:
+def train(data: Path, work: Path, papers: bool) -> None:
     specimens = joint_specimens(work)
     joint = joint_model(specimens)
 
@@ -118,7 +114,8 @@ def train(data: Path, work: Path) -> None:
         pool.lookalikes = refused_views(_lookalikes(data), joint, _SMOOTH)
         return pool
 
-    joint = _trained(joint, joint_pool, _JOINT, JOINT_MINUTES, trained_path(work, "joint"))
+    if not papers:
+        joint = _trained(joint, joint_pool, _JOINT, JOINT_MINUTES, trained_path(work, "joint"))
     pool = partial(ViewPool, specimens, joint.shape)
     joint = _trained(joint, pool, _PAPERS, PAPERS_MINUTES, trained_path(work, "papers"))
     for protocol in map(shipped_protocol, NAMES):
@@ -129,4 +126,6 @@ def train(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    train(**vars(recipe_arguments(__doc__).parse_args()))
+    parser = recipe_arguments(__doc__)
+    parser.add_argument("--papers", action="store_true", help="train only the papers' two networks")
+    train(**vars(parser.parse_args()))
