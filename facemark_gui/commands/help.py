@@ -1,9 +1,8 @@
 """What Facemark says of itself."""
 
-from importlib.metadata import version
-
 from PySide6.QtWidgets import QWidget
 
+from facemark.build import build_name
 from facemark_gui import widgets
 from facemark_gui.dialogs import sheets
 from facemark_gui.dialogs.ask import Dialog
@@ -26,5 +25,5 @@ class Help:
         )
 
     def show_about(self) -> None:
-        title = widgets.label(f"Facemark {version('facemark')}", "title")
+        title = widgets.label(f"Facemark {build_name()}", "title")
         Dialog(self._parent, "About Facemark", "").run(title, widgets.label(_ABOUT))

@@ -15,6 +15,7 @@ from facemark.anatomy.surface import Layer
 from facemark.app.batch import runners
 from facemark.app.batch.job import JobResult, JobSettings, jobs_for
 from facemark.app.batch.journal import Journal
+from facemark.build import build_name
 from facemark.cli.batch import run_batch
 from facemark.cli.failures import Failures
 from facemark.placing.options import Device, Method
@@ -95,6 +96,16 @@ def test_a_scan_is_done_again_when_another_of_its_files_changes(tmp_path):
     assert Journal(tmp_path / "out.csv").recall(job).positions[0, 0] == 1
     (tmp_path / "other").write_text("22")
     assert Journal(tmp_path / "out.csv").recall(job) is None
+
+
+def test_a_scan_is_done_again_by_another_build_of_the_same_version(tmp_path, monkeypatch):
+    (scan := tmp_path / "skull.ply").write_text("1")
+    journal, [job] = Journal(tmp_path / "out.csv"), jobs_for([scan], ["skull"], SETTINGS, None)
+    journal.recall(job)
+    journal.keep(job, work(job).landmarks)
+    assert journal.recall(job) is not None
+    monkeypatch.setattr("facemark.app.batch.journal.build_name", lambda: f"{build_name()[:-2]}x)")
+    assert journal.recall(job) is None
 
 
 def test_on_a_cluster_a_crash_or_an_unreachable_scan_spoils_no_other(tmp_path, capsys):

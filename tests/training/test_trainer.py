@@ -140,6 +140,9 @@ def test_repeating_a_killed_run_goes_on_with_its_time_counted(training_folder, t
 def test_python_trains_as_the_command_does_and_spares_its_inputs(training_folder, tmp_path):
     with pytest.raises(FacemarkError, match="also an input"):
         api.train(training_folder, min(training_folder.iterdir()))
+    for minutes in (0, -1, float("nan"), float("inf")):
+        with pytest.raises(FacemarkError, match="more than 0 minutes"):
+            api.train(training_folder, tmp_path / "m.safetensors", minutes=minutes)
     api.train(str(training_folder), str(path := tmp_path / "new" / "m.safetensors"), minutes=0.01)
     assert load_model(path).card.training.startswith("0.01 minutes")
 

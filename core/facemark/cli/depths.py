@@ -1,6 +1,5 @@
 """`facemark depths`"""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,18 +8,10 @@ import typer
 
 from facemark.cli.failures import Failures, prepare_output, say
 from facemark.cli.options import DeviceOption, VoxelSizeOption, voxel_size_in
-from facemark.errors import FacemarkError
 from facemark.placing.options import Device
 
 if TYPE_CHECKING:
-    from facemark.anatomy.landmarks import LandmarkSet
-    from facemark.anatomy.scan import Scan
     from facemark.formats.spreadsheet import Cell
-
-HEADER = (
-    *("specimen", "landmark", "depth_mm", "status", "shortest_mm"),
-    *("skin_x", "skin_y", "skin_z", "bone_x", "bone_y", "bone_z", "frame", "unit", "note"),
-)
 
 
 def depths(
@@ -37,6 +28,7 @@ def depths(
 ) -> None:
     """Find each bone landmark's partner on the skin of a CT, and the tissue depth between them."""
     from facemark.anatomy.surface import Layer
+    from facemark.app.depth_table import HEADER, depth_rows, landmarks_of
     from facemark.cli.landmark_inputs import landmark_files, names_apart, read_all
     from facemark.formats.scans.table import read_scan, specimen_name
     from facemark.formats.spreadsheet import check_table_ending, write_table
@@ -61,8 +53,12 @@ def depths(
         scan = replace(read_scan(path, series=series, voxel_size=size), name=name)
         check_fleshed(scan)
         if landmarks:
-            return list(_rows(scan, _fitted(own, scan, only_scan=len(scans) == 1)))
-        return list(_rows(scan, place(scan, loaded).landmarks))
+            feet = landmarks_of(scan, own, only_scan=len(scans) == 1)
+        else:
+            feet = place(scan, loaded).landmarks
+        rows, summary = depth_rows(scan, feet)
+        say(f"{name}: {summary}")
+        return rows
 
     rows = []
     names = names_apart([(path, specimen_name(path)) for path in scans])
@@ -72,33 +68,3 @@ def depths(
     if rows:
         write_table([HEADER, *rows], output, "Depths")
     failures.finish()
-
-
-def _fitted(own: "list[LandmarkSet]", scan: "Scan", only_scan: bool) -> "LandmarkSet":
-    """The set that has the scan's name, in the scan's coordinates. One set and one scan pair up."""
-    from facemark.geometry.fitting import fit_to_scan
-
-    named = [each for each in own if each.specimen.casefold() == scan.name.casefold()]
-    matches = own if only_scan and len(own) == 1 else named
-    if len(matches) != 1:
-        raise FacemarkError(f"{len(matches)} of the sets in --landmarks are named {scan.name}.")
-    fit = fit_to_scan(matches[0], scan)
-    return replace(fit.checked, notes=fit.notes)
-
-
-def _rows(scan: "Scan", landmarks: "LandmarkSet") -> "Iterator[tuple[Cell, ...]]":
-    from facemark.anatomy.landmarks import Status
-    from facemark.geometry.depths import measure_depths
-
-    feet = landmarks.observed(landmarks.codes)
-    found = measure_depths(scan, feet)
-    tally = f"{found.blanks.count(None)} of {len(feet)} landmarks have a depth."
-    say(" ".join([f"{scan.name}: {tally}", *scan.notes, *landmarks.notes]))
-    for row, (code, blank) in enumerate(zip(landmarks.codes, found.blanks, strict=True)):
-        status = Status.MISSING if blank else landmarks.statuses[row]
-        yield (
-            *(scan.name, code, found.depths_mm[row].round(2), str(status)),
-            found.shortest_mm[row].round(2),
-            *(*found.skin[row].round(3), *feet[row].round(3), scan.frame or "", str(scan.unit)),
-            str(blank or " ".join([*scan.notes, *landmarks.notes])),
-        )

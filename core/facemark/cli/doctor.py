@@ -50,10 +50,10 @@ def doctor(
 
 
 def _system() -> str:
-    from importlib.metadata import version
+    from facemark.build import build_name
 
     return (
-        f"Facemark {version('facemark')}, Python {platform.python_version()}, "
+        f"Facemark {build_name()}, Python {platform.python_version()}, "
         f"{platform.system()} {platform.release()} {platform.machine()}, {os.cpu_count()} cores."
     )
 

@@ -10,12 +10,10 @@ from facemark.anatomy.space import Unit
 from facemark.cli.failures import Failures, say
 from facemark.cli.options import VoxelSizeOption, voxel_size_in
 from facemark.cli.problems import prepare_outputs, tell
-from facemark.placing.options import Device
+from facemark.placing.options import MOST_MINUTES, Device
 
 if TYPE_CHECKING:
     from facemark.training.checkpoint import RoundReport
-
-_MOST_MINUTES = 7 * 24 * 60
 
 
 def train(
@@ -24,7 +22,7 @@ def train(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The model file.")],
     minutes: Annotated[
-        float, typer.Option(min=0.05, max=_MOST_MINUTES, help="The time for everything.")
+        float, typer.Option(min=0.05, max=MOST_MINUTES, help="The time for everything.")
     ] = 30,
     base: Annotated[
         str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model.")

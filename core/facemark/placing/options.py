@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+MOST_MINUTES = 7 * 24 * 60  # of training
+
 
 class Method(StrEnum):
     FULL = "full"

@@ -3,8 +3,7 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from facemark.app.training.plan import MOST_MINUTES
-from facemark.placing.options import Device
+from facemark.placing.options import MOST_MINUTES, Device
 from facemark.training.split import usual_count
 from facemark_gui import widgets
 from facemark_gui.trainer.choices import FROM_SCRATCH, RunChoices

@@ -4,11 +4,11 @@ import hashlib
 import shutil
 from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from facemark.anatomy.landmarks import LandmarkSet
 from facemark.app.batch.job import Job
+from facemark.build import build_name
 from facemark.errors import FacemarkError
 from facemark.files import make_folder
 from facemark.formats.landmarks.table import read_landmarks, write_landmarks
@@ -20,12 +20,11 @@ class Journal:
 
     def __init__(self, output: Path) -> None:
         self._folder = output.with_name(f".{output.name}.unfinished")
-        self._version = version("facemark")
         self._entries: dict[Job, Path] = {}
 
     def recall(self, job: Job) -> LandmarkSet | None:
         """The earlier result, if scan and settings are unchanged. Call it before `keep`."""
-        identity = (self._version, job.settings, job.scan, _stamp(job.scan))
+        identity = (build_name(), job.settings, job.scan, _stamp(job.scan))
         entry = self._folder / f"{_digest(identity)}.csv"
         self._entries[job] = entry
         if job.picture and not job.picture.exists():

@@ -19,8 +19,8 @@ from facemark.files import copy_file
 from facemark.formats.protocols import shipped_protocol
 from facemark.placing.card import Card
 from facemark.placing.library import describe_model, model_path, shipped_models
-from facemark.placing.options import Device
-from facemark.study import STUDY_ENDING
+from facemark.placing.options import MOST_MINUTES, Device
+from facemark.study import is_study
 from facemark.study.source import Source, VoxelSize
 from facemark.study.study import Study
 from facemark.training.checkpoint import RoundReport, RunState, checkpoint_path, run_state
@@ -49,6 +49,10 @@ class TrainingJob:
     keep_all: bool = False  # also the labels that the checks would leave out
     device: Device = Device.AUTO
     resume: bool = False  # even if the inputs or settings are not the checkpoint's
+
+    def __post_init__(self) -> None:
+        if not 0 < self.minutes <= MOST_MINUTES:
+            raise FacemarkError(f"Training takes more than 0 minutes, and up to {MOST_MINUTES:,}.")
 
     @property
     def outputs(self) -> list[Path]:
@@ -94,7 +98,7 @@ class TrainingJob:
         return self.output.with_name(f"{self.output.name}.earlier-checkpoint")
 
     def _study_labels(self) -> Dataset[Source] | None:
-        if self.labelled.is_dir() or self.labelled.suffix.lower() != STUDY_ENDING:
+        if self.labelled.is_dir() or not is_study(self.labelled):
             return None
         with Study(self.labelled, read_only=True) as study:
             protocols = {case.protocol.name: case.protocol for case in study.cases}

@@ -12,7 +12,6 @@ from facemark.training.split import held_out
 
 # Fine-tuning has little to learn; from scratch, the gains become small after half an hour.
 FINE_TUNING_MINUTES, SCRATCH_MINUTES = 10, 30
-MOST_MINUTES = 7 * 24 * 60
 
 
 @dataclass(frozen=True)
