@@ -32,7 +32,7 @@ CARD = Card(
 )
 # As `python -m tests.benchmarks.sutures` prints them. Renew them with the weights.
 AGAINST_SUTURES = (
-    "Against sutures and not our labels: mean 1.5 mm at 4 plain junctions in two CTs, and 1.3 mm "
+    "Against sutures and not our labels: mean 1.5 mm at 4 plain junctions in two CTs, and 1.4 mm "
     "at 12 points where the separate bones of one modelled skull meet. These few cases also "
     "helped to make the method, and one of the CTs was trained on. Bregma, lambda and asterion "
     "are about 5 mm off where they stay doubtful. No points that people placed on human skulls "
