@@ -73,8 +73,10 @@ def test_a_colour_far_from_the_shape_is_doubtful(skin, model, by_shape):
         lambda y: np.multiply.outer(0.6 + 0.4 * np.sign(np.sin(y)), PALE[0]),
         lambda y: np.random.default_rng(0).normal(PALE[0], 8, (*y.shape, 3)),
         lips(-27, -41, (PALE[0], (170, 150, 135))),
+        lips(-27, -41, ((0, 255, 0), (0, 255, 120))),
+        lips(-27, -41, ((255, 255, 0), (255, 120, 0))),
     ],
-    ids=["shadows", "noise", "bloodless lips"],
+    ids=["shadows", "noise", "bloodless lips", "a map in green", "a map in yellow"],
 )
 def test_colour_that_shows_no_red_lip_changes_nothing(skin, model, by_shape, paint):
     found = place(Scan("head", photographed(skin, paint)), model).landmarks

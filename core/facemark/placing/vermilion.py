@@ -17,6 +17,7 @@ _LARGEST_SLOPE = 0.8  # of the edge, from one strip to the next
 _LEAST_CONTRAST = 0.12  # half of that of the one real face that we could measure
 _LEAST_SHARE = 0.6  # of the largest step; less is a blotch of the skin
 _BLACK = 10  # added to each channel, so that the noise of dark pixels has no hue
+_MOST_GREEN, _BLUES = 1.15, (0.15, 1.5)  # as shares of the red, in flesh of any tone and light
 _DISAGREEMENT = "its colour and its shape disagree"
 
 
@@ -97,6 +98,12 @@ def _redness_near(
         uv = (weights @ uv[rows])[:, 0]
         covered = np.isfinite(uv).all(1)
         colours[covered] = texture.colours_at(*uv[covered].T)
-    redness = np.log(colours + _BLACK) @ [1, -2, 1]
-    known = np.isfinite(redness)
-    return (weights @ corners[rows])[known, 0], redness[known]
+    known = np.isfinite(colours[:, 0]) & _is_flesh(colours + _BLACK)
+    return (weights @ corners[rows])[known, 0], np.log(colours[known] + _BLACK) @ [1, -2, 1]
+
+
+def _is_flesh(colours: np.ndarray) -> bool:
+    """Whether most of colours (N, 3) could be. A mesh may be painted with a map of distances."""
+    red, green, blue = colours[np.isfinite(colours[:, 0])].T
+    could_be = (green < _MOST_GREEN * red) & (_BLUES[0] * red < blue) & (blue < _BLUES[1] * red)
+    return bool(2 * could_be.sum() > len(could_be))
