@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import pyvista
 
 import facemark
 from facemark.anatomy.landmarks import Status
+from facemark.anatomy.surface import Surface
+from facemark.geometry.calipers import take_contacts
 from facemark.geometry.orientation import orientation
 from facemark.geometry.pieces import Pieces
 from tests.disturbances import Break, ball, broken_mesh, cap, joined, moved, shifted
@@ -44,6 +47,23 @@ def skull():
 def test_on_the_intact_skull_only_suture_points_are_doubtful(skull):
     assert set(skull.landmarks.reasons) <= {each.code for each in skull.model.protocol.sutures}
     assert skull.landmarks.notes == ()
+
+
+def test_the_mandibulometer_keeps_off_a_tympanic_plate_that_touches_the_condyle(skull):
+    """Against the mandible alone, which on the example is a closed surface of its own."""
+    protocol, rng, surface = skull.model.protocol, np.random.default_rng(0), skull.scan.surface
+    mesh = pyvista.PolyData.from_regular_faces(surface.vertices, surface.triangles)
+    mandible = mesh.connectivity("closest", closest_point=skull.landmarks.observed(("me",))[0])
+    alone = Surface(np.asarray(mandible.points), mandible.regular_faces)
+
+    def angle(bone, spread):
+        noise = spread * rng.standard_normal(skull.landmarks.positions.shape)
+        points = replace(skull.landmarks, positions=skull.landmarks.positions + noise)
+        points = replace(points, contacts=take_contacts(protocol, points, bone))
+        return facemark.measure(points)["MAN"].value
+
+    assert len(alone.triangles) < len(surface.triangles) / 2
+    assert [angle(surface, 0.3) for _ in range(6)] == pytest.approx([angle(alone, 0)] * 6, abs=0.5)
 
 
 @pytest.mark.parametrize("shift", [(0, 5, 0), (0, 0, 3)])

@@ -37,6 +37,9 @@ _HALF_RAMUS = 7.0  # a strip that ends nearer to its middle has met a hole
 _BORDER_REACH = 12.0  # of the lower border from the lines between its landmarks
 _LOADS = np.linspace(0, 20, 9)  # behind mid-border, where a finger holds down a jaw that rocks
 _CONDYLE_RISE = 1.5  # the most by which it outreaches its highest point along the tilted board
+# The tympanic plate may all but touch a condyle, so its back is told apart more finely: by the
+# cosine of its facing, the cell that joins it, and the samples that are more than a speck of it.
+_CONDYLE_FACING, _CONDYLE_CELL, _CONDYLE_SAMPLES = 0.45, 0.75, 100
 _CHIN_HEIGHT = 22.0  # above the base; the alveolar part may reach further forward
 
 
@@ -197,16 +200,16 @@ def _mandibulometer(patches: SurfacePatches, menton: np.ndarray, *pairs: np.ndar
     forward = -_square_to(_square_to(back, up), left)
 
     # The lateral pole is at the condyle's end, and the board touches nearer its middle.
-    starts = np.vstack([angles, condyles])
-    clouds = [patches(angle, 24) for angle in angles]
-    clouds += [
-        patches(each + 7 * side * left, 12) for each, side in zip(condyles, (-1, 1), strict=True)
+    touches = [partial(_extreme, patches(angle, 24), angle) for angle in angles]
+    touches += [
+        partial(_condyle_back, patches(pole + 7 * side * left, 12), pole)
+        for pole, side in zip(condyles, (-1, 1), strict=True)
     ]
-    touched = starts
+    touched = np.vstack([angles, condyles])
     for _ in range(3):
         along = _square_to((touched[2:] - touched[:2]).sum(0), left)
         behind = -_square_to(forward, along)
-        touched = np.array([_extreme(*each, behind) for each in zip(clouds, starts, strict=True)])
+        touched = np.array([touch(behind) for touch in touches])
     along, low = _square_to((touched[2:] - touched[:2]).sum(0), left), touched[:2].mean(0)
     return _Board(low + along * (base - low @ up) / (along @ up), forward, up, along)
 
@@ -259,6 +262,12 @@ def _ramus_height(patches: SurfacePatches, board: _Board, points: np.ndarray) ->
 def _extreme(cloud: Cloud, start: np.ndarray, way: np.ndarray, cell: float = _CELL) -> np.ndarray:
     sheet = _sheet(cloud.points.compress(cloud.normals @ way > 0.3, 0), start, cell)
     return soft_peak(sheet, sheet @ way)
+
+
+def _condyle_back(cloud: Cloud, pole: np.ndarray, behind: np.ndarray) -> np.ndarray:
+    backs = cloud.points.compress(cloud.normals @ behind > _CONDYLE_FACING, 0)
+    sheet = _some(backs[sheet_at(backs, pole, _CONDYLE_CELL, _CONDYLE_SAMPLES)])
+    return soft_peak(sheet, sheet @ behind)
 
 
 def _facing(cloud: Cloud) -> np.ndarray:

@@ -92,8 +92,11 @@ class SurfacePatches:
         return points, normals * np.copysign(1, (normals * outward).sum(1, keepdims=True))
 
 
-def sheet_at(points: np.ndarray, start: np.ndarray, cell: float) -> np.ndarray:
-    """A mask (N,) of the points (N, 3) that touching cells join to the one nearest `start`."""
+def sheet_at(points: np.ndarray, start: np.ndarray, cell: float, fewest: int = 1) -> np.ndarray:
+    """A mask (N,) of the points (N, 3) that touching cells join to the one nearest `start`.
+
+    Specks of fewer than `fewest` points are passed over.
+    """
     if len(points) == 0:
         return np.zeros(0, bool)
     columns = points.T.copy()
@@ -102,7 +105,9 @@ def sheet_at(points: np.ndarray, start: np.ndarray, cell: float) -> np.ndarray:
     cells = (steps[0] * filled.shape[1] + steps[1]) * filled.shape[2] + steps[2]
     filled.put(cells, True)
     sheets = ndimage.label(filled, np.ones((3, 3, 3)))[0].take(cells)
-    return sheets == sheets[lengths(columns - start[:, None]).argmin()]
+    is_wide = np.bincount(sheets)[sheets] >= fewest
+    gaps = np.where(is_wide, lengths(columns - start[:, None]), np.inf)
+    return is_wide & (sheets == sheets[gaps.argmin()])
 
 
 def _within(columns: np.ndarray, centre: np.ndarray, radius: float) -> np.ndarray:
