@@ -96,6 +96,12 @@ class ChildProcess(Background):
         self.cancel()
         self.worker.close()
 
+    def dismiss(self) -> None:
+        """The same without waiting, since a process of low priority can take a second to end."""
+        self.cancel()
+        self.worker.kill()
+        self._thread.submit(self.worker.close)
+
     def shut_down(self, *, finish: bool = False) -> None:
         if not finish:
             self.stop()

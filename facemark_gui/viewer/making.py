@@ -58,7 +58,7 @@ class StandIns:
             self._made.pop(self._under_way, None)  # placing needs its core and its memory more
         if self._under_way and self._under_way not in self._made:
             self._under_way = None
-            self.background.stop()
+            self.background.dismiss()
         waiting = [each for each in meshes if each not in self._made]
         has_time = self._scene.has_picture and not self._session.is_waiting
         if waiting and not self._under_way and has_time:
@@ -71,5 +71,5 @@ class StandIns:
     def _keep(self, made: StandIn) -> None:
         assert self._under_way
         self._made[self._under_way], self._under_way = made, None
-        self.background.worker.close()
+        self.background.dismiss()
         self.follow()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from facemark.anatomy.volume import Volume
 from facemark_gui.background import Background
 from facemark_gui.observable import Observable, Observed
-from facemark_gui.viewer.framing import is_adrift, level_axes
+from facemark_gui.viewer.framing import extent, is_adrift, level_axes
 from facemark_gui.viewer.greys import AUTOMATIC, GreyScale, GreyWindow
 from facemark_gui.viewer.shows import Show
 from facemark_gui.viewer.viewport import Viewport
@@ -37,6 +37,7 @@ class SliceState(Observable):
         self._volume: Volume | None = None
         self._last_preset = AUTOMATIC
         self._followed: tuple = (None, None)
+        self._whole: tuple[float, ...] = ()  # the height and centre that last showed the whole
         self.session.changed.connect(self._follow)
         self.session.dragged.connect(self._follow_drag)
 
@@ -59,9 +60,13 @@ class SliceState(Observable):
         self.use_preset(dict(pairwise(names)).get(self.preset, AUTOMATIC))
 
     def show_whole(self) -> None:
-        if shown := self.session.shown:
-            self.height_mm = 0.7 * shown.mesh.size
-            self._centre_on(shown.mesh.centre)
+        """What the 3D view frames: of a whole body, the head once it has its landmarks."""
+        if self.session.shown and self.session.case:
+            points = extent(self.session)
+            low, high = points.min(axis=0), points.max(axis=0)
+            self.height_mm = 0.7 * float(np.linalg.norm(high - low))
+            self._centre_on((low + high) / 2)
+            self._whole = (self.height_mm, *self.centre)
 
     def move_to(self, centre: np.ndarray) -> None:
         self.centre = centre
@@ -93,6 +98,8 @@ class SliceState(Observable):
                 if self._followed[1] is None:
                     self.height_mm = min(self.height_mm, _CLOSE_UP_MM)
                 self._centre_on(position)
+            elif self._whole == (self.height_mm, *self.centre):  # the user has not moved them
+                self.show_whole()
             self._followed = followed
             self.announce()
 

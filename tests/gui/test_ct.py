@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QListWidget
 
-from facemark.anatomy.protocol import Landmark, Protocol
+from facemark.anatomy.protocol import Landmark, Protocol, ReferencePlane
 from tests.formats.scans.phantoms import (
     BONE_CENTRE,
     BONE_RADIUS,
@@ -87,6 +87,33 @@ def test_slices_follow_the_point_and_move_it(ct):
     assert np.array_equal(ct.session.position, start)
     ct.click(sagittal.camera.project(start), on=sagittal)
     assert ct.session.position - start == pytest.approx([2, 0, 0], abs=pixel)
+
+
+def test_slices_frame_the_landmarked_part_of_a_scan_until_the_user_moves_them(user, tmp_path):
+    codes = [f"p{number}" for number in range(24)]
+    plane = ReferencePlane("Level", "p0", "p12", ("p6",))
+    save(datasets(scan_of()), tmp_path / "body")
+    protocol = Protocol("head", tuple(map(Landmark, codes)), plane=plane)
+    user.window.opening.open_scan(tmp_path / "body", setup=(protocol, "none"))
+    user.settle()
+    slices, axial = user.window.viewer.slices, user.window.viewer.slice_views[0]
+    assert slices.centre == pytest.approx(BONE_CENTRE, abs=1)
+
+    def place_ring(centre):
+        for code, angle in zip(codes, np.radians(range(0, 360, 15)), strict=True):
+            user.session.sheet.place(
+                code, centre + 3 * np.array([np.cos(angle), -np.sin(angle), 0])
+            )
+        user.session.announce()
+        user.settle()
+
+    place_ring(FRONT)
+    assert slices.centre == pytest.approx(FRONT, abs=1)
+    assert slices.height_mm < BONE_RADIUS
+    user.scroll(np.divide(axial.camera.size, 2), 1, on=axial)
+    chosen = slices.centre
+    place_ring(BONE_CENTRE)
+    assert slices.centre == pytest.approx(chosen)
 
 
 def test_a_slice_is_enlarged_windowed_read_and_printed_and_no_point_moves(ct, tmp_path):

@@ -81,6 +81,11 @@ class Worker:
             raise message.error
         return message.value
 
+    def kill(self) -> None:
+        """Without waiting for its end. `close` must follow."""
+        if process := self._process:
+            process.kill()
+
     def close(self) -> None:
         """End it at once, from any thread. Python's own tidying up is slow with torch loaded."""
         if process := self._process:
