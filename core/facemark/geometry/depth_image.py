@@ -26,15 +26,15 @@ def depth_images(points: np.ndarray, triangles: np.ndarray, size: int, sides: in
     if not len(triangles):
         return _splatted(columns, heights, size)
     # The first pixel's centre at or after each vertex.
-    across, down = np.ceil(columns[:2]).clip(0, size).astype(np.int32)
-    by_row = down.astype(np.int64) << 32 | np.arange(len(down))
+    across, down = (np.ceil(axis).clip(0, size).astype(np.int32) for axis in columns[:2])
     for block in blocks(len(triangles), _TRIANGLES_AT_ONCE):
         some = triangles[block].T.astype(np.intp, order="C")
         areas = np.ptp(across.take(some), axis=0) * np.ptp(down.take(some), axis=0)
         covering = np.flatnonzero(areas)  # most of a fine mesh falls between centres
         cuts = np.arange(_PIXELS_AT_ONCE, areas.sum(), _PIXELS_AT_ONCE)
         for rows in np.split(covering, areas.take(covering).cumsum().searchsorted(cuts)):
-            keys = by_row.take(some.take(rows, 1))
+            corners = some.take(rows, 1)
+            keys = down.take(corners).astype(np.int64) << 32 | corners
             top, bottom = keys.min(0), keys.max(0)
             middle = keys.sum(0) - top - bottom
             _fill(heights, size, columns, np.array([top, middle, bottom]))

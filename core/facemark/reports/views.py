@@ -1,7 +1,6 @@
 """The six standard views of a specimen with its landmarks, for reports and quick checks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import pairwise
 from math import ceil
@@ -22,6 +21,7 @@ from facemark.reports.colouring import part_colour
 from facemark.reports.diagram import Diagram
 from facemark.reports.document import Figures, write_png
 from facemark.reports.scale_bar import round_length
+from facemark.threads import blocks, in_parallel
 
 MARKERS = {  # shape as well as colour, for print and for colour-blind readers
     Status.PREDICTED: ("circle", "#0072b2"),
@@ -39,6 +39,7 @@ _FONT = 14  # pixels
 _MOST_LABELS = 150  # a dense set of semilandmarks has no room for more names
 _KEYS_A_ROW = 10  # of the legend
 _MARK_COLOUR = "#c1121f"
+_VERTICES_AT_ONCE = 65_536  # a whole body has millions
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -77,9 +78,14 @@ def standard_views(
         shift = np.array([(PIXELS - 1) / 2, (PIXELS - 1) / 2, 0]) - centre @ camera
         return points @ (rotation.T @ camera) + shift
 
+    def rasterised(surface: Surface, view: str) -> np.ndarray:
+        points = np.empty(surface.vertices.shape, np.float32, order="F")  # as the rasteriser reads
+        for block in blocks(len(points), _VERTICES_AT_ONCE):
+            points[block] = seen(surface.vertices[block], view)
+        return depth_images(points, surface.triangles, PIXELS, 2)
+
     def both(view: str) -> dict[str, Diagram]:
-        images = [depth_images(seen(s.vertices, view), s.triangles, PIXELS, 2) for s in parts]
-        near, far = np.stack(images, axis=1)
+        near, far = np.stack([rasterised(part, view) for part in parts], axis=1)
         pair = {view: near, _OPPOSITES[view]: far[..., ::-1]}
         return {name: drawn(name, by_part) for name, by_part in pair.items()}
 
@@ -103,8 +109,7 @@ def standard_views(
             _draw_scale_bar(diagram, width * mm_per_unit)
         return diagram
 
-    with ThreadPoolExecutor() as threads:
-        diagrams = {k: each for pair in threads.map(both, _OPPOSITES) for k, each in pair.items()}
+    diagrams = {name: each for pair in in_parallel(both, _OPPOSITES) for name, each in pair.items()}
     frame = f"{plane.name} orientation" if motion else "The scan's own axes"
     return [diagrams[name].svg() for name in VIEWS], _legend(frame, landmarks.statuses, colours)
 
