@@ -72,7 +72,14 @@ def test_reservations_are_named_and_uncertainty_weakens_the_call():
     assert found.probability_male < profile(MAN).probability_male
 
 
-@pytest.mark.parametrize("age", ["12", "10-14", "<18", "9 months", "Juvenile", "17,5 y"])
+@pytest.mark.parametrize(
+    "age",
+    [
+        *("12", "10-14", "<18", "9 months", "Juvenile", "17,5 y", "12 (recovered)", "child, >5"),
+        *("18-24 months", "18 to 24 mos", "20 mths", "36\u201338 Weeks", "36 gestational weeks"),
+        *("6 months - 2 years", "2 years 6 months", "sub adult"),
+    ],
+)
 def test_a_child_is_refused_by_its_age(age):
     with pytest.raises(ImmatureError):
         profile(WOMAN, {"Age": age})
@@ -86,8 +93,9 @@ def test_a_child_is_refused_by_its_proportions_and_adults_are_not():
         with pytest.raises(ImmatureError, match="immature"):
             profile(values)
     assert profile(CHILD).sex is Sex.INDETERMINATE
-    assert profile(CHILD, {"age": "30-40"}).sex is Sex.FEMALE
-    for age in ("16-25", "15+", "adult", "young adult", "18"):
+    for age in ("30-40", "25 years 6 months", "300 months", "35 most likely"):
+        assert profile(CHILD, {"age": age}).sex is Sex.FEMALE
+    for age in ("16-25", "15+", "adult", "young adult", "18", "nineteen"):
         assert profile(WOMAN, {"age": age}).sex is Sex.FEMALE
 
 

@@ -20,9 +20,14 @@ _FACE = ("ZYB", "BNL", "BPL", "UFHT", "NLH", "MAB", "AUB", "ZMB", "EKB")
 _REFUSED, _DOUBTED = 1e-5, 2e-3
 _SMALL = 0.92  # of the adult mean, for most of the face, so that one mistyped value refuses nobody
 _YOUNG = re.compile(
-    r"immature|juvenile|sub-?adult|non-?adult|child|infan|adolescent|teen|foet|fet[ua]|natal|neonat"
+    r"immature|juvenile|(sub|non)[- ]?adult|child|infan|adolescent|\bteen|foet|fet[ua]|natal|gestat"
 )
-_AGE = re.compile(r"(\d+(?:[.,]\d+)?)\s*(month|mo\b|week|wk|day)?")
+_IN_A_YEAR = {"m": 12, "w": 52, "d": 365}
+# A number or a range, and the unit that both its ends share. Months after years add nothing.
+_AGE = re.compile(
+    r"(\d+(?:\.\d+)?)(?:\s*(?:[-\u2013]|to)\s*(\d+(?:\.\d+)?))?[+\s]*"
+    r"(?:y[a-z]*\s*(?:and\s*)?\d+\s*m|(months?|mos?|mths?|weeks?|wks?|days?)\b)?"
+)
 
 
 class ImmatureError(FacemarkError):
@@ -51,20 +56,27 @@ def may_be_immature(cranium: MeasurementSet) -> bool:
 
 
 def _is_adult(age: str) -> bool:
-    years = [float(number.replace(",", ".")) for number, _ in _AGE.findall(age)]
+    years = _years_in(age)
     return min(years) >= ADULT_YEARS if years else "adult" in age.casefold()
 
 
 def _is_young(age: str) -> bool:
-    """Such as "12", "10-14", "<18", "9 months" or "juvenile"; not "16-25" nor "15+"."""
+    """Such as "12", "10-14", "<18", "18-24 months" or "juvenile"; not "16-25" nor "15+"."""
     age = age.casefold()
-    if not (found := _AGE.findall(age)):
-        return bool(_YOUNG.search(age))
-    years = [0 if unit else float(number.replace(",", ".")) for number, unit in found]
-    if re.search(r"[+>≥]|over|least|older|more", age):
+    if _YOUNG.search(age):
+        return True
+    if not (years := _years_in(age)) or re.search(r"[+>≥]|\bover|least|older|more", age):
         return False
     is_under = re.search(r"<|under|less|younger", age)
     return max(years) <= ADULT_YEARS if is_under else max(years) < ADULT_YEARS
+
+
+def _years_in(age: str) -> list[float]:
+    return [
+        float(end) / _IN_A_YEAR.get(unit[:1], 1)
+        for *ends, unit in _AGE.findall(age.casefold().replace(",", "."))
+        for end in filter(None, ends)
+    ]
 
 
 def _share_as_childlike(values: dict[str, float]) -> float:

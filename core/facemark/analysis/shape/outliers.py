@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from facemark.analysis.shape.procrustes import fitted, norms, rotations, unit_shapes
+from facemark.geometry.alignment import rms_radius
 
 FEWEST_SPECIMENS = 5  # with fewer, there is no telling what is usual
 _SAMPLE = 500  # specimens that are enough to tell what is usual
@@ -65,7 +66,7 @@ def find_outliers(
     found = [Outlier(row, Oddity.MIRRORED, (), np.inf) for row in np.flatnonzero(mirrored).tolist()]
     distances = _robust_scores(np.log(norms(residuals) + 1e-9), _LEAST_DISTANCE_SPREAD) / caution
     for row in np.flatnonzero((scores.max(1) > _FAR) | (distances > _ODD)).tolist():
-        to_own_unit = _spread(shapes[row]) / _spread(aligned[row])
+        to_own_unit = rms_radius(shapes[row]) / rms_radius(aligned[row])
         gaps = np.linalg.norm(residuals[row], axis=1) * to_own_unit
         named = list(_landmarks_of(row, codes, aligned[row], usual, whitening, scores[row], gaps))
         found += named[:_MOST_NAMED]
@@ -150,7 +151,7 @@ def _fitted_robustly(units: np.ndarray, usual: np.ndarray, known: np.ndarray) ->
 
 def _against_neighbours(residuals: np.ndarray, usual: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Less what the points nearby share, so that a slip shows on an unusual skull too."""
-    closeness = np.exp(-cdist(usual, usual) / (_NEIGHBOURHOOD * _spread(usual)))
+    closeness = np.exp(-cdist(usual, usual) / (_NEIGHBOURHOOD * rms_radius(usual)))
     np.fill_diagonal(closeness, 0)
     gaps = _lengths(residuals)
     usual_gaps = np.median(gaps[:: 1 + len(gaps) // _SAMPLE], axis=0) + 1e-9
@@ -188,7 +189,3 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
 def _robust_scores(values: np.ndarray, least_spread: float) -> np.ndarray:
     deviations = values - np.nanmedian(values)
     return deviations / max(1.4826 * np.nanmedian(np.abs(deviations)), least_spread)
-
-
-def _spread(shape: np.ndarray) -> float:
-    return float(np.sqrt(shape.var(0).sum()))
